@@ -1,0 +1,66 @@
+BUILD ?= build
+LUA ?= lua5.4
+LUA_CFLAGS ?= $(shell pkg-config --cflags lua5.4)
+LUA_LIBS ?= $(shell pkg-config --libs lua5.4)
+CFLAGS ?= -O2 -g
+
+HOP_CFLAGS = -std=c11 -D_GNU_SOURCE -Isrc -fPIC -fvisibility=hidden -fopenmp -ffp-contract=off \
+  -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+HOP_LIBS = -fopenmp -lm -ldl -pthread
+# OpenMP's threads and the loaded kernels outlive a dlclose.
+SHARED = -shared -Wl,-z,nodelete
+
+objects = $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=src/%/*.c)))
+LIBRARY = $(call objects,core ops cpu gpu) $(BUILD)/obj/kernel_files.o
+BINDING = $(call objects,lua)
+HOPSH = $(call objects,hopsh) $(BUILD)/obj/lua_files.o
+
+# Where a stock Lua finds hop without an install.
+LUA_ENV = LUA_PATH_5_4="lua/?.lua;lua/?/init.lua;$${LUA_PATH_5_4:-;}" \
+  LUA_CPATH_5_4="$(BUILD)/?.so;$${LUA_CPATH_5_4:-;}"
+
+.PHONY: all test demo clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/hopsh $(BUILD)/hop/core.so $(BUILD)/libhop.so $(BUILD)/libhop.a
+
+test: all
+	HOP_BUILD=$(BUILD) $(LUA_ENV) $(LUA) "$$(command -v busted)" $(SPECS)
+
+demo: $(BUILD)/hopsh
+	$(BUILD)/hopsh scripts/demo.lua
+
+clean:
+	rm -rf $(BUILD)
+
+$(BUILD)/libhop.a: $(LIBRARY)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/libhop.so: $(LIBRARY)
+	$(CC) $(LDFLAGS) $(SHARED) -o $@ $^ $(HOP_LIBS)
+
+$(BUILD)/hop/core.so: $(BINDING) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(LDFLAGS) $(SHARED) -Wl,-Bsymbolic -o $@ $^ $(HOP_LIBS)
+
+$(BUILD)/hopsh: $(HOPSH) $(BINDING) $(LIBRARY)
+	$(CC) $(LDFLAGS) -o $@ $^ $(LUA_LIBS) $(HOP_LIBS)
+
+$(BINDING) $(HOPSH): HOP_CFLAGS += $(LUA_CFLAGS)
+
+$(BUILD)/obj/%.o: src/%.c
+	@mkdir -p $(@D)
+	$(CC) $(HOP_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.o: $(BUILD)/obj/%.c
+	$(CC) $(HOP_CFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/obj/kernel_files.c: scripts/embed.lua $(wildcard src/kernels/*.h)
+	@mkdir -p $(@D)
+	$(LUA) $< hop_kernel_files src/kernels/ $(filter src/%,$^) >$@
+
+$(BUILD)/obj/lua_files.c: scripts/embed.lua $(shell find lua -name '*.lua')
+	@mkdir -p $(@D)
+	$(LUA) $< hop_lua_files lua/ $(sort $(filter lua/%,$^)) >$@
+
+-include $(wildcard $(BUILD)/obj/*/*.d)

@@ -1,0 +1,62 @@
+/* The GPU runtime: HIP or the CUDA driver behind one table, loaded when first needed. */
+#ifndef HOP_GPU_RUNTIME_H
+#define HOP_GPU_RUNTIME_H
+
+#include <stddef.h>
+
+/* Values that HIP and CUDA share. Every call returns 0 on success. */
+enum {
+  HOP_GPU_OUT_OF_MEMORY = 2,
+  HOP_GPU_STREAM_NON_BLOCKING = 1,
+  HOP_GPU_HOST_MAPPED = 2,
+};
+
+typedef struct hop_gpu_properties {
+  char name[256];
+  char target[64]; /* what the compiler is told: "gfx942:sramecc+:xnack-", "sm_90" */
+  int wave_size;
+  int multiprocessors;
+  int threads_per_multiprocessor;
+  int clock_khz;
+  size_t memory_bytes;
+} hop_gpu_properties;
+
+typedef struct hop_gpu_runtime {
+  const char *name; /* "HIP" or "CUDA" */
+  int device_count;
+
+  /* Makes `device` current on the calling thread. Cheap enough to precede every use. */
+  int (*activate)(int device);
+  int (*describe)(int device, hop_gpu_properties *properties);
+  const char *(*error_text)(int error);
+
+  /* The runtime's own functions. Device addresses, streams, events, modules and functions are all
+   * passed as pointers. */
+  int (*allocate)(void **address, size_t bytes);
+  int (*free)(void *address);
+  int (*allocate_host)(void **address, size_t bytes, unsigned flags);
+  int (*free_host)(void *address);
+  int (*host_address_on_device)(void **device_address, void *host_address, unsigned flags);
+  int (*upload)(void *device_address, const void *host_address, size_t bytes, void *stream);
+  int (*download)(void *host_address, void *device_address, size_t bytes, void *stream);
+  int (*set_bytes)(void *address, unsigned char value, size_t bytes, void *stream);
+  int (*create_stream)(void **stream, unsigned flags);
+  int (*destroy_stream)(void *stream);
+  int (*wait_for_stream)(void *stream);
+  int (*create_event)(void **event, unsigned flags);
+  int (*destroy_event)(void *event);
+  int (*record_event)(void *event, void *stream);
+  int (*elapsed_milliseconds)(float *milliseconds, void *start, void *stop);
+  int (*load_module)(void **module, const void *binary);
+  int (*find_function)(void **function, void *module, const char *name);
+  int (*launch)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+                unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream,
+                void **arguments, void **extra);
+} hop_gpu_runtime;
+
+/* The first runtime that has a device, or NULL. Looks once per process, from any thread. */
+const hop_gpu_runtime *hop_gpu_load_runtime(void);
+/* After a NULL from hop_gpu_load_runtime: one line on why each runtime gave no device. */
+const char *hop_gpu_absence(void);
+
+#endif

@@ -1,0 +1,196 @@
+/* hop: strided CPU and GPU tensors, with forward and backward operators.
+ *
+ * A function that can fail returns a status, leaves the reason in hop_last_error, and writes its
+ * results only on success. Nothing here aborts, exits or prints.
+ *
+ * Axes, indices and offsets count from 0, and negative ones from the end. Strides and offsets
+ * count elements. */
+#ifndef HOP_H
+#define HOP_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+#define HOP_VERSION "0.1.0"
+#define HOP_MAX_RANK 16
+
+/* The HOP_VERSION that the library was built with. */
+const char *hop_version(void);
+
+typedef enum hop_status {
+  HOP_OK = 0,
+  HOP_ERROR_ARGUMENT = 1, /* the call was refused, and changed nothing */
+  HOP_ERROR_MEMORY = 2,   /* release some tensors and call again */
+  HOP_ERROR_DEVICE = 3,   /* a GPU is missing, or its runtime or compiler failed */
+  HOP_ERROR_INDEX = 4     /* an operator met an index out of range; a GPU tells at the next wait */
+} hop_status;
+
+/* ---- Contexts ---- */
+
+/* Owns a stream and cached memory for each device, the random state and the last error. One thread
+ * at a time may use a context and its tensors, and a tensor works only with its own context. */
+typedef struct hop_context hop_context;
+
+/* Returns NULL when memory has run out. Touches no GPU. */
+hop_context *hop_context_create(void);
+/* Tensors that outlive their context can only be released. */
+void hop_context_release(hop_context *context);
+/* Why the latest failed call failed. Valid until another one fails. */
+const char *hop_last_error(const hop_context *context);
+/* Restarts the random sequence. A new context starts from seed 0. */
+void hop_seed(hop_context *context, uint64_t seed);
+
+/* ---- Devices ---- */
+
+/* HOP_CPU, or the number of a GPU from 0. */
+typedef int hop_device;
+#define HOP_CPU (-1)
+
+/* Loads the GPU runtime if there is one. */
+int hop_gpu_count(void);
+/* Reads "cpu", "gpu" or "gpu:N". Naming a missing GPU is an error. */
+hop_status hop_device_from_name(hop_context *context, const char *name, hop_device *device);
+/* The device last set, else $HOP_DEVICE, else the first GPU, else the CPU. */
+hop_status hop_default_device(hop_context *context, hop_device *device);
+hop_status hop_set_default_device(hop_context *context, hop_device device);
+/* Waits for the context's queued work on every device, and reports a pending error once. */
+hop_status hop_sync(hop_context *context);
+/* Bytes held by tensors, bytes kept for reuse, and the most that tensors ever held. */
+hop_status hop_memory(hop_context *context, hop_device device, size_t *in_use, size_t *cached,
+                      size_t *peak);
+/* The hipStream_t or CUstream on which the context queues its work; NULL for the CPU. */
+hop_status hop_stream(hop_context *context, hop_device device, void **stream);
+
+/* ---- Dtypes ---- */
+
+typedef enum hop_dtype {
+  HOP_FLOAT16 = 0,
+  HOP_BFLOAT16 = 1,
+  HOP_FLOAT32 = 2,
+  HOP_FLOAT64 = 3,
+  HOP_INT32 = 4,
+  HOP_INT64 = 5,
+  HOP_UINT8 = 6,
+  HOP_BOOL = 7 /* one byte, 0 or 1 */
+} hop_dtype;
+
+/* NULL and 0 for a value that is no dtype. */
+const char *hop_dtype_name(hop_dtype dtype);
+size_t hop_dtype_size(hop_dtype dtype);
+hop_status hop_dtype_from_name(hop_context *context, const char *name, hop_dtype *dtype);
+
+/* ---- Tensors ---- */
+
+/* A view of counted storage. Each handle that a function gives is the caller's to release. */
+typedef struct hop_tensor hop_tensor;
+
+/* A row-major tensor whose values are unspecified. */
+hop_status hop_empty(hop_context *context, int rank, const int64_t *shape, hop_dtype dtype,
+                     hop_device device, hop_tensor **result);
+/* Storage goes back to its context with its last view. Accepts NULL. */
+void hop_tensor_release(hop_tensor *tensor);
+
+int hop_tensor_rank(const hop_tensor *tensor);
+const int64_t *hop_tensor_shape(const hop_tensor *tensor);
+const int64_t *hop_tensor_strides(const hop_tensor *tensor);
+int64_t hop_tensor_offset(const hop_tensor *tensor);
+int64_t hop_tensor_numel(const hop_tensor *tensor);
+hop_dtype hop_tensor_dtype(const hop_tensor *tensor);
+hop_device hop_tensor_device(const hop_tensor *tensor);
+bool hop_tensor_is_contiguous(const hop_tensor *tensor);
+/* The address, on the tensor's device, of the element whose indices are all 0. */
+void *hop_tensor_data(const hop_tensor *tensor);
+
+/* Copy all elements from and to row-major host memory of the tensor's dtype. `bytes` must be their
+ * exact size. hop_read waits for the device, and reports a pending error as hop_sync does. */
+hop_status hop_write(hop_context *context, hop_tensor *tensor, const void *host, size_t bytes);
+hop_status hop_read(hop_context *context, const hop_tensor *tensor, void *host, size_t bytes);
+
+/* Broadcasts `source`, and converts its dtype and device; the two may overlap. Conversion to floats
+ * rounds to nearest even. To integers it goes toward zero and saturates, with NaN as 0. */
+hop_status hop_copy(hop_context *context, hop_tensor *destination, const hop_tensor *source);
+/* A row-major copy in new storage. */
+hop_status hop_convert(hop_context *context, const hop_tensor *tensor, hop_dtype dtype,
+                       hop_device device, hop_tensor **result);
+
+/* These write every element of a tensor, converting as hop_copy does. */
+hop_status hop_fill(hop_context *context, hop_tensor *tensor, double value);
+hop_status hop_fill_integer(hop_context *context, hop_tensor *tensor, int64_t value);
+/* 0, 1, 2 and so on, in row-major order. */
+hop_status hop_fill_arange(hop_context *context, hop_tensor *tensor);
+/* Random values depend on the seed, the number of earlier draws and the row-major position. */
+hop_status hop_fill_rand(hop_context *context, hop_tensor *tensor);  /* uniform in [0, 1) */
+hop_status hop_fill_randn(hop_context *context, hop_tensor *tensor); /* standard normal */
+hop_status hop_fill_randint(hop_context *context, hop_tensor *tensor, int64_t low, int64_t high);
+
+/* ---- Views ---- */
+
+/* Any view that lies inside the storage. `offset` counts from the storage's start. */
+hop_status hop_as_strided(hop_context *context, const hop_tensor *tensor, int rank,
+                          const int64_t *shape, const int64_t *strides, int64_t offset,
+                          hop_tensor **result);
+/* A view where possible, else a copy. One length may be -1. */
+hop_status hop_reshape(hop_context *context, const hop_tensor *tensor, int rank,
+                       const int64_t *shape, hop_tensor **result);
+/* Broadcasts. A length of -1 keeps the tensor's own. */
+hop_status hop_expand(hop_context *context, const hop_tensor *tensor, int rank,
+                      const int64_t *shape, hop_tensor **result);
+hop_status hop_permute(hop_context *context, const hop_tensor *tensor, int count,
+                       const int64_t *axes, hop_tensor **result);
+hop_status hop_flip(hop_context *context, const hop_tensor *tensor, int count, const int64_t *axes,
+                    hop_tensor **result);
+hop_status hop_transpose(hop_context *context, const hop_tensor *tensor, int64_t a, int64_t b,
+                         hop_tensor **result);
+/* As Python's start:stop:step. Ends are clamped, so INT64_MIN and INT64_MAX stand for open ones. */
+hop_status hop_slice(hop_context *context, const hop_tensor *tensor, int64_t axis, int64_t start,
+                     int64_t stop, int64_t step, hop_tensor **result);
+hop_status hop_select(hop_context *context, const hop_tensor *tensor, int64_t axis, int64_t index,
+                      hop_tensor **result);
+hop_status hop_squeeze(hop_context *context, const hop_tensor *tensor, int64_t axis,
+                       hop_tensor **result);
+hop_status hop_unsqueeze(hop_context *context, const hop_tensor *tensor, int64_t axis,
+                         hop_tensor **result);
+
+/* ---- Operators ---- */
+
+/* One operator and its arguments, by the names that docs/operators.md gives them:
+ *
+ *   hop_call *call;
+ *   hop_call_create(context, "trace", &call);
+ *   hop_call_set_tensor(call, "x", x);
+ *   hop_call_set_integer(call, "offset", 1);
+ *   hop_status status = hop_call_run(call, 1, &y);
+ *   hop_call_release(call);
+ *
+ * If a setter fails, so does every later run, with the same message: checking the run is enough.
+ * Tensors are borrowed, and must live until the last run. Other values are copied. */
+typedef struct hop_call hop_call;
+
+hop_status hop_call_create(hop_context *context, const char *op, hop_call **call);
+void hop_call_release(hop_call *call);
+
+hop_status hop_call_set_tensor(hop_call *call, const char *name, const hop_tensor *value);
+hop_status hop_call_set_integer(hop_call *call, const char *name, int64_t value);
+hop_status hop_call_set_number(hop_call *call, const char *name, double value);
+hop_status hop_call_set_boolean(hop_call *call, const char *name, bool value);
+hop_status hop_call_set_string(hop_call *call, const char *name, const char *value);
+/* A shape, axes, {low, high}, or the pads of every axis in a row. */
+hop_status hop_call_set_integers(hop_call *call, const char *name, int count,
+                                 const int64_t *values);
+/* Has result number `index` written into `out`, not into new storage. */
+hop_status hop_call_set_out(hop_call *call, int index, hop_tensor *out);
+
+/* Queues the work, and gives a new handle for each of the operator's `count` results. */
+hop_status hop_call_run(hop_call *call, int count, hop_tensor **results);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif
