@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#include "gpu/library.h"
+
 /* Values that HIP and CUDA share. Every call returns 0 on success. */
 enum {
   HOP_GPU_OUT_OF_MEMORY = 2,
@@ -23,6 +25,8 @@ typedef struct hop_gpu_properties {
 
 typedef struct hop_gpu_runtime {
   const char *name; /* "HIP" or "CUDA" */
+  hop_vendor vendor;
+  int major_version;
   int device_count;
 
   /* Makes `device` current on the calling thread. Cheap enough to precede every use. */
@@ -56,6 +60,8 @@ typedef struct hop_gpu_runtime {
 
 /* The first runtime that has a device, or NULL. Looks once per process, from any thread. */
 const hop_gpu_runtime *hop_gpu_load_runtime(void);
+/* The same if it has been found already, else NULL. Loads nothing. */
+const hop_gpu_runtime *hop_gpu_loaded_runtime(void);
 /* After a NULL from hop_gpu_load_runtime: one line on why each runtime gave no device. */
 const char *hop_gpu_absence(void);
 
