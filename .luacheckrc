@@ -1,0 +1,9 @@
+std = "lua54"
+max_line_length = 100
+exclude_files = { "build" }
+
+-- What Lua 5.4 and LuaJIT share.
+files["lua"] = { std = "min" }
+-- hopsh defines `hop`.
+files["scripts"] = { read_globals = { "hop" } }
+files["spec"] = { std = "+busted" }
