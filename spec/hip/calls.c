@@ -1,0 +1,71 @@
+/* What every call passes through: the lock, the log and injected errors. */
+#include "mock.h"
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef MOCK_CHECKED
+#include <sanitizer/common_interface_defs.h>
+#endif
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+long mock_setting(const char *name, long fallback) {
+  const char *text = getenv(name);
+  return text && *text ? strtol(text, NULL, 10) : fallback;
+}
+
+void mock_fault(const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  fputs("test runtime: ", stderr);
+  vfprintf(stderr, format, values);
+  fputc('\n', stderr);
+  va_end(values);
+  mock_print_position();
+#ifdef MOCK_CHECKED
+  __sanitizer_print_stack_trace();
+#endif
+  abort();
+}
+
+void mock_log(const char *format, ...) {
+  const char *path = getenv("HOP_MOCK_LOG");
+  FILE *log = path ? fopen(path, "a") : NULL;
+  if (!log) return;
+  va_list values;
+  va_start(values, format);
+  vfprintf(log, format, values);
+  fputc('\n', log);
+  va_end(values);
+  fclose(log);
+}
+
+/* $HOP_MOCK_FAIL is FUNCTION:FIRST or FUNCTION:FIRST-LAST, counting that function's calls from 1.
+ */
+static bool should_fail(const char *function) {
+  static long calls;
+  const char *request = getenv("HOP_MOCK_FAIL");
+  size_t length = strlen(function);
+  if (!request || strncmp(request, function, length) != 0 || request[length] != ':') return false;
+  char *rest;
+  long first = strtol(request + length + 1, &rest, 10);
+  long last = *rest == '-' ? strtol(rest + 1, NULL, 10) : first;
+  calls++;
+  return first <= calls && calls <= last;
+}
+
+bool mock_begin_call(const char *function) {
+  pthread_mutex_lock(&lock);
+  bool injected = should_fail(function);
+  mock_log("%s %s", injected ? "fail" : "call", function);
+  return injected;
+}
+
+void mock_end_call(const bool *injected) {
+  (void)injected;
+  pthread_mutex_unlock(&lock);
+}

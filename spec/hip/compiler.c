@@ -1,0 +1,131 @@
+/* hipRTC, and comgr's list of targets. The script `compile` does the work. */
+#include "mock.h"
+
+#include <amd_comgr.h>
+#include <hip/hiprtc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct _hiprtcProgram {
+  char *source;
+  char *binary; /* NULL until compiled */
+  char log[8192];
+};
+
+static const char *const isa_names[] = {"amdgcn-amd-amdhsa--gfx90a", "amdgcn-amd-amdhsa--gfx1100"};
+enum { ISA_COUNT = sizeof isa_names / sizeof *isa_names };
+
+amd_comgr_status_t amd_comgr_get_isa_count(size_t *count) {
+  *count = ISA_COUNT;
+  return AMD_COMGR_STATUS_SUCCESS;
+}
+
+amd_comgr_status_t amd_comgr_get_isa_name(size_t index, const char **name) {
+  if (index >= ISA_COUNT) return AMD_COMGR_STATUS_ERROR_INVALID_ARGUMENT;
+  *name = isa_names[index];
+  return AMD_COMGR_STATUS_SUCCESS;
+}
+
+amd_comgr_status_t amd_comgr_get_isa_metadata(const char *name, amd_comgr_metadata_node_t *node) {
+  (void)name;
+  node->handle = 0;
+  return AMD_COMGR_STATUS_SUCCESS;
+}
+
+amd_comgr_status_t amd_comgr_destroy_metadata(amd_comgr_metadata_node_t node) {
+  (void)node;
+  return AMD_COMGR_STATUS_SUCCESS;
+}
+
+static unsigned long long hash_text(const char *text) {
+  unsigned long long hash = 14695981039346656037U; /* FNV-1a */
+  for (; *text; text++) hash = (hash ^ (unsigned char)*text) * 1099511628211U;
+  return hash;
+}
+
+/* Renames it into place, since other processes share the folder. */
+static void save_source(const char *folder, const char *source) {
+  char path[4096], draft[4200];
+  snprintf(path, sizeof path, "%s/%016llx.hip", folder, hash_text(source));
+  snprintf(draft, sizeof draft, "%s.%d", path, (int)getpid());
+  FILE *file = fopen(draft, "w");
+  if (!file || fputs(source, file) < 0 || fclose(file) != 0 || rename(draft, path) != 0)
+    mock_fault("cannot write %s", path);
+}
+
+/* A library depends on the source alone, so one serves every target, process and run. */
+static bool build_library(hiprtcProgram program, const char *library) {
+  if (access(library, R_OK) == 0) return true;
+  save_source(MOCK_FOLDER "/kernels", program->source);
+  char command[4200];
+  snprintf(command, sizeof command, "'%s/compile' '%s' 2>&1", MOCK_FOLDER, library);
+  FILE *output = popen(command, "r");
+  if (!output) mock_fault("cannot run %s", command);
+  program->log[fread(program->log, 1, sizeof program->log - 1, output)] = '\0';
+  return pclose(output) == 0;
+}
+
+hiprtcResult hiprtcCreateProgram(hiprtcProgram *program, const char *source, const char *name,
+                                 int header_count, const char **headers, const char **names) {
+  MOCK_CALL(HIPRTC_ERROR_PROGRAM_CREATION_FAILURE);
+  (void)name, (void)headers, (void)names;
+  if (header_count != 0) return HIPRTC_ERROR_INVALID_INPUT;
+  *program = calloc(1, sizeof **program);
+  (*program)->source = strdup(source);
+  return HIPRTC_SUCCESS;
+}
+
+hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int option_count, const char **options) {
+  MOCK_CALL(HIPRTC_ERROR_COMPILATION);
+  char target[64] = "", library[4096];
+  for (int i = 0; i < option_count; i++) sscanf(options[i], "--offload-arch=%63s", target);
+  if (!*target) return HIPRTC_ERROR_COMPILATION;
+  const char *folder = getenv("HOP_MOCK_SOURCES");
+  if (folder && *folder) save_source(folder, program->source);
+  snprintf(library, sizeof library, "%s/kernels/%016llx.so", MOCK_FOLDER,
+           hash_text(program->source));
+  if (!build_library(program, library)) return HIPRTC_ERROR_COMPILATION;
+  if (asprintf(&program->binary, MOCK_BINARY_TAG " %s %s\n", target, library) < 0)
+    return HIPRTC_ERROR_OUT_OF_MEMORY;
+  return HIPRTC_SUCCESS;
+}
+
+hiprtcResult hiprtcGetProgramLogSize(hiprtcProgram program, size_t *size) {
+  MOCK_CALL(HIPRTC_ERROR_INTERNAL_ERROR);
+  *size = strlen(program->log) + 1;
+  return HIPRTC_SUCCESS;
+}
+
+hiprtcResult hiprtcGetProgramLog(hiprtcProgram program, char *log) {
+  MOCK_CALL(HIPRTC_ERROR_INTERNAL_ERROR);
+  memcpy(log, program->log, strlen(program->log) + 1);
+  return HIPRTC_SUCCESS;
+}
+
+hiprtcResult hiprtcGetCodeSize(hiprtcProgram program, size_t *size) {
+  MOCK_CALL(HIPRTC_ERROR_INTERNAL_ERROR);
+  if (!program->binary) return HIPRTC_ERROR_INVALID_PROGRAM;
+  *size = strlen(program->binary) + 1;
+  return HIPRTC_SUCCESS;
+}
+
+hiprtcResult hiprtcGetCode(hiprtcProgram program, char *code) {
+  MOCK_CALL(HIPRTC_ERROR_INTERNAL_ERROR);
+  if (!program->binary) return HIPRTC_ERROR_INVALID_PROGRAM;
+  memcpy(code, program->binary, strlen(program->binary) + 1);
+  return HIPRTC_SUCCESS;
+}
+
+hiprtcResult hiprtcDestroyProgram(hiprtcProgram *program) {
+  MOCK_CALL(HIPRTC_ERROR_INTERNAL_ERROR);
+  free((*program)->source);
+  free((*program)->binary);
+  free(*program);
+  return HIPRTC_SUCCESS;
+}
+
+const char *hiprtcGetErrorString(hiprtcResult result) {
+  return result == HIPRTC_ERROR_COMPILATION ? "HIPRTC_ERROR_COMPILATION" : "HIPRTC_ERROR";
+}

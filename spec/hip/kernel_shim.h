@@ -1,0 +1,68 @@
+// The part of HIP's kernel language that hop uses, for the host's compiler. It precedes every
+// source. Anything else fails to compile, so a new built-in must be added here.
+extern "C" {
+#include "kernel_interface.h"
+extern char __bss_start[] __attribute__((visibility("hidden")));
+extern char _end[] __attribute__((visibility("hidden")));
+}
+
+static mock_position mock_here __attribute__((section(".data")));
+
+#define __HIP__ 1
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __shared__ static // blocks run one at a time
+#define asm(...)          // HIP's side has only empty ones, which steer the optimiser
+
+// Ends the declaration that `extern "C" __global__ void` began, describes the kernel, and begins
+// the declaration again.
+#define __launch_bounds__(threads)                                                                 \
+  __attribute__((no_sanitize("address"))) mock_enter(void *function, const void *arguments) {      \
+    ((void (*)(Args))function)(*(const Args *)arguments);                                          \
+  }                                                                                                \
+  extern "C" const mock_signature mock_kernel_signature = {mock_enter, sizeof(Args), threads,      \
+                                                           &mock_here, __bss_start,  _end};        \
+  extern "C" void
+
+#define threadIdx mock_here.thread
+#define blockIdx mock_here.block
+#define blockDim mock_here.threads
+#define gridDim mock_here.blocks
+
+#define __syncthreads mock_barrier
+#define __ballot mock_ballot
+#define __popcll __builtin_popcountll
+#define __ffsll __builtin_ffsll
+#define clock64() ((long long)mock_nanoseconds())
+
+inline unsigned __shfl_xor(unsigned value, int partner_xor) {
+  return (unsigned)mock_shuffle_xor(value, partner_xor);
+}
+
+inline unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
+inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+  return (unsigned __int128)a * b >> 64;
+}
+
+// A thread runs undisturbed until it waits, so plain accesses are atomic and ordered.
+inline void __threadfence() {}
+template <class T, class U> inline T atomicAdd(T *address, U value) {
+  T old = *address;
+  *address = old + value;
+  return old;
+}
+template <class T, class U> inline T atomicOr(T *address, U value) {
+  T old = *address;
+  *address = old | value;
+  return old;
+}
+
+#define MOCK_MATH(name)                                                                            \
+  extern "C" double name(double);                                                                  \
+  extern "C" float name##f(float);                                                                 \
+  inline float name(float x) { return name##f(x); }
+MOCK_MATH(log)
+MOCK_MATH(sqrt)
+MOCK_MATH(cos)
+MOCK_MATH(fabs)

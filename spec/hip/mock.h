@@ -1,0 +1,72 @@
+/* What the parts of the test runtime share. docs/test-runtime.md describes the whole. */
+#ifndef HOP_MOCK_H
+#define HOP_MOCK_H
+
+#include "kernel_interface.h"
+
+#include <hip/hip_runtime_api.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { MOCK_DEVICES = 2, MOCK_MAX_BLOCK_THREADS = 1024, MOCK_MAX_WAVE = 64 };
+
+/* A device binary is text: this tag, the target, and the path of the library built for it. */
+#define MOCK_BINARY_TAG "hop-test-binary"
+
+/* ---- calls.c ---- */
+
+/* The number in an environment variable. */
+long mock_setting(const char *name, long fallback);
+/* Ends the process: for what a real device would answer with wrong data or a hang. */
+__attribute__((noreturn, format(printf, 1, 2))) void mock_fault(const char *format, ...);
+/* Adds a line to $HOP_MOCK_LOG. */
+__attribute__((format(printf, 1, 2))) void mock_log(const char *format, ...);
+/* Takes the runtime's one lock, and tells whether $HOP_MOCK_FAIL wants this call to fail. */
+bool mock_begin_call(const char *function);
+void mock_end_call(const bool *injected);
+
+/* The first line of every entry point. The lock is held until the function returns. */
+#define MOCK_CALL(injected_error)                                                                  \
+  __attribute__((cleanup(mock_end_call))) bool injected = mock_begin_call(__func__);               \
+  if (injected) return injected_error
+
+/* ---- devices.c ---- */
+
+int mock_current_device(void);
+int mock_wave_size(int device);
+const char *mock_target(int device);
+size_t mock_memory_bytes(int device);
+
+/* ---- memory.c ---- */
+
+/* Lets `device` at a range of its own memory or of mapped host memory, and faults on any other. */
+void mock_open_memory(int device, const void *address, size_t bytes);
+/* Shuts the host out of device memory again. */
+void mock_close_memory(void);
+/* Large in every dtype, and of either sign in turn, so that it spoils a sum, a max or a min. */
+unsigned char mock_junk_byte(void);
+
+/* ---- streams.c ---- */
+
+/* The device of a live stream, or -1. */
+int mock_stream_device(hipStream_t stream);
+/* `job` comes from malloc, and is freed after `run`. */
+void mock_enqueue(hipStream_t stream, void (*run)(void *job), void *job);
+void mock_finish_all_streams(void);
+
+/* ---- blocks.c ---- */
+
+typedef struct mock_kernel {
+  char name[64];
+  int device;
+  void *function;
+  mock_signature signature;
+  const char *image; /* where its library starts */
+} mock_kernel;
+
+void mock_run_grid(const mock_kernel *kernel, unsigned blocks, unsigned threads,
+                   const void *arguments);
+/* Writes which thread of which kernel is running, if one is, to stderr. */
+void mock_print_position(void);
+
+#endif
