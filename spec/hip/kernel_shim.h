@@ -32,6 +32,7 @@ static mock_position mock_here __attribute__((section(".data")));
 
 #define __syncthreads mock_barrier
 #define __ballot mock_ballot
+#define memcpy __builtin_memcpy
 #define __popcll __builtin_popcountll
 #define __ffsll __builtin_ffsll
 #define clock64() ((long long)mock_nanoseconds())

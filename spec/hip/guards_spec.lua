@@ -1,0 +1,157 @@
+-- The test runtime itself: it runs sound kernels, and each of its guards fires on a faulty one.
+if os.getenv "HOP_MOCK" ~= "checked" then return end
+
+local process = require "spec.hip.process"
+
+local PREAMBLE = [[
+struct Args { int *out, *other_device, *mapped, *host; };
+struct alignas(16) Wide { int words[4]; };
+template <class T> __device__ T *shared_array() { __shared__ T array[256]; return array; }
+extern "C" __global__ void __launch_bounds__(256) hop_probe(Args args) {
+  int thread = threadIdx.x, *out = args.out, *shared = shared_array<int>();
+]]
+
+-- Runs `body` as a kernel. The result's `words` are the 256 integers of `out`.
+local function probe(body, options)
+  options = options or {}
+  local result = process.run({
+    os.getenv "HOP_MOCK_FOLDER" .. "/probe",
+    PREAMBLE .. body .. "}",
+    options.blocks or 1,
+    options.threads or 256,
+    options.mistake,
+  }, options.environment)
+  result.words = {}
+  for word in result.output:gmatch "[^\n]+" do
+    result.words[#result.words + 1] = tonumber(word)
+  end
+  return result
+end
+
+local function words_from(formula)
+  local words = {}
+  for thread = 0, 255 do
+    words[thread + 1] = formula(thread)
+  end
+  return words
+end
+
+local function assert_stops(report, body, options)
+  local result = probe(body, options)
+  assert.is_false(result.ok)
+  assert.matches(report, result.output, 1, true)
+end
+
+describe("the test runtime", function()
+  for _, wave in ipairs { 32, 64 } do
+    describe("at wave size " .. wave, function()
+      local options = { environment = { HOP_MOCK_WAVE = wave } }
+
+      it("shuffles within a wave", function()
+        local result = probe(("out[thread] = __shfl_xor(thread, %d);"):format(wave - 1), options)
+        assert.same(words_from(function(thread) return thread ~ (wave - 1) end), result.words)
+      end)
+
+      it("counts a wave's votes", function()
+        local result = probe("out[thread] = __popcll(__ballot(thread >= 3));", options)
+        local expected = words_from(function(thread) return thread < wave and wave - 3 or wave end)
+        assert.same(expected, result.words)
+      end)
+
+      it("stops a shuffle that leaves the wave", function()
+        assert_stops("leaves the wave", ("__shfl_xor(0, %d);"):format(wave), options)
+      end)
+
+      it("stops a shuffle that half of a wave reaches", function()
+        assert_stops("part of a wave", ("if (thread < %d) __shfl_xor(0, 1);"):format(wave // 2), options)
+      end)
+    end)
+  end
+
+  describe("with barriers", function()
+    -- Each block counts the values that arrive intact, in two rounds through one shared array.
+    local function intact_values(after_write, after_read)
+      local body = [[
+        if (blockIdx.x == 0) out[thread] = 0;
+        for (int round = 0; round < 2; round++) {
+          shared[thread] = round;
+          %s
+          out[thread] += shared[255 - thread] == round;
+          %s
+        }]]
+      return probe(body:format(after_write, after_read), { blocks = 8 }).words
+    end
+    local BARRIER, ALL = "__syncthreads();", words_from(function() return 16 end)
+
+    it("passes values between waves", function()
+      assert.same(ALL, intact_values(BARRIER, BARRIER))
+    end)
+
+    it("spoils results if either barrier is missing", function()
+      for _, words in ipairs { intact_values("", BARRIER), intact_values(BARRIER, "") } do
+        assert.equal(256, #words)
+        assert.are_not.same(ALL, words)
+      end
+    end)
+
+    it("stops threads that part ways", function()
+      assert_stops("part of a wave reached a barrier", "if (thread % 2) __syncthreads();")
+      assert_stops("different barriers", "if (thread < 64) __syncthreads(); else __syncthreads();")
+      assert_stops("part of a wave", "if (thread % 2) __ballot(1); else __ballot(0);")
+    end)
+  end)
+
+  it("runs blocks in increasing order", function()
+    local body = "out[thread] = (blockIdx.x ? out[thread] * 10 : 0) + blockIdx.x + 1;"
+    assert.same(words_from(function() return 12345 end), probe(body, { blocks = 5 }).words)
+  end)
+
+  it("fills fresh device memory, and each block's shared memory, with junk", function()
+    assert.is_true(math.abs(probe("").words[256]) > 2 ^ 24)
+    local result = probe("out[thread] = shared[thread]; shared[thread] = 0;", { blocks = 2 })
+    assert.is_true(math.abs(result.words[256]) > 2 ^ 24)
+  end)
+
+  it("runs nothing until the host waits", function()
+    local result = probe("out[thread] = 1;", { mistake = "no-wait" })
+    assert.same(words_from(function() return 0 end), result.words)
+  end)
+
+  it("lets a kernel use mapped host memory", function()
+    local result = probe "args.mapped[thread] = thread; out[thread] = args.mapped[thread];"
+    assert.same(words_from(function(thread) return thread end), result.words)
+  end)
+
+  for _, case in ipairs {
+    { "a write past an allocation", "out[thread + 1] = 0;", "outside device memory" },
+    { "a read before an allocation", "out[thread] = out[-1];", "outside device memory" },
+    { "a kernel's read of host memory", "out[0] = args.host[0];", "outside device memory" },
+    { "a read of the other device", "out[0] = args.other_device[0];", "memory of device 1" },
+    { "an overrun of shared memory", "shared[thread + 1] = 0;", "global-buffer-overflow" },
+    { "an overrun of a local array", "int a[4], *p = a; p[thread] = 0;", "stack-buffer-overflow" },
+    { "a misaligned wide load", "Wide wide = *(Wide *)(out + 1);", "misaligned address" },
+    { "a misaligned wide store", "*(Wide *)(out + 2) = Wide{};", "misaligned address" },
+    { "a 32-bit overflow", "out[0] = thread * 0x1000000;", "signed integer overflow" },
+    { "a host read of device memory", "", "SEGV", { mistake = "host-read" } },
+    { "an empty grid", "", "hipErrorInvalidConfiguration", { blocks = 0 } },
+    { "a grid of 2^32 threads", "", "hipErrorInvalidConfiguration", { blocks = 1 << 24 } },
+    { "a block of 1,025 threads", "", "hipErrorInvalidConfiguration", { threads = 1025 } },
+    { "a block over its launch bound", "", "hipErrorLaunchFailure", { threads = 257 } },
+    { "a launch on the wrong device", "", "hipErrorInvalidDevice", { mistake = "other-device" } },
+    { "a source that does not compile", "no_such_name();", "no_such_name" },
+    {
+      "a kernel that hangs",
+      "while (*(volatile int *)out) {}",
+      "ran for longer",
+      { environment = { HOP_MOCK_HANG_SECONDS = 1 } },
+    },
+    {
+      "a call that it was asked to fail",
+      "",
+      "hipErrorOutOfMemory",
+      { environment = { HOP_MOCK_FAIL = "hipMalloc:2" } },
+    },
+  } do
+    it("stops " .. case[1], function() assert_stops(case[3], case[2], case[4]) end)
+  end
+end)
