@@ -1,0 +1,81 @@
+-- Compares results with what is expected of them, element by element and in Lua.
+local array = require "hop.array"
+local dtypes = require "hop.check.dtypes"
+
+local compare = {}
+
+local function bracketed(list)
+  return "[" .. table.concat(list, ", ") .. "]"
+end
+
+local function index_of(position, shape)
+  local index, rest = {}, position - 1
+  for axis = #shape, 1, -1 do
+    index[axis], rest = rest % shape[axis], math.floor(rest / shape[axis])
+  end
+  return bracketed(index)
+end
+
+---The elements of a tensor in row-major order, with bool as 0 or 1.
+---@return number[]
+function compare.read(tensor)
+  local values = array.read(tensor)
+  if tensor.dtype == "bool" then
+    for i = 1, #values do
+      values[i] = values[i] and 1 or 0
+    end
+  end
+  return values
+end
+
+---Whether two numbers are the same, NaN being itself and the two zeros distinct.
+---@param a number
+---@param b number
+---@return boolean
+function compare.same(a, b)
+  if a == b then return a ~= 0 or 1 / a == 1 / b end
+  return a ~= a and b ~= b
+end
+
+local function is_copy(got, exact, dtype)
+  return compare.same(got, exact) or compare.same(got, dtypes.convert(exact, dtype))
+end
+
+-- The 16-bit floats are computed in float32, whose own rounding may tip a near tie.
+local function is_rounded_once(got, exact, dtype)
+  if got == exact or is_copy(got, exact, dtype) then return true end
+  if dtype ~= "float16" and dtype ~= "bfloat16" then return false end
+  return got == dtypes.convert(dtypes.convert(exact, "float32"), dtype)
+end
+
+---@class hop.Expected
+---@field values number[] exact, in row-major order
+---@field shape integer[]
+---@field dtype string
+---@field device? string
+---@field rounded? boolean whether arithmetic made them, so that the sign of a zero is free
+
+---Says how a tensor first differs from what is expected, or returns nil if it does not.
+---@param expected hop.Expected
+---@param elements? number[] the tensor's, if they have been read already
+---@return string?
+function compare.difference(tensor, expected, elements)
+  local shape, dtype = bracketed(tensor.shape), expected.dtype
+  if shape ~= bracketed(expected.shape) then return ("shape is %s, expected %s"):format(shape, bracketed(expected.shape)) end
+  for _, property in ipairs { "dtype", "device" } do
+    if expected[property] and tensor[property] ~= expected[property] then
+      return ("%s is %s, expected %s"):format(property, tensor[property], expected[property])
+    end
+  end
+  local got, exact = elements or compare.read(tensor), expected.values
+  local agrees = expected.rounded and is_rounded_once or is_copy
+  for i = 1, #exact do
+    local a, b = got[i], exact[i]
+    if (a ~= b or a == 0 and 1 / a ~= 1 / b) and not agrees(a, b, dtype) then
+      return ("element %s is %.17g, expected %.17g"):format(index_of(i, expected.shape), a, dtypes.convert(b, dtype))
+    end
+  end
+  return nil
+end
+
+return compare

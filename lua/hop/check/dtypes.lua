@@ -1,0 +1,76 @@
+-- The dtypes as plain Lua arithmetic, so that a check need not trust hop's own conversions.
+local dtypes = {}
+
+dtypes.FLOATS = { "float32", "float16", "bfloat16", "float64" }
+dtypes.ALL = { "float32", "float16", "bfloat16", "float64", "int32", "int64", "uint8", "bool" }
+
+---Significant bits, and the exponents of the least and the greatest normal number.
+---@type table<string, { bits: integer, least: integer, greatest: integer }>
+dtypes.FORMATS = {
+  float16 = { bits = 11, least = -14, greatest = 15 },
+  bfloat16 = { bits = 8, least = -126, greatest = 127 },
+  float32 = { bits = 24, least = -126, greatest = 127 },
+  float64 = { bits = 53, least = -1022, greatest = 1023 },
+}
+
+local RANGES = {
+  int32 = { -2147483648, 2147483647 },
+  int64 = { -9223372036854775807 - 1, 9223372036854775807 },
+  uint8 = { 0, 255 },
+}
+
+---The gap between neighbouring numbers of a float dtype, around a finite value.
+---@param value number
+---@param dtype string
+---@return number
+function dtypes.spacing(value, dtype)
+  local format, size = dtypes.FORMATS[dtype], math.abs(value)
+  local exponent = format.least
+  if size > 2 ^ exponent then
+    exponent = math.floor(math.log(size, 2))
+    -- The logarithm of a number just below a power of two may round up.
+    if 2 ^ exponent > size then exponent = exponent - 1 end
+  end
+  return 2 ^ (exponent + 1 - format.bits)
+end
+
+local function to_float(value, dtype)
+  if value == 0 or value ~= value or math.abs(value) == math.huge then return value * 1.0 end
+  local spacing = dtypes.spacing(value, dtype)
+  local steps = math.abs(value) / spacing
+  local whole = math.floor(steps)
+  if steps - whole > 0.5 or (steps - whole == 0.5 and whole % 2 == 1) then whole = whole + 1 end
+  local size = whole * spacing
+  if size >= 2 ^ (dtypes.FORMATS[dtype].greatest + 1) then size = math.huge end
+  return value < 0 and -size or size
+end
+
+local function to_integer(value, dtype)
+  local low, high = RANGES[dtype][1], RANGES[dtype][2]
+  if value ~= value then return 0 end
+  if value <= low then return low end
+  if value >= high then return high end
+  return value < 0 and math.ceil(value) or math.floor(value)
+end
+
+---What an element of `dtype` reads as after `value` is stored in it, with bool as 0 or 1.
+---@param value number
+---@param dtype string
+---@return number
+function dtypes.convert(value, dtype)
+  if dtype == "bool" then return value ~= 0 and 1 or 0 end
+  return (RANGES[dtype] and to_integer or to_float)(value, dtype)
+end
+
+---@param values number[]
+---@param dtype string
+---@return number[]
+function dtypes.convert_all(values, dtype)
+  local converted = {}
+  for i, value in ipairs(values) do
+    converted[i] = dtypes.convert(value, dtype)
+  end
+  return converted
+end
+
+return dtypes

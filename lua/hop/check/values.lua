@@ -1,0 +1,89 @@
+-- Seeded values for checks, each exact in its dtype.
+local array = require "hop.array"
+local dtypes = require "hop.check.dtypes"
+
+local values = {}
+
+---@alias hop.Random fun(count: number): integer gives an integer from 0 to `count` - 1
+
+---Park and Miller's generator: the same on every Lua, and it leaves math.random alone.
+---@param seed integer
+---@return hop.Random
+function values.random(seed)
+  local state = (seed % 65521 * 32749 + 12345) % 2147483646 + 1
+  return function(count)
+    state = state * 48271 % 2147483647
+    return math.floor(state / 2147483647 * count)
+  end
+end
+
+-- With no more bits than these, a sum of thousands of terms is exact in its accumulator in any
+-- order. The result can then be held to one rounding, and a narrower accumulator shows.
+local SUMMABLE_BITS = { float16 = 11, bfloat16 = 8, float32 = 12, float64 = 36 }
+
+-- How many values, and the least. Those of int64 leave room for exact sums in float64.
+local INTEGERS = {
+  int32 = { 2 ^ 32, -2147483648 },
+  int64 = { 2 ^ 41, -1099511627776 },
+  uint8 = { 256, 0 },
+  bool = { 2, 0 },
+}
+
+local function one_of(choices, dtype, random)
+  local usable = {}
+  for _, choice in ipairs(choices) do
+    if dtypes.FORMATS[dtype] or math.abs(choice) < math.huge then usable[#usable + 1] = dtypes.convert(choice, dtype) end
+  end
+  if #usable == 0 then usable[1] = dtypes.convert(0, dtype) end
+  return function()
+    return usable[random(#usable) + 1]
+  end
+end
+
+local function integers(count, least, random)
+  return function()
+    return least + random(count)
+  end
+end
+
+local function summable_floats(dtype, random)
+  local count = 2 ^ SUMMABLE_BITS[dtype]
+  return function()
+    return (random(2 * count) - count) / count * 16
+  end
+end
+
+-- Every bit is in use, and large sizes are rare, so that long slices differ in their extremes.
+local function floats(dtype, random)
+  local count = 2 ^ dtypes.FORMATS[dtype].bits
+  return function()
+    local size = 2 ^ -math.floor(math.log(random(4096) + 1, 2)) * 4096
+    return (random(2 * count) - count) / count * size
+  end
+end
+
+---The elements of a sample's tensor, in row-major order.
+---@param described hop.SampleTensor
+---@param dtype string
+---@param random hop.Random
+---@param summable? boolean whether they will be added up
+---@return number[]
+function values.draw(described, dtype, random, summable)
+  local draw
+  if described.among then
+    draw = one_of(described.among, dtype, random)
+  elseif described.bound then
+    draw = integers(2 * described.bound, -described.bound, random)
+  elseif INTEGERS[dtype] then
+    draw = integers(INTEGERS[dtype][1], INTEGERS[dtype][2], random)
+  else
+    draw = (summable and summable_floats or floats)(dtype, random)
+  end
+  local drawn = {}
+  for i = 1, array.count(described) do
+    drawn[i] = draw()
+  end
+  return drawn
+end
+
+return values

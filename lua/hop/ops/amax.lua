@@ -1,0 +1,6 @@
+-- amax: the largest element of each slice.
+local extreme = require "hop.ops.extreme"
+
+return extreme("amax", function(a, b)
+  return a > b
+end)

@@ -1,0 +1,6 @@
+-- amin: the smallest element of each slice.
+local extreme = require "hop.ops.extreme"
+
+return extreme("amin", function(a, b)
+  return a < b
+end)

@@ -1,0 +1,145 @@
+-- Builds the records of amax and amin, which differ only in which value wins.
+local array = require "hop.array"
+local native = require("hop.core").ops
+local op = require "hop.op"
+
+local NAN = 0 / 0
+local TIES = { -1, 0, 1 }
+local RARE_NAN = { NAN, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11 }
+
+local SAMPLES = {
+  { x = {} },
+  { x = {}, axes = -1, count = true },
+  { x = { 7 }, count = true },
+  { x = { 3, 4 }, axes = 0 },
+  { x = { 3, 4 }, axes = -1, keepdims = true, count = true },
+  { x = { 3, 4 }, axes = {}, count = true },
+  { x = { 3, 1, 4 }, axes = 1 },
+  { x = { 2, 3, 4 }, keepdims = true },
+  { x = { 2, 3, 4, among = TIES }, axes = { 2, 0 }, count = true },
+  { x = { 2, 3, 2, 3, among = TIES }, axes = { 0, 2 }, keepdims = true },
+  { x = { 9, 5, among = RARE_NAN }, axes = 1, count = true },
+  { x = { 5, 16, among = RARE_NAN }, axes = 0, count = true },
+  { x = { 9, 2, among = { math.huge, -math.huge } }, axes = 1, count = true },
+  { x = { 0, 3 }, axes = 1, count = true },
+  { x = { 2, 3, 0 }, axes = { 0, 1 }, keepdims = true },
+  { x = { 2, 1, 2, 1, 2, 2, 1, 1, 1, 2, 1, 1, 1, 1, 2, 3 }, axes = { 0, 3, 4, 9, 15 }, count = true },
+  { x = { 9, 16 }, axes = 1 },
+  { x = { 5, 33, among = TIES }, axes = 1, count = true },
+  { x = { 65, 8, among = TIES }, axes = 0, count = true },
+  { x = { 3, 31, 5 }, axes = 1 },
+  { x = { 257, 3 }, axes = 1, count = true },
+  { x = { 3, 1025 }, axes = 0 },
+  { x = { 5, 264 }, axes = 1, count = true },
+  { x = { 3, 1025, among = TIES }, axes = 1, count = true },
+  { x = { 2, 2056 }, axes = 1 },
+  { x = { 1030, 16, among = TIES }, axes = 0, count = true },
+  { x = { 33, 6, 72 }, axes = { 0, 2 }, count = true },
+  { x = { 4099, 3 }, axes = 0 },
+  { x = { 70001, among = TIES }, count = true },
+}
+
+local ERRORS = {
+  { x = { 2, 3 }, axes = 2, message = "2" },
+  { x = { 2, 3 }, axes = { 0, -3 }, message = "-3" },
+  { x = {}, axes = 1, message = "1" },
+  { x = { 2, 3, 2 }, axes = { 0, 2, -3 }, message = "0" },
+  { x = { 2, 0 }, axes = 1, message = "[2, 0]" },
+  { x = { 2, 3 }, axes = { 0.5 }, message = "0.5" },
+  { x = { 2, 3 }, keepdims = 1, message = "keepdims" },
+}
+
+---The shape of y, and for each element of x the position in y of its slice.
+local function group(shape, o)
+  local reduced = {}
+  for axis = 1, #shape do
+    reduced[axis] = not o.axes
+  end
+  for _, axis in ipairs(type(o.axes) == "number" and { o.axes } or o.axes or {}) do
+    reduced[(axis < 0 and axis + #shape or axis) + 1] = true
+  end
+  local kept, result = {}, {}
+  for axis, length in ipairs(shape) do
+    kept[axis] = reduced[axis] and 1 or length
+    if o.keepdims or not reduced[axis] then result[#result + 1] = kept[axis] end
+  end
+  local strides = array.strides(kept)
+  for axis = 1, #shape do
+    if reduced[axis] then strides[axis] = 0 end
+  end
+  return result, array.positions(shape, strides, 1)
+end
+
+---The winner of each slice, and how many elements equal it. A NaN wins, and equals nothing.
+local function compete(values, slices, beats)
+  local winners, ties = {}, {}
+  for i, value in ipairs(values) do
+    local slice = slices[i]
+    local winner = winners[slice]
+    if value ~= value then
+      winners[slice], ties[slice] = NAN, 0
+    elseif winner == nil or beats(value, winner) then
+      winners[slice], ties[slice] = value, 1
+    elseif value == winner then
+      ties[slice] = ties[slice] + 1
+    end
+  end
+  return winners, ties
+end
+
+---@param name "amax"|"amin"
+---@param beats fun(a: number, b: number): boolean
+---@return hop.Record
+return function(name, beats)
+  local backward = op.define {
+    name = name .. "_backward",
+    inputs = { "dy", "x", "y", "count" },
+    forward = native[name .. "_backward"],
+  }
+
+  return {
+    name = name,
+    inputs = { "x" },
+    options = { axes = false, keepdims = false, count = false },
+    rounds = { backward = true },
+    result_dtypes = function(dtype)
+      return dtype, "int64"
+    end,
+
+    forward = native[name],
+    backward = function(dy, saved, o)
+      local x, count = saved.inputs[1], saved.outputs and saved.outputs[2]
+      count = count or select(2, native[name](x, { axes = o.axes or nil, keepdims = o.keepdims, count = true }))
+      return backward(dy, x, saved.output, count, o)
+    end,
+
+    reference = function(x, o)
+      local shape, slices = group(x.shape, o)
+      local winners, ties = compete(array.read(x), slices, beats)
+      if o.count then return array.tensor(winners, shape), array.tensor(ties, shape) end
+      return array.tensor(winners, shape)
+    end,
+    reference_backward = function(dy, saved, o)
+      local x = saved.inputs[1]
+      local _, slices = group(x.shape, o)
+      local values, gradients, dx = array.read(x), array.read(dy), {}
+      local winners, ties = compete(values, slices, beats)
+      for i, slice in ipairs(slices) do
+        if ties[slice] == 0 then
+          dx[i] = NAN
+        else
+          dx[i] = values[i] == winners[slice] and gradients[slice] / ties[slice] or 0
+        end
+      end
+      return array.tensor(dx, x.shape)
+    end,
+
+    bytes = function(saved, o)
+      local x, y, count = op.bytes(saved.inputs[1]), op.bytes(saved.output), 8 * saved.output:numel()
+      return x + y + (o.count and count or 0), 2 * x + 2 * y + count
+    end,
+
+    samples = SAMPLES,
+    errors = ERRORS,
+  }
+end
