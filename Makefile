@@ -19,16 +19,38 @@ HOPSH = $(call objects,hopsh) $(BUILD)/obj/lua_files.o
 LUA_ENV = LUA_PATH_5_4="lua/?.lua;lua/?/init.lua;$${LUA_PATH_5_4:-;}" \
   LUA_CPATH_5_4="$(BUILD)/?.so;$${LUA_CPATH_5_4:-;}"
 
-.PHONY: all test demo clean
+SPEC_LUA ?= $(LUA)
+BUSTED = HOP_BUILD=$(BUILD) $(LUA_ENV) $(SPEC_LUA) "$$(command -v busted)"
+SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+
+.PHONY: all test test-sanitized test-toolchain tidy demo report clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/hopsh $(BUILD)/hop/core.so $(BUILD)/libhop.so $(BUILD)/libhop.a
 
 test: all
-	HOP_BUILD=$(BUILD) $(LUA_ENV) $(LUA) "$$(command -v busted)" $(SPECS)
+	$(BUSTED) --exclude-tags=toolchain $(SPECS)
+
+# ASan has to be in the stock Lua from its start. LD_PRELOAD would reach every child process too.
+test-sanitized:
+	ASAN_OPTIONS=allocator_may_return_null=1:verify_asan_link_order=0 UBSAN_OPTIONS=print_stacktrace=1 \
+	  $(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)" LDFLAGS="$(SANITIZERS)" \
+	  SPEC_LUA="ld.so --preload $$($(CC) -print-file-name=libasan.so) $$(command -v $(LUA))"
+
+# The specs that need `scripts/setup --dev`.
+test-toolchain: all
+	. scripts/dev-env && $(BUSTED) --tags=toolchain $(SPECS)
+
+tidy:
+	clang-tidy --quiet $(wildcard src/*/*.c) -- $(HOP_CFLAGS) $(patsubst -I%,-isystem%,$(LUA_CFLAGS))
 
 demo: $(BUILD)/hopsh
 	$(BUILD)/hopsh scripts/demo.lua
+
+report: SHELL = bash
+report: all
+	@set -o pipefail; BUILD=$(BUILD) scripts/report 2>&1 | tee $(BUILD)/report.txt; \
+	  status=$$?; echo "The report is in $(BUILD)/report.txt"; exit $$status
 
 clean:
 	rm -rf $(BUILD)
