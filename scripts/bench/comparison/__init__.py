@@ -1,0 +1,1 @@
+"""Times hop and its peers on the same cases, with one timer."""

@@ -1,0 +1,1 @@
+"""One runner for each peer. A worker process imports only its own."""

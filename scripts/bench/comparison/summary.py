@@ -1,0 +1,136 @@
+"""The results as Markdown."""
+
+from collections.abc import Callable
+from statistics import geometric_mean
+
+from . import verdict
+from .cases import TABLES, Case, read_table
+from .results import Results
+from .roster import PEERS
+
+SMALL_BYTES, LARGE_BYTES = 1e6, 200e6
+BEST = "best peer"
+MOST_FAILURES_LISTED = 20
+
+
+def ratio_to_floor(results: Results, peer: str, case: Case) -> float | None:
+    """`peer` may be BEST."""
+    if peer == BEST:
+        time = best[0] if (best := verdict.best_rival(results, case)) else None
+    else:
+        time = verdict.kernel_us(results, peer, case)
+    floor = verdict.kernel_us(results, "floor", case)
+    return time / floor if time and floor else None
+
+
+def summarize(results: Results) -> str:
+    cases, sections = verdict.covered(results), []
+    for table in TABLES:
+        if rows := [case for case in cases if case.table == table]:
+            sections.append(f"## {table}: {len(rows)} of {len(read_table(table))} rows")
+            sections += _ratios(results, rows) + _host_cost(results, rows) + _notes(results, rows)
+    return "\n\n".join(sections + _losses(results) + _failures(results)) + "\n"
+
+
+def _table(header: list[str], rows: list[list[str]]) -> str:
+    widths = [max(len(row[i]) for row in [header, *rows]) for i in range(len(header))]
+    lines = [header, ["-" * width for width in widths], *rows]
+    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
+
+
+def _means(
+    groups: dict[str, list[Case]], peers: list[str], figure: Callable[[str, Case], float | None]
+) -> str:
+    """A mean over only some of a group's rows is marked, since it compares with no other."""
+
+    def cell(peer: str, cases: list[Case]) -> str:
+        figures = [value for case in cases if (value := figure(peer, case))]
+        if not figures:
+            return "-"
+        partial = f" ({len(figures)} rows)" if len(figures) < len(cases) else ""
+        return f"{geometric_mean(figures):.2f}{partial}"
+
+    return _table(
+        ["group", "rows", *peers],
+        [
+            [name, str(len(cases)), *(cell(peer, cases) for peer in peers)]
+            for name, cases in groups.items()
+            if cases
+        ],
+    )
+
+
+def _others(results: Results, table: str) -> list[str]:
+    return [
+        peer
+        for peer, entry in PEERS.items()
+        if peer in results and peer not in ("floor", "hop") and table in entry.tables
+    ]
+
+
+def _ratios(results: Results, cases: list[Case]) -> list[str]:
+    groups = {"all": cases, "over 200 MB": [c for c in cases if c.bytes_moved > LARGE_BYTES]}
+    for case in cases:
+        name = case.distribution if case.table == "embedding" else case.group
+        groups.setdefault(name, []).append(case)
+    others = _others(results, cases[0].table)
+    peers = [*others, BEST, "hop"] if others else ["hop"]
+    return [
+        "Kernel time over the streaming floor, geometric mean:",
+        _means(groups, peers, lambda peer, case: ratio_to_floor(results, peer, case)),
+    ]
+
+
+def _host_cost(results: Results, cases: list[Case]) -> list[str]:
+    def wall_us(peer: str, case: Case) -> float | None:
+        return results[peer][case].wall_us if verdict.kernel_us(results, peer, case) else None
+
+    if not (small := [case for case in cases if case.bytes_moved < SMALL_BYTES]):
+        return []
+    groups = {
+        "all": small,
+        "forward": [case for case in small if case.is_forward],
+        "backward": [case for case in small if not case.is_forward],
+    }
+    return [
+        "Wall time of a call on the rows under 1 MB, in µs, geometric mean:",
+        _means(groups, [*_others(results, cases[0].table), "hop"], wall_us),
+    ]
+
+
+def _notes(results: Results, cases: list[Case]) -> list[str]:
+    notes = []
+    for peer in PEERS:
+        measured = [results[peer][case] for case in cases if case in results.get(peer, {})]
+        if count := sum(m.sums_in_16_bits for m in measured):
+            notes.append(f"- {peer} loses precision by summing in 16 bits on {count} rows.")
+        if count := sum(m.rounds == 1 for m in measured):
+            notes.append(f"- {peer} is so slow on {count} rows that one call was timed.")
+    return ["\n".join(notes)] if notes else []
+
+
+def _losses(results: Results) -> list[str]:
+    cases, losses = verdict.covered(results), verdict.losses(results)
+    judged = sum(
+        bool(verdict.kernel_us(results, "hop", case) and verdict.best_rival(results, case))
+        for case in cases
+    )
+    heading = f"## Rows that lose: {len(losses)} of {judged} compared with a peer"
+    rows = [
+        [
+            str(loss.case),
+            f"{loss.hop_us:.2f}",
+            f"{loss.again_us:.2f}" if loss.again_us else "-",
+            f"{loss.rival_us:.2f} {loss.rival}",
+        ]
+        for loss in losses
+    ]
+    return [heading, _table(["row", "hop, µs", "again", BEST], rows)] if rows else [heading]
+
+
+def _failures(results: Results) -> list[str]:
+    if not (failures := verdict.failures(results)):
+        return []
+    failures.sort(key=lambda failure: failure[2] == "missing")
+    lines = [f"- {peer}, {case}: {error}" for peer, case, error in failures[:MOST_FAILURES_LISTED]]
+    return [f"## Rows that failed: {len(failures)}", "\n".join(lines)]

@@ -1,0 +1,84 @@
+#!/usr/bin/env python3
+"""Verifies and times hop and its peers on one NVIDIA GPU, with one timer for all.
+
+Writes FOLDER/PEER.csv and prints a report. Exits with 1 if a row is missing or unverified.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from comparison import results, schedule, verdict
+from comparison.cases import TABLES, Case, read_table
+from comparison.roster import PEERS
+from report import existing_folder, report
+
+
+def row_range(text: str) -> range:
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("folder", type=Path, metavar="FOLDER")
+    add("peers", nargs="*", metavar="PEER", help=f"any of {', '.join(PEERS)} (default: all)")
+    add("--tables", nargs="+", choices=TABLES, default=TABLES)
+    add("--ops", nargs="+", metavar="OP", help="only these ops")
+    add("--direction", choices=("fwd", "bwd"))
+    add("--rows", nargs="+", type=row_range, metavar="N[-M]", help="only these rows, from 0")
+    add("--every", type=int, default=1, metavar="N", help="every Nth of the chosen rows")
+    add("--max-mb", type=float, metavar="MB", help="only rows with no larger tensor")
+    add(
+        "--against",
+        nargs="+",
+        type=existing_folder,
+        default=[],
+        metavar="FOLDER",
+        help="earlier results, for the peers that are not run now",
+    )
+    add("--once", action="store_true", help="do not measure hop's losing rows a second time")
+    add("--svg", type=Path, metavar="FILE", help="draw the plot")
+    options = parser.parse_args()
+    if unknown := [peer for peer in options.peers if peer not in PEERS]:
+        parser.error(f"no peer is named {unknown[0]}; choose from {', '.join(PEERS)}")
+    if options.every < 1:
+        parser.error(f"--every must be at least 1, got {options.every}")
+    options.peers = [peer for peer in PEERS if peer in (options.peers or PEERS)]
+    return options
+
+
+def choose_cases(options: argparse.Namespace) -> list[Case]:
+    cases = [case for table in TABLES if table in options.tables for case in read_table(table)]
+    if unknown := set(options.ops or ()) - {case.op for case in cases}:
+        sys.exit(f"these tables have no op named {', '.join(sorted(unknown))}")
+    return [
+        case
+        for case in cases
+        if (not options.ops or case.op in options.ops)
+        and options.direction in (None, case.direction)
+        and (not options.rows or any(case.row in rows for rows in options.rows))
+        and (options.max_mb is None or case.largest_bytes <= options.max_mb * 1e6)
+    ][:: options.every]
+
+
+def main() -> int:
+    options = parse_options()
+    if not (cases := choose_cases(options)):
+        sys.exit("no row matches")
+    folder, folders = options.folder, [*options.against, options.folder]
+    folder.mkdir(parents=True, exist_ok=True)
+    if "hop" in options.peers:
+        (folder / f"{results.SECOND_RUN}.csv").unlink(missing_ok=True)
+
+    schedule.measure(options.peers, cases, folder)
+    if "hop" in options.peers and not options.once:
+        losses = verdict.losses(results.read_folders(folders, list(PEERS)))
+        if again := [loss.case for loss in losses if loss.case in cases]:
+            schedule.measure(["hop"], again, folder, name=results.SECOND_RUN)
+    return report(folders, options.svg)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
