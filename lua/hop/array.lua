@@ -76,7 +76,9 @@ end
 ---@return any[]
 function array.read(tensor)
   local rank, values = #tensor.shape, tensor:totable()
-  if rank == 0 then return { values } end
+  if rank == 0 then
+    return { values }
+  end
   for _ = 2, rank do
     local flatter, count = {}, 0
     for i = 1, #values do
@@ -97,7 +99,10 @@ end
 ---@param dtype? string
 function array.tensor(values, shape, dtype)
   -- Not required at the top: hop loads the records, and they load this file.
-  return require("hop").tensor(values, { shape = shape, dtype = dtype or "float64", device = "cpu" })
+  return require("hop").tensor(
+    values,
+    { shape = shape, dtype = dtype or "float64", device = "cpu" }
+  )
 end
 
 return array

@@ -33,7 +33,9 @@ end
 ---@param b number
 ---@return boolean
 function compare.same(a, b)
-  if a == b then return a ~= 0 or 1 / a == 1 / b end
+  if a == b then
+    return a ~= 0 or 1 / a == 1 / b
+  end
   return a ~= a and b ~= b
 end
 
@@ -43,8 +45,12 @@ end
 
 -- The 16-bit floats are computed in float32, whose own rounding may tip a near tie.
 local function is_rounded_once(got, exact, dtype)
-  if got == exact or is_copy(got, exact, dtype) then return true end
-  if dtype ~= "float16" and dtype ~= "bfloat16" then return false end
+  if got == exact or is_copy(got, exact, dtype) then
+    return true
+  end
+  if dtype ~= "float16" and dtype ~= "bfloat16" then
+    return false
+  end
   return got == dtypes.convert(dtypes.convert(exact, "float32"), dtype)
 end
 
@@ -61,8 +67,10 @@ end
 ---@return string?
 function compare.difference(tensor, expected, elements)
   local shape, dtype = bracketed(tensor.shape), expected.dtype
-  if shape ~= bracketed(expected.shape) then return ("shape is %s, expected %s"):format(shape, bracketed(expected.shape)) end
-  for _, property in ipairs { "dtype", "device" } do
+  if shape ~= bracketed(expected.shape) then
+    return ("shape is %s, expected %s"):format(shape, bracketed(expected.shape))
+  end
+  for _, property in ipairs({ "dtype", "device" }) do
     if expected[property] and tensor[property] ~= expected[property] then
       return ("%s is %s, expected %s"):format(property, tensor[property], expected[property])
     end
@@ -72,7 +80,11 @@ function compare.difference(tensor, expected, elements)
   for i = 1, #exact do
     local a, b = got[i], exact[i]
     if (a ~= b or a == 0 and 1 / a ~= 1 / b) and not agrees(a, b, dtype) then
-      return ("element %s is %.17g, expected %.17g"):format(index_of(i, expected.shape), a, dtypes.convert(b, dtype))
+      return ("element %s is %.17g, expected %.17g"):format(
+        index_of(i, expected.shape),
+        a,
+        dtypes.convert(b, dtype)
+      )
     end
   end
   return nil

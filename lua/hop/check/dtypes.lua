@@ -29,27 +29,41 @@ function dtypes.spacing(value, dtype)
   if size > 2 ^ exponent then
     exponent = math.floor(math.log(size, 2))
     -- The logarithm of a number just below a power of two may round up.
-    if 2 ^ exponent > size then exponent = exponent - 1 end
+    if 2 ^ exponent > size then
+      exponent = exponent - 1
+    end
   end
   return 2 ^ (exponent + 1 - format.bits)
 end
 
 local function to_float(value, dtype)
-  if value == 0 or value ~= value or math.abs(value) == math.huge then return value * 1.0 end
+  if value == 0 or value ~= value or math.abs(value) == math.huge then
+    return value * 1.0
+  end
   local spacing = dtypes.spacing(value, dtype)
   local steps = math.abs(value) / spacing
   local whole = math.floor(steps)
-  if steps - whole > 0.5 or (steps - whole == 0.5 and whole % 2 == 1) then whole = whole + 1 end
+  if steps - whole > 0.5 or (steps - whole == 0.5 and whole % 2 == 1) then
+    whole = whole + 1
+  end
   local size = whole * spacing
-  if size >= 2 ^ (dtypes.FORMATS[dtype].greatest + 1) then size = math.huge end
+  if size >= 2 ^ (dtypes.FORMATS[dtype].greatest + 1) then
+    size = math.huge
+  end
   return value < 0 and -size or size
 end
 
 local function to_integer(value, dtype)
   local low, high = RANGES[dtype][1], RANGES[dtype][2]
-  if value ~= value then return 0 end
-  if value <= low then return low end
-  if value >= high then return high end
+  if value ~= value then
+    return 0
+  end
+  if value <= low then
+    return low
+  end
+  if value >= high then
+    return high
+  end
   return value < 0 and math.ceil(value) or math.floor(value)
 end
 
@@ -58,7 +72,9 @@ end
 ---@param dtype string
 ---@return number
 function dtypes.convert(value, dtype)
-  if dtype == "bool" then return value ~= 0 and 1 or 0 end
+  if dtype == "bool" then
+    return value ~= 0 and 1 or 0
+  end
   return (RANGES[dtype] and to_integer or to_float)(value, dtype)
 end
 

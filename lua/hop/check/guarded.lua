@@ -13,7 +13,8 @@ local layouts = require "hop.check.layouts"
 local Guarded = {}
 Guarded.__index = Guarded
 
--- A guard that is read spoils the result: as data it is an extreme, and as an index out of range.
+-- A guard that is read spoils the result: as data it is NaN or large, and as an index out of range.
+local NAN = 0 / 0
 local GUARDS = { int32 = 2147483647, int64 = 4503599627370496, uint8 = 255, bool = 1 }
 
 ---@class hop.Placement
@@ -28,9 +29,10 @@ local GUARDS = { int32 = 2147483647, int64 = 4503599627370496, uint8 = 255, bool
 ---@param placement hop.Placement
 ---@return hop.Guarded
 function Guarded.new(values, shape, placement)
-  local strides, offset, length = layouts.arrange(shape, placement.layout, placement.random, placement.distinct)
+  local strides, offset, length =
+    layouts.arrange(shape, placement.layout, placement.random, placement.distinct)
   local positions = array.positions(shape, strides, offset + 1)
-  local stored, kept = array.full({ length }, GUARDS[placement.dtype] or 0 / 0), {}
+  local stored, kept = array.full({ length }, GUARDS[placement.dtype] or NAN), {}
   if values then
     for i = 1, #positions do
       stored[positions[i]] = values[i]
@@ -41,7 +43,10 @@ function Guarded.new(values, shape, placement)
   end
   local storage = hop.tensor(stored, { dtype = placement.dtype, device = placement.device })
   local view = storage:as_strided(shape, strides, offset)
-  return setmetatable({ view = view, values = kept, storage = storage, stored = stored, positions = positions }, Guarded)
+  return setmetatable(
+    { view = view, values = kept, storage = storage, stored = stored, positions = positions },
+    Guarded
+  )
 end
 
 local function first_change(now, before)
@@ -60,7 +65,7 @@ function Guarded:change()
   return first_change(compare.read(self.storage), self.stored)
 end
 
----For a destination: says how it differs from `expected` or which guard has changed, or returns nil.
+---For a destination: says how it differs from `expected`, or which guard changed, or returns nil.
 ---@param expected hop.Expected
 ---@return string?
 function Guarded:difference(expected)

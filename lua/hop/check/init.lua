@@ -22,7 +22,7 @@ local check = {}
 ---One call: its arguments on the device, and the same values as the reference takes them.
 ---@class hop.Trial
 ---@field record hop.Record
----@field settings hop.CheckSettings
+---@field settings { dtype: string, layout: string, device: string, out: string? }
 ---@field random hop.Random
 ---@field inputs any[]
 ---@field reference_inputs any[]
@@ -32,12 +32,20 @@ local Trial = {}
 Trial.__index = Trial
 
 local function fail_if(difference, what)
-  if difference then error(what .. ": " .. difference, 0) end
+  if difference then
+    error(what .. ": " .. difference, 0)
+  end
 end
 
 ---@return hop.Placement
 function Trial:placement(dtype, layout, distinct)
-  return { dtype = dtype, layout = layout, device = self.settings.device, random = self.random, distinct = distinct }
+  return {
+    dtype = dtype,
+    layout = layout,
+    device = self.settings.device,
+    random = self.random,
+    distinct = distinct,
+  }
 end
 
 ---Puts values on the device, and returns the view and the values that it holds.
@@ -51,8 +59,11 @@ end
 ---@param described hop.SampleTensor
 function Trial:draw(name, described, summable)
   local shape, dtype = array.append({}, described), self.settings.dtype
-  if described.bound then dtype = self.random(2) == 0 and "int32" or "int64" end
-  local view, elements = self:place(name, values.draw(described, dtype, self.random, summable), shape, dtype)
+  if described.bound then
+    dtype = self.random(2) == 0 and "int32" or "int64"
+  end
+  local view, elements =
+    self:place(name, values.draw(described, dtype, self.random, summable), shape, dtype)
   return view, array.tensor(elements, shape, described.bound and "int64" or "float64")
 end
 
@@ -83,7 +94,8 @@ local function prepare(record, sample, settings)
     if record.constants and record.constants[name] then
       trial.inputs[i], trial.reference_inputs[i] = sample[name], sample[name]
     else
-      trial.inputs[i], trial.reference_inputs[i] = trial:draw(name, sample[name], trial:rounds "forward")
+      trial.inputs[i], trial.reference_inputs[i] =
+        trial:draw(name, sample[name], trial:rounds "forward")
     end
   end
   return trial
@@ -118,7 +130,8 @@ end
 ---The reference's results, and the dtypes that the op's should have.
 function Trial:reference()
   local record = self.record
-  local results = call_with(record.reference, self.reference_inputs, op.with_defaults(record, self.options))
+  local results =
+    call_with(record.reference, self.reference_inputs, op.with_defaults(record, self.options))
   return results, record.result_dtypes and { record.result_dtypes(self.settings.dtype) } or {}
 end
 
@@ -129,7 +142,8 @@ function Trial:verify(expected, call)
   local destinations, views = {}, {}
   if self.settings.out then
     for i, result in ipairs(expected) do
-      destinations[i] = Guarded.new(nil, result.shape, self:placement(result.dtype, self.settings.out, true))
+      destinations[i] =
+        Guarded.new(nil, result.shape, self:placement(result.dtype, self.settings.out, true))
       views[i] = destinations[i].view
     end
     self.options.out = #views == 1 and views[1] or views
@@ -161,14 +175,27 @@ function Trial:backward()
   local references, result_dtypes = self:reference()
   local outputs = {}
   for i, result in ipairs(self:expect(references, result_dtypes, "forward")) do
-    outputs[i] = self:place("output " .. i, dtypes.convert_all(result.values, result.dtype), result.shape, result.dtype, true)
+    outputs[i] = self:place(
+      "output " .. i,
+      dtypes.convert_all(result.values, result.dtype),
+      result.shape,
+      result.dtype,
+      true
+    )
   end
   local dy, reference_dy = self:draw("dy", references[1].shape, self:rounds "backward")
-  local reference_saved = { inputs = self.reference_inputs, output = references[1], outputs = references }
+  local reference_saved =
+    { inputs = self.reference_inputs, output = references[1], outputs = references }
   local options = op.with_defaults(self.record, self.options)
   local gradients = { self.record.reference_backward(reference_dy, reference_saved, options) }
   self:verify(self:expect(gradients, {}, "backward"), function(given)
-    return { self.record.backward(dy, { inputs = self.inputs, output = outputs[1], outputs = outputs }, given) }
+    return {
+      self.record.backward(
+        dy,
+        { inputs = self.inputs, output = outputs[1], outputs = outputs },
+        given
+      ),
+    }
   end)
 end
 
@@ -207,7 +234,9 @@ end
 function check.dtypes(record, backward)
   local taken = {}
   for _, dtype in ipairs(record.dtypes or dtypes.ALL) do
-    if not backward or dtypes.FORMATS[dtype] then taken[#taken + 1] = dtype end
+    if not backward or dtypes.FORMATS[dtype] then
+      taken[#taken + 1] = dtype
+    end
   end
   return taken
 end

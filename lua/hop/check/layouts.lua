@@ -1,7 +1,16 @@
 -- The ways to lay a shape out in storage, each of which defeats some short cut in a kernel.
 local layouts = {}
 
-layouts.NAMES = { "contiguous", "misaligned", "transposed", "stepped", "flipped", "pitched", "broadcast", "mixed" }
+layouts.NAMES = {
+  "contiguous",
+  "misaligned",
+  "transposed",
+  "stepped",
+  "flipped",
+  "pitched",
+  "broadcast",
+  "mixed",
+}
 
 -- Elements kept on either side of a view. This many keep it aligned to 16 bytes in every dtype.
 local GUARD = 16
@@ -27,7 +36,8 @@ local RULES = {
 }
 
 -- Under "mixed", each tensor of a call takes one of these by chance.
-local MIXED = { "contiguous", "shuffled", "transposed", "misaligned", "shuffled", "flipped", "broadcast" }
+local MIXED =
+  { "contiguous", "shuffled", "transposed", "misaligned", "shuffled", "flipped", "broadcast" }
 
 local function fastest_first(rank, order, random)
   local axes = {}
@@ -50,7 +60,9 @@ local function repeated_axes(shape, random)
       repeated[axis] = random(4) == 0
     end
   end
-  if #long > 0 then repeated[long[random(#long) + 1]] = true end
+  if #long > 0 then
+    repeated[long[random(#long) + 1]] = true
+  end
   return repeated
 end
 
@@ -61,15 +73,21 @@ end
 ---@return integer[] strides, integer offset, integer storage_length
 function layouts.arrange(shape, layout, random, distinct)
   local rule = RULES[layout == "mixed" and MIXED[random(#MIXED) + 1] or layout]
-  if not rule then error(("check: unknown layout %q"):format(layout), 0) end
+  if not rule then
+    error(("check: unknown layout %q"):format(layout), 0)
+  end
   local repeated = rule.repeats and not distinct and repeated_axes(shape, random) or {}
   local strides, offset, span = {}, GUARD + (rule.shift or 0), rule.step or 1
   for place, axis in ipairs(fastest_first(#shape, rule.order, random)) do
     local length = repeated[axis] and 1 or math.max(shape[axis], 1)
     strides[axis] = repeated[axis] and 0 or rule.flipped and -span or span
-    if rule.flipped then offset = offset + (length - 1) * span end
+    if rule.flipped then
+      offset = offset + (length - 1) * span
+    end
     span = span * length
-    if rule.pitch and place == 1 then span = span + rule.pitch - span % rule.pitch end
+    if rule.pitch and place == 1 then
+      span = span + rule.pitch - span % rule.pitch
+    end
   end
   return strides, offset, span + 2 * GUARD + 1
 end

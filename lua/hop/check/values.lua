@@ -32,9 +32,13 @@ local INTEGERS = {
 local function one_of(choices, dtype, random)
   local usable = {}
   for _, choice in ipairs(choices) do
-    if dtypes.FORMATS[dtype] or math.abs(choice) < math.huge then usable[#usable + 1] = dtypes.convert(choice, dtype) end
+    if dtypes.FORMATS[dtype] or math.abs(choice) < math.huge then
+      usable[#usable + 1] = dtypes.convert(choice, dtype)
+    end
   end
-  if #usable == 0 then usable[1] = dtypes.convert(0, dtype) end
+  if #usable == 0 then
+    usable[1] = dtypes.convert(0, dtype)
+  end
   return function()
     return usable[random(#usable) + 1]
   end
@@ -53,12 +57,16 @@ local function summable_floats(dtype, random)
   end
 end
 
--- Every bit is in use, and large sizes are rare, so that long slices differ in their extremes.
+-- Each is half as common as the one below it, so that long slices differ in their extremes.
+local SIZES = {}
+for exponent = 0, 11 do
+  array.append(SIZES, array.full({ math.floor(2 ^ (11 - exponent)) }, 2 ^ exponent))
+end
+
 local function floats(dtype, random)
   local count = 2 ^ dtypes.FORMATS[dtype].bits
   return function()
-    local size = 2 ^ -math.floor(math.log(random(4096) + 1, 2)) * 4096
-    return (random(2 * count) - count) / count * size
+    return (random(2 * count) - count) / count * SIZES[random(#SIZES) + 1]
   end
 end
 

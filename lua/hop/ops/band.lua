@@ -9,7 +9,9 @@ local band = {}
 ---@param k integer|integer[]
 ---@return integer low, integer high
 function band.limits(k)
-  if type(k) == "table" then return k[1], k[#k] end
+  if type(k) == "table" then
+    return k[1], k[#k]
+  end
   return k, k
 end
 
@@ -28,7 +30,9 @@ end
 function band.packed_shape(shape, k)
   local low, high = band.limits(k)
   local packed = array.append({}, shape, 1, #shape - 2)
-  if low < high then packed[#packed + 1] = high - low + 1 end
+  if low < high then
+    packed[#packed + 1] = high - low + 1
+  end
   packed[#packed + 1] = longest_length(shape[#shape - 1], shape[#shape], low, high)
   return packed
 end

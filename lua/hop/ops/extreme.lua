@@ -23,7 +23,11 @@ local SAMPLES = {
   { x = { 9, 2, among = { math.huge, -math.huge } }, axes = 1, count = true },
   { x = { 0, 3 }, axes = 1, count = true },
   { x = { 2, 3, 0 }, axes = { 0, 1 }, keepdims = true },
-  { x = { 2, 1, 2, 1, 2, 2, 1, 1, 1, 2, 1, 1, 1, 1, 2, 3 }, axes = { 0, 3, 4, 9, 15 }, count = true },
+  {
+    x = { 2, 1, 2, 1, 2, 2, 1, 1, 1, 2, 1, 1, 1, 1, 2, 3 },
+    axes = { 0, 3, 4, 9, 15 },
+    count = true,
+  },
   { x = { 9, 16 }, axes = 1 },
   { x = { 5, 33, among = TIES }, axes = 1, count = true },
   { x = { 65, 8, among = TIES }, axes = 0, count = true },
@@ -40,13 +44,13 @@ local SAMPLES = {
 }
 
 local ERRORS = {
-  { x = { 2, 3 }, axes = 2, message = "2" },
-  { x = { 2, 3 }, axes = { 0, -3 }, message = "-3" },
-  { x = {}, axes = 1, message = "1" },
-  { x = { 2, 3, 2 }, axes = { 0, 2, -3 }, message = "0" },
-  { x = { 2, 0 }, axes = 1, message = "[2, 0]" },
+  { x = { 2, 3 }, axes = 2, message = "axis 2 is out of range" },
+  { x = { 2, 3 }, axes = { 0, -3 }, message = "axis -3 is out of range" },
+  { x = {}, axes = 1, message = "axis 1 is out of range" },
+  { x = { 2, 3, 2 }, axes = { 0, 2, -3 }, message = "name axis 0 twice" },
+  { x = { 2, 0 }, axes = 1, message = "empty axis 1 of shape [2, 0]" },
   { x = { 2, 3 }, axes = { 0.5 }, message = "0.5" },
-  { x = { 2, 3 }, keepdims = 1, message = "keepdims" },
+  { x = { 2, 3 }, keepdims = 1, message = "keepdims must be true or false, got 1" },
 }
 
 ---The shape of y, and for each element of x the position in y of its slice.
@@ -61,11 +65,15 @@ local function group(shape, o)
   local kept, result = {}, {}
   for axis, length in ipairs(shape) do
     kept[axis] = reduced[axis] and 1 or length
-    if o.keepdims or not reduced[axis] then result[#result + 1] = kept[axis] end
+    if o.keepdims or not reduced[axis] then
+      result[#result + 1] = kept[axis]
+    end
   end
   local strides = array.strides(kept)
   for axis = 1, #shape do
-    if reduced[axis] then strides[axis] = 0 end
+    if reduced[axis] then
+      strides[axis] = 0
+    end
   end
   return result, array.positions(shape, strides, 1)
 end
@@ -91,11 +99,11 @@ end
 ---@param beats fun(a: number, b: number): boolean
 ---@return hop.Record
 return function(name, beats)
-  local backward = op.define {
+  local backward = op.define({
     name = name .. "_backward",
     inputs = { "dy", "x", "y", "count" },
     forward = native[name .. "_backward"],
-  }
+  })
 
   return {
     name = name,
@@ -109,14 +117,17 @@ return function(name, beats)
     forward = native[name],
     backward = function(dy, saved, o)
       local x, count = saved.inputs[1], saved.outputs and saved.outputs[2]
-      count = count or select(2, native[name](x, { axes = o.axes or nil, keepdims = o.keepdims, count = true }))
+      count = count
+        or select(2, native[name](x, { axes = o.axes or nil, keepdims = o.keepdims, count = true }))
       return backward(dy, x, saved.output, count, o)
     end,
 
     reference = function(x, o)
       local shape, slices = group(x.shape, o)
       local winners, ties = compete(array.read(x), slices, beats)
-      if o.count then return array.tensor(winners, shape), array.tensor(ties, shape) end
+      if o.count then
+        return array.tensor(winners, shape), array.tensor(ties, shape)
+      end
       return array.tensor(winners, shape)
     end,
     reference_backward = function(dy, saved, o)
@@ -135,7 +146,8 @@ return function(name, beats)
     end,
 
     bytes = function(saved, o)
-      local x, y, count = op.bytes(saved.inputs[1]), op.bytes(saved.output), 8 * saved.output:numel()
+      local x, y, count =
+        op.bytes(saved.inputs[1]), op.bytes(saved.output), 8 * saved.output:numel()
       return x + y + (o.count and count or 0), 2 * x + 2 * y + count
     end,
 

@@ -3,8 +3,11 @@ local array = require "hop.array"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward =
-  op.define { name = "gather_backward", inputs = { "dy", "indices", "shape" }, forward = native.gather_backward }
+local backward = op.define({
+  name = "gather_backward",
+  inputs = { "dy", "indices", "shape" },
+  forward = native.gather_backward,
+})
 
 ---`axis` and `batch_dims`, both counted from the front.
 local function resolve(shape, indices, o)
@@ -67,7 +70,8 @@ return {
   end,
 
   bytes = function(saved)
-    local params, indices, y = op.bytes(saved.inputs[1]), op.bytes(saved.inputs[2]), op.bytes(saved.output)
+    local params, indices, y =
+      op.bytes(saved.inputs[1]), op.bytes(saved.inputs[2]), op.bytes(saved.output)
     return math.min(params, y) + indices + y, y + indices + params
   end,
 
@@ -105,14 +109,47 @@ return {
     { params = { 70001 }, indices = { 9000, bound = 70001 } },
   },
   errors = {
-    { params = {}, indices = { 1, bound = 1 }, message = "[]" },
-    { params = { 4, 2 }, indices = { 2, bound = 4, among = { 4 } }, message = "4" },
-    { params = { 4, 2 }, indices = { 2, bound = 4, among = { -5 } }, message = "-5" },
-    { params = { 2, 0 }, indices = { 1, bound = 2, among = { 7 } }, message = "7" },
-    { params = { 2, 3 }, indices = { 1, bound = 2 }, axis = -3, message = "-3" },
-    { params = { 2, 3 }, indices = { 2, 1, bound = 2 }, batch_dims = 1, axis = 0, message = "axis" },
-    { params = { 2, 3 }, indices = { 1, 2, bound = 3 }, batch_dims = 1, message = "[1, 2]" },
-    { params = { 2, 3 }, indices = { 2, bound = 3 }, batch_dims = -2, message = "-2" },
-    { params = { 2, 3 }, indices = { 2 }, message = "float32" },
+    { params = {}, indices = { 1, bound = 1 }, message = "at least 1 dimension, got shape []" },
+    {
+      params = { 4, 2 },
+      indices = { 2, bound = 4, among = { 4 } },
+      message = "index 4 is out of range",
+    },
+    {
+      params = { 4, 2 },
+      indices = { 2, bound = 4, among = { -5 } },
+      message = "index -5 is out of range",
+    },
+    {
+      params = { 2, 0 },
+      indices = { 1, bound = 2, among = { 7 } },
+      message = "index 7 is out of range",
+    },
+    {
+      params = { 2, 3 },
+      indices = { 1, bound = 2 },
+      axis = -3,
+      message = "axis -3 is out of range",
+    },
+    {
+      params = { 2, 3 },
+      indices = { 2, 1, bound = 2 },
+      batch_dims = 1,
+      axis = 0,
+      message = "axis 0 must not come before batch_dims 1",
+    },
+    {
+      params = { 2, 3 },
+      indices = { 1, 2, bound = 3 },
+      batch_dims = 1,
+      message = "indices [1, 2] must start as params [2, 3]",
+    },
+    {
+      params = { 2, 3 },
+      indices = { 2, bound = 3 },
+      batch_dims = -2,
+      message = "batch_dims -2 is out of range",
+    },
+    { params = { 2, 3 }, indices = { 2 }, message = "int32 or int64, got float32" },
   },
 }

@@ -1,4 +1,4 @@
--- The built-in ops. Each has a file in this folder, which defines its backward and returns its record.
+-- The built-in ops. Each has a file here, which defines its backward and returns its record.
 local op = require "hop.op"
 
 local NAMES = {

@@ -4,11 +4,11 @@ local band = require "hop.ops.band"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward = op.define {
+local backward = op.define({
   name = "matrix_diag_part_backward",
   inputs = { "dy", "shape" },
   forward = native.matrix_diag_part_backward,
-}
+})
 
 ---@type hop.Record
 return {
@@ -41,6 +41,8 @@ return {
     { x = { 2, 5, 3 }, k = { -4, -4 } },
     { x = { 2, 4, 4 }, k = { -1, 2 }, padding_value = 9 },
     { x = { 3, 5 }, k = { -2, 4 }, align = "LEFT_RIGHT", padding_value = -0.1 },
+    { x = { 3, 6 }, k = { -2, 5 }, align = "RIGHT_RIGHT", padding_value = 5 },
+    { x = { 6, 3 }, k = { -5, 2 }, align = "LEFT_RIGHT", padding_value = 5 },
     { x = { 5, 4 }, k = { 1, 3 }, align = "LEFT_LEFT" },
     { x = { 2, 5, 4 }, k = { -4, -1 }, align = "RIGHT_RIGHT", padding_value = 1 },
     { x = { 4, 4, among = { 0 / 0, math.huge, -0.0, 1 } }, k = { -1, 1 }, padding_value = -0.0 },
@@ -56,12 +58,12 @@ return {
     { x = { 257, 264 }, k = { 0, 1 } },
   },
   errors = {
-    { x = { 4 }, message = "[4]" },
-    { x = { 3, 4 }, k = 4, message = "4" },
-    { x = { 3, 4 }, k = { -3, 1 }, message = "-3" },
-    { x = { 3, 3 }, k = 2 ^ 32, message = "4294967296" },
-    { x = { 3, 3 }, k = { 1, -1 }, message = "-1" },
-    { x = { 3, 3 }, k = { -1, 0, 1 }, message = "k" },
-    { x = { 3, 3 }, align = "left_right", message = "left_right" },
+    { x = { 4 }, message = "x needs at least 2 dimensions, got shape [4]" },
+    { x = { 3, 4 }, k = 4, message = "k 4 lies outside" },
+    { x = { 3, 4 }, k = { -3, 1 }, message = "k -3 lies outside" },
+    { x = { 3, 3 }, k = 2 ^ 32, message = "k 4294967296 lies outside" },
+    { x = { 3, 3 }, k = { 1, -1 }, message = "low <= high, got [1, -1]" },
+    { x = { 3, 3 }, k = { -1, 0, 1 }, message = "{low, high}, got [-1, 0, 1]" },
+    { x = { 3, 3 }, align = "left_right", message = 'got "left_right"' },
   },
 }

@@ -4,8 +4,11 @@ local band = require "hop.ops.band"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward =
-  op.define { name = "matrix_set_diag_backward", inputs = { "dy" }, forward = native.matrix_set_diag_backward }
+local backward = op.define({
+  name = "matrix_set_diag_backward",
+  inputs = { "dy" },
+  forward = native.matrix_set_diag_backward,
+})
 
 ---@type hop.Record
 return {
@@ -55,11 +58,11 @@ return {
     { x = { 2, 1025 }, d = { 1026, 2 }, k = { -1, 1024 } },
   },
   errors = {
-    { x = { 3 }, d = { 3 }, message = "[3]" },
-    { x = { 3, 4 }, d = { 4 }, message = "[4]" },
-    { x = { 2, 3, 3 }, d = { 1, 3 }, message = "[1, 3]" },
-    { x = { 3, 3 }, d = { 2, 3 }, k = { -1, 1 }, message = "[2, 3]" },
-    { x = { 3, 4 }, d = { 0 }, k = 4, message = "4" },
-    { x = { 3, 3 }, d = { 3 }, align = "CENTER", message = "CENTER" },
+    { x = { 3 }, d = { 3 }, message = "x needs at least 2 dimensions, got shape [3]" },
+    { x = { 3, 4 }, d = { 4 }, message = "d must have shape [3], got [4]" },
+    { x = { 2, 3, 3 }, d = { 1, 3 }, message = "d must have shape [2, 3], got [1, 3]" },
+    { x = { 3, 3 }, d = { 2, 3 }, k = { -1, 1 }, message = "shape [3, 3], got [2, 3]" },
+    { x = { 3, 4 }, d = { 0 }, k = 4, message = "k 4 lies outside" },
+    { x = { 3, 3 }, d = { 3 }, align = "CENTER", message = 'got "CENTER"' },
   },
 }

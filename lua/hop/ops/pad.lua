@@ -3,7 +3,8 @@ local array = require "hop.array"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward = op.define { name = "pad_backward", inputs = { "dy", "pads" }, forward = native.pad_backward }
+local backward =
+  op.define({ name = "pad_backward", inputs = { "dy", "pads" }, forward = native.pad_backward })
 
 local function padded_shape(shape, pads)
   local padded = {}
@@ -17,7 +18,9 @@ end
 local function each_kept(shape, pads, visit)
   local padded = padded_shape(shape, pads)
   local function descend(axis, in_x, in_y)
-    if axis > #shape then return visit(in_x + 1, in_y + 1) end
+    if axis > #shape then
+      return visit(in_x + 1, in_y + 1)
+    end
     for index = 0, shape[axis] - 1 do
       local moved = index + pads[axis][1]
       if moved >= 0 and moved < padded[axis] then
@@ -28,13 +31,9 @@ local function each_kept(shape, pads, visit)
   descend(1, 0, 0)
 end
 
-local function on_every_axis(rank, amounts)
-  local pads = {}
-  for axis = 1, rank do
-    pads[axis] = amounts[axis] or { 0, 0 }
-  end
-  return pads
-end
+-- For a sample of rank 16.
+local SHIFTS = array.full({ 16 }, { 0, 0 })
+SHIFTS[1], SHIFTS[4], SHIFTS[10], SHIFTS[16] = { -1, 1 }, { 1, 0 }, { 0, -1 }, { 1, -1 }
 
 ---@type hop.Record
 return {
@@ -88,11 +87,8 @@ return {
     { x = { 2, 2 }, pads = { { 1, 0 }, { 0, 1 } }, value = -math.huge },
     { x = { 0, 3 }, pads = { { 1, 1 }, { 0, 1 } }, value = 2 },
     { x = { 2, 4 }, pads = { { 1, 0 }, { -1, -3 } } },
-    {
-      x = { 2, 1, 2, 1, 1, 2, 1, 1, 1, 2, 1, 1, 1, 1, 2, 3 },
-      pads = on_every_axis(16, { [1] = { -1, 1 }, [4] = { 1, 0 }, [10] = { 0, -1 }, [16] = { 1, -1 } }),
-      value = 4,
-    },
+    { x = { 2, 3, 2, 1, 3 }, pads = { { -1, 1 }, { 0, 0 }, { 0, 1 }, { 1, 0 }, { 1, -1 } } },
+    { x = { 2, 1, 2, 1, 1, 2, 1, 1, 1, 2, 1, 1, 1, 1, 2, 3 }, pads = SHIFTS, value = 4 },
     { x = { 3, 32 }, pads = { { 1, 0 }, { 16, 16 } }, value = 1 },
     { x = { 3, 48 }, pads = { { 0, 1 }, { -16, 32 } } },
     { x = { 4, 30 }, pads = { { 0, 0 }, { 1, 1 } }, value = 3 },
@@ -103,12 +99,20 @@ return {
     { x = { 3, 65, 67 }, pads = { { 1, 0 }, { -1, 2 }, { 5, 8 } }, value = 2 },
   },
   errors = {
-    { x = { 2, 3 }, pads = { { 1, 1 } }, message = "pads" },
-    { x = { 3 }, pads = { { 1, 1, 1 } }, message = "pads" },
+    {
+      x = { 2, 3 },
+      pads = { { 1, 1 } },
+      message = "one pair for each axis of shape [2, 3], got 1",
+    },
+    { x = { 3 }, pads = { { 1, 1, 1 } }, message = "pads must hold pairs, got [1, 1, 1]" },
     { x = { 3 }, pads = { { 1.5, 0 } }, message = "1.5" },
-    { x = { 3 }, pads = { { -2, -2 } }, message = "-2" },
-    { x = { 3 }, pads = { { -4, 9 } }, message = "-4" },
-    { x = { 3 }, pads = { { 2 ^ 62, 2 ^ 62 } }, message = "4611686018427387904" },
-    { x = { 3 }, pads = { { 1, 1 } }, value = "1", message = "value" },
+    { x = { 3 }, pads = { { -2, -2 } }, message = "pads [-2, -2] take more" },
+    { x = { 3 }, pads = { { -4, 9 } }, message = "pads [-4, 9] take more" },
+    {
+      x = { 3 },
+      pads = { { 2 ^ 62, 2 ^ 62 } },
+      message = "overflows with pads [4611686018427387904,",
+    },
+    { x = { 3 }, pads = { { 1, 1 } }, value = "1", message = "value must be a number" },
   },
 }

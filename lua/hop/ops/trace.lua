@@ -3,14 +3,20 @@ local array = require "hop.array"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward = op.define { name = "trace_backward", inputs = { "dy", "shape" }, forward = native.trace_backward }
+local backward = op.define({
+  name = "trace_backward",
+  inputs = { "dy", "shape" },
+  forward = native.trace_backward,
+})
 
 ---Calls `visit` with the position in x of each diagonal element, and that of its sum in y.
 local function each_term(shape, offset, visit)
   local rows, cols = shape[#shape - 1], shape[#shape]
   for matrix = 0, array.count(shape, 1, #shape - 2) - 1 do
     for row = 0, rows - 1 do
-      if offset >= -row and offset < cols - row then visit((matrix * rows + row) * cols + row + offset + 1, matrix + 1) end
+      if offset >= -row and offset < cols - row then
+        visit((matrix * rows + row) * cols + row + offset + 1, matrix + 1)
+      end
     end
   end
 end
@@ -78,6 +84,6 @@ return {
   errors = {
     { x = {}, message = "x needs at least 2 dimensions, got shape []" },
     { x = { 3 }, message = "x needs at least 2 dimensions, got shape [3]" },
-    { x = { 3, 3 }, offset = 0.5, message = "0.5" },
+    { x = { 3, 3 }, offset = 0.5, message = "offset must be an integer, got 0.5" },
   },
 }
