@@ -1,0 +1,84 @@
+local array = require "hop.array"
+local expect = require "spec.support.expect"
+local hop = require "hop"
+local tensors = require "spec.support.tensors"
+
+describe("pad", function()
+  it("takes the amounts of the first axis first", function()
+    local y = hop.pad(tensors.counting({ 2, 2 }), { { 1, 0 }, { 0, 2 } }, { value = 9 })
+    expect.values({ { 9, 9, 9, 9 }, { 1, 2, 9, 9 }, { 3, 4, 9, 9 } }, y)
+  end)
+
+  it("crops by a negative amount", function()
+    expect.values({ 3, 4, 0 }, tensors.counting({ 4 }):pad({ { -2, 1 } }))
+    expect.values({ 0, 0 }, tensors.counting({ 4 }):pad({ { 2, -4 } }))
+  end)
+
+  it("converts the value as `to` would", function()
+    for _, case in ipairs({
+      { "float16", 0.1, 0.0999755859375 },
+      { "float64", 0.1, 0.1 },
+      { "float32", -0.0, -0.0 },
+      { "float32", 0 / 0, 0 / 0 },
+      { "int32", -2.9, -2 },
+      { "uint8", 300, 255 },
+      { "int64", math.maxinteger - 1, math.maxinteger - 1 },
+      { "bool", 0.5, true },
+      { "bool", true, true },
+    }) do
+      local dtype, value, stored = table.unpack(case)
+      expect.values(
+        { stored },
+        hop.empty({ 0 }, { dtype = dtype }):pad({ { 1, 0 } }, { value = value }),
+        dtype
+      )
+    end
+  end)
+
+  it("pads all of 16 axes", function()
+    local pads = array.full({ 16 }, { 1, 0 })
+    local y = hop.full(tensors.unit_shape(16), 7):pad(pads, { value = 1 })
+    assert.same(array.append(array.full({ 65535 }, 1), { 7 }), y:flatten():totable())
+    assert.equal(7, y:pad_backward(pads):item())
+  end)
+
+  it("gives new storage even when there is nothing to add", function()
+    local x = tensors.counting({ 2 })
+    x:pad({ { 0, 0 } }):fill(7)
+    expect.values({ 1, 2 }, x)
+  end)
+
+  it("refuses amounts that overflow", function()
+    expect.refuses("pad", "9223372036854775807", hop.ones({ 3 }), { { math.maxinteger, 1 } })
+    expect.refuses(
+      "pad",
+      "-9223372036854775808",
+      hop.ones({ 3 }),
+      { { math.mininteger, math.mininteger } }
+    )
+    expect.refuses("pad", "4294967297", hop.ones({ 1, 1 }), { { 2 ^ 32, 0 }, { 2 ^ 32, 0 } })
+  end)
+
+  it("refuses pads that are not pairs", function()
+    for _, pads in ipairs({ { 1, 1 }, { { 1 } }, { { 1, "1" } }, { { before = 1 } }, 1 }) do
+      expect.refuses("pad", "pads", hop.ones({ 3 }), pads)
+    end
+  end)
+end)
+
+describe("pad_backward", function()
+  it("drops the border, and gives 0 to what was cropped whatever the value", function()
+    local dx = hop.pad_backward(tensors.counting({ 3, 2 }), { { 1, 0 }, { -1, 1 } }, { value = 9 })
+    expect.values({ { 0, 3 }, { 0, 5 } }, dx)
+  end)
+
+  it("refuses a dy that is smaller than the border", function()
+    expect.refuses("pad_backward", "3", hop.ones({ 3 }), { { 2, 2 } })
+    expect.refuses(
+      "pad_backward",
+      "-9223372036854775808",
+      hop.ones({ 3 }),
+      { { math.mininteger, 0 } }
+    )
+  end)
+end)

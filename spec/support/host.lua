@@ -1,0 +1,56 @@
+-- What the specs run on, and how they start other programs.
+local hop = require "hop"
+
+local host = {}
+
+host.build = os.getenv "HOP_BUILD" or "build"
+host.hopsh = host.build .. "/hopsh"
+host.on_gpu = hop.device() ~= "cpu"
+
+---HOP_QUICK=1 thins the specs for a device on which each new kernel or large launch is slow.
+host.quick = (os.getenv "HOP_QUICK" or "0") ~= "0"
+
+---Whether AddressSanitizer may be in the programs that a spec starts.
+host.sanitized = os.getenv "ASAN_OPTIONS" ~= nil
+
+---One word for the shell.
+---@param text string
+---@return string
+function host.quote(text)
+  return "'" .. text:gsub("'", [['\'']]) .. "'"
+end
+
+---The path of a new file that holds `text`. The caller removes it.
+---@param text string
+---@return string
+function host.temporary_file(text)
+  local path = os.tmpname()
+  local file <close> = assert(io.open(path, "w"))
+  file:write(text)
+  return path
+end
+
+---Runs a shell command, with `input` as its standard input.
+---@param command string
+---@param input? string
+---@return { status: integer, stdout: string, stderr: string }
+function host.run(command, input)
+  local input_path, errors_path = host.temporary_file(input or ""), os.tmpname()
+  local pipe = assert(io.popen(("(%s) <%s 2>%s"):format(command, input_path, errors_path)))
+  local stdout = pipe:read "a"
+  local _, how, code = pipe:close()
+  local errors <close> = assert(io.open(errors_path))
+  os.remove(input_path)
+  os.remove(errors_path)
+  local status = how == "exit" and code or 128 + code
+  return { status = status, stdout = stdout, stderr = errors:read "a" }
+end
+
+---Runs Lua code in a new hopsh.
+---@param code string
+---@param prefix? string shell words to go before the command, such as variables
+function host.run_lua(code, prefix)
+  return host.run(("%s %s -e %s"):format(prefix or "", host.hopsh, host.quote(code)))
+end
+
+return host

@@ -1,0 +1,3 @@
+-- busted forgets what a spec file loaded. Loading hop here keeps one copy for the whole run.
+require "hop"
+require "hop.check"
