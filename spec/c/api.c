@@ -1,0 +1,213 @@
+/* Uses libhop as a C program would. The argument names a scenario; a failed check exits with 1. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "hop.h"
+
+static void check(bool holds, const char *condition, int line) {
+  if (holds) return;
+  fprintf(stderr, "%s:%d: not true: %s\n", __FILE__, line, condition);
+  exit(1);
+}
+
+#define CHECK(condition) check(condition, #condition, __LINE__)
+#define OK(call) CHECK((call) == HOP_OK)
+
+/* [[0, 1, 2], [3, 4, 5]] in float32, on the default device. */
+static hop_tensor *counting_matrix(hop_context *context) {
+  hop_device device;
+  hop_tensor *x;
+  OK(hop_default_device(context, &device));
+  OK(hop_empty(context, 2, (int64_t[]){2, 3}, HOP_FLOAT32, device, &x));
+  OK(hop_write(context, x, (float[]){0, 1, 2, 3, 4, 5}, sizeof(float[6])));
+  return x;
+}
+
+static void check_holds(hop_context *context, const hop_tensor *tensor, const void *expected,
+                        size_t bytes) {
+  char got[64];
+  OK(hop_read(context, tensor, got, bytes));
+  CHECK(memcmp(got, expected, bytes) == 0);
+}
+
+static void runs_an_op(hop_context *context) {
+  hop_tensor *x = counting_matrix(context), *y;
+  hop_call *call;
+  CHECK(strcmp(hop_version(), HOP_VERSION) == 0);
+  OK(hop_call_create(context, "trace", &call));
+  OK(hop_call_set_tensor(call, "x", x));
+  for (int offset = 0; offset < 2; offset++) {
+    OK(hop_call_set_integer(call, "offset", offset));
+    OK(hop_call_run(call, 1, &y));
+    check_holds(context, y, (float[]){offset ? 6 : 4}, sizeof(float));
+    hop_tensor_release(y);
+  }
+  hop_call_release(call);
+  hop_tensor_release(x);
+}
+
+static void gives_two_results(hop_context *context) {
+  hop_tensor *x = counting_matrix(context), *results[2];
+  hop_call *call;
+  OK(hop_call_create(context, "amax", &call));
+  OK(hop_call_set_tensor(call, "x", x));
+  OK(hop_call_set_integers(call, "axes", 1, (int64_t[]){-1}));
+  OK(hop_call_set_boolean(call, "count", true));
+  CHECK(hop_call_run(call, 1, results) == HOP_ERROR_ARGUMENT);
+  OK(hop_call_run(call, 2, results));
+  check_holds(context, results[0], (float[]){2, 5}, sizeof(float[2]));
+  check_holds(context, results[1], (int64_t[]){1, 1}, sizeof(int64_t[2]));
+  hop_call_release(call);
+  hop_tensor_release(results[0]);
+  hop_tensor_release(results[1]);
+  hop_tensor_release(x);
+}
+
+static void writes_to_out(hop_context *context) {
+  hop_tensor *x = counting_matrix(context), *base = counting_matrix(context), *out, *y;
+  hop_call *call;
+  OK(hop_flip(context, base, 1, (int64_t[]){0}, &out));
+  OK(hop_call_create(context, "pad", &call));
+  OK(hop_call_set_tensor(call, "x", x));
+  OK(hop_call_set_integers(call, "pads", 4, (int64_t[]){0, 0, -1, 1}));
+  OK(hop_call_set_number(call, "value", 0.5));
+  OK(hop_call_set_out(call, 0, out));
+  OK(hop_call_run(call, 1, &y));
+  CHECK(hop_tensor_data(y) == hop_tensor_data(out));
+  check_holds(context, base, (float[]){4, 5, 0.5F, 1, 2, 0.5F}, sizeof(float[6]));
+  hop_call_release(call);
+  hop_tensor_release(y);
+  hop_tensor_release(out);
+  hop_tensor_release(base);
+  hop_tensor_release(x);
+}
+
+static void refuses_with_a_message(hop_context *context) {
+  hop_tensor *x = counting_matrix(context), *y = NULL;
+  hop_call *call;
+  CHECK(hop_call_create(context, "tracer", &call) == HOP_ERROR_ARGUMENT);
+  CHECK(strstr(hop_last_error(context), "tracer"));
+
+  OK(hop_call_create(context, "matrix_diag_part", &call));
+  CHECK(hop_call_run(call, 1, &y) == HOP_ERROR_ARGUMENT);
+  OK(hop_call_set_tensor(call, "x", x));
+  CHECK(hop_call_set_string(call, "align", "MIDDLE") == HOP_ERROR_ARGUMENT);
+  CHECK(hop_empty(context, 1, (int64_t[]){1LL << 50}, HOP_FLOAT32, HOP_CPU, &y) ==
+        HOP_ERROR_MEMORY);
+  CHECK(hop_call_run(call, 1, &y) == HOP_ERROR_ARGUMENT);
+  CHECK(strstr(hop_last_error(context), "MIDDLE"));
+
+  float too_few[5];
+  CHECK(hop_read(context, x, too_few, sizeof too_few) == HOP_ERROR_ARGUMENT);
+  CHECK(hop_empty(context, 0, NULL, (hop_dtype)8, HOP_CPU, &y) == HOP_ERROR_ARGUMENT);
+  CHECK(y == NULL);
+  hop_call_release(call);
+  hop_tensor_release(x);
+}
+
+static void reports_a_bad_index_once(hop_context *context) {
+  hop_tensor *x = counting_matrix(context), *index, *y = NULL;
+  hop_call *call;
+  OK(hop_empty(context, 0, NULL, HOP_INT32, hop_tensor_device(x), &index));
+  OK(hop_fill_integer(context, index, 2));
+  OK(hop_call_create(context, "gather", &call));
+  OK(hop_call_set_tensor(call, "params", x));
+  OK(hop_call_set_tensor(call, "indices", index));
+  hop_status status = hop_call_run(call, 1, &y);
+  CHECK((status == HOP_OK ? hop_sync(context) : status) == HOP_ERROR_INDEX);
+  CHECK(strstr(hop_last_error(context), "gather: index 2"));
+  OK(hop_sync(context));
+  hop_call_release(call);
+  hop_tensor_release(y);
+  hop_tensor_release(index);
+  hop_tensor_release(x);
+}
+
+static void keeps_contexts_apart(hop_context *context) {
+  hop_context *other = hop_context_create();
+  hop_tensor *foreign = counting_matrix(other);
+  CHECK(hop_fill(context, foreign, 1) == HOP_ERROR_ARGUMENT);
+  CHECK(strstr(hop_last_error(context), "another context"));
+  CHECK(strcmp(hop_last_error(other), "") == 0);
+  hop_context_release(other);
+  hop_tensor_release(foreign);
+}
+
+static void *run_an_op_on_thread(void *context) {
+  runs_an_op(context);
+  return NULL;
+}
+
+/* The new thread finds cached memory and kernels, so nothing makes it open the device. */
+static void moves_to_a_new_thread(hop_context *context) {
+  pthread_t thread;
+  runs_an_op(context);
+  CHECK(pthread_create(&thread, NULL, run_an_op_on_thread, context) == 0);
+  CHECK(pthread_join(thread, NULL) == 0);
+}
+
+/* Large enough to be shared among threads. */
+static void finds_a_large_maximum(hop_context *context) {
+  hop_tensor *x, *y;
+  hop_call *call;
+  OK(hop_empty(context, 1, (int64_t[]){1 << 22}, HOP_INT32, HOP_CPU, &x));
+  OK(hop_fill_arange(context, x));
+  OK(hop_call_create(context, "amax", &call));
+  OK(hop_call_set_tensor(call, "x", x));
+  OK(hop_call_run(call, 1, &y));
+  check_holds(context, y, (int32_t[]){(1 << 22) - 1}, sizeof(int32_t));
+  hop_call_release(call);
+  hop_tensor_release(y);
+  hop_tensor_release(x);
+}
+
+/* The child has none of the threads that its parent started, and no right to its GPU. */
+static void works_after_a_fork(hop_context *context) {
+  enum { SECONDS_TO_CALL_IT_A_HANG = 120 };
+  hop_tensor *x = counting_matrix(context);
+  finds_a_large_maximum(context);
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(SECONDS_TO_CALL_IT_A_HANG);
+    finds_a_large_maximum(context);
+    CHECK(hop_fill(context, x, 1) == (hop_tensor_device(x) == HOP_CPU ? HOP_OK : HOP_ERROR_DEVICE));
+    _exit(0);
+  }
+  int status;
+  CHECK(waitpid(child, &status, 0) == child && status == 0);
+  hop_tensor_release(x);
+}
+
+static const struct {
+  const char *name;
+  void (*run)(hop_context *);
+} scenarios[] = {
+    {"runs_an_op", runs_an_op},
+    {"gives_two_results", gives_two_results},
+    {"writes_to_out", writes_to_out},
+    {"refuses_with_a_message", refuses_with_a_message},
+    {"reports_a_bad_index_once", reports_a_bad_index_once},
+    {"keeps_contexts_apart", keeps_contexts_apart},
+    {"moves_to_a_new_thread", moves_to_a_new_thread},
+    {"works_after_a_fork", works_after_a_fork},
+};
+
+int main(int argc, char **argv) {
+  for (size_t i = 0; argc == 2 && i < sizeof scenarios / sizeof *scenarios; i++) {
+    if (strcmp(argv[1], scenarios[i].name) != 0) continue;
+    hop_context *context = hop_context_create();
+    hop_device device;
+    size_t in_use, cached, peak;
+    scenarios[i].run(context);
+    OK(hop_default_device(context, &device));
+    OK(hop_memory(context, device, &in_use, &cached, &peak));
+    CHECK(in_use == 0);
+    hop_context_release(context);
+    return 0;
+  }
+  return 2;
+}

@@ -1,0 +1,82 @@
+local expect = require "spec.support.expect"
+local hop = require "hop"
+local host = require "spec.support.host"
+
+local MB, GB = 1 << 20, 1 << 30
+
+describe("the collector", function()
+  ---The most bytes that hop newly held, in use or cached, while `make`'s results were dropped.
+  local function most_held(times, make)
+    local before, most = expect.live_bytes() + hop.memory().cached, 0
+    for _ = 1, times do
+      make()
+      local memory = hop.memory()
+      most = math.max(most, memory.in_use + memory.cached - before)
+    end
+    return most
+  end
+
+  after_each(function()
+    collectgarbage "restart"
+    collectgarbage()
+  end)
+
+  for _, mode in ipairs({ "incremental", "generational" }) do
+    it("keeps 1,000 dropped tensors of 1 GB to a few, in " .. mode .. " mode #large", function()
+      local previous = collectgarbage(mode)
+      finally(function()
+        collectgarbage(previous)
+      end)
+      assert.is_true(most_held(1000, function()
+        return hop.empty({ GB }, { dtype = "uint8" })
+      end) <= 4 * GB)
+    end)
+  end
+
+  it("feels storage that is dropped through a view", function()
+    assert.is_true(most_held(300, function()
+      return hop.empty({ 16 * MB }):select(0, 0)
+    end) <= GB)
+  end)
+
+  it("runs before an allocation is given up", function()
+    collectgarbage "stop"
+    local watch = setmetatable({ hop.empty({ 1 }) }, { __mode = "v" })
+    assert.error_matches(function()
+      hop.empty({ 2 ^ 50 })
+    end, "^empty: out of memory")
+    assert.is_nil(watch[1])
+  end)
+
+  it("leaves hop working after an allocation that fails", function()
+    expect.refuses("zeros", "out of memory", { 2 ^ 50 })
+    expect.refuses("clone", "out of memory", hop.ones({}):expand({ 2 ^ 50 }))
+    expect.refuses("pad", "out of memory", hop.ones({ 1 }), { { 2 ^ 50, 0 } })
+  end)
+
+  -- AddressSanitizer reserves terabytes of addresses, and cannot start under a limit on them.
+  if not host.sanitized then
+    it("frees enough for a failed allocation to succeed when tried again", function()
+      local result = host.run_lua(
+        [[
+          local held = {}
+          while pcall(function() held[#held + 1] = hop.empty { 2 ^ 24 } end) do end
+          assert(#held > 4)
+          held = nil
+          print(hop.empty({ 3 * 2 ^ 24 }):numel())
+        ]],
+        "ulimit -v 1000000; HOP_DEVICE=cpu"
+      )
+      assert.same({ status = 0, stdout = "50331648\n", stderr = "" }, result)
+    end)
+  end
+
+  it("may finalise an object after the tensor that it holds", function()
+    local result = host.run_lua [[
+      Holder = setmetatable({}, { __gc = function(self) print(pcall(hop.numel, self.tensor)) end })
+      Holder.tensor = hop.ones { 2 }
+    ]]
+    assert.equal(0, result.status)
+    assert.matches("^false\tnumel: .*freed", result.stdout)
+  end)
+end)

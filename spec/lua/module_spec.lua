@@ -1,0 +1,54 @@
+local host = require "spec.support.host"
+
+describe('require "hop" in a stock Lua', function()
+  -- `make test` has set the search paths.
+  local function prints(expected, code)
+    assert.same({ status = 0, stdout = expected, stderr = "" }, host.run("lua5.4 -", code))
+  end
+
+  it("runs an op, and defines no global", function()
+    prints(
+      "5.0\n",
+      [[
+        setmetatable(_G, { __newindex = function(_, name) error("sets " .. name) end })
+        print(require("hop").tensor({ { 1, 2 }, { 3, 4 } }):trace():item())
+      ]]
+    )
+  end)
+
+  it("can be loaded twice, and both copies take the other's tensors", function()
+    prints(
+      "true\t2.0\t3.0\ttrue\n",
+      [[
+        local first = require "hop"
+        local old = first.ones { 2, 2 }
+        for name in pairs(package.loaded) do
+          if name:find "^hop" then package.loaded[name] = nil end
+        end
+        local second = require "hop"
+        collectgarbage()
+        print(
+          first ~= second,
+          second.trace(old):item(),
+          first.trace(second.ones { 3, 3 }):item(),
+          first.memory().peak == second.memory().peak
+        )
+      ]]
+    )
+  end)
+
+  it("leaves the checking code unloaded", function()
+    prints("nil\n", [[require "hop"; print(package.loaded["hop.check"])]])
+  end)
+
+  it("works in coroutines, and after one has died", function()
+    prints(
+      "false\t2.0\n",
+      [[
+        local x = coroutine.wrap(function() return require("hop").ones { 2, 2 } end)()
+        collectgarbage()
+        print(coroutine.resume(coroutine.create(x.select), x, 5, 0), x:trace():item())
+      ]]
+    )
+  end)
+end)
