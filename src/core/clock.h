@@ -1,0 +1,13 @@
+#ifndef HOP_CORE_CLOCK_H
+#define HOP_CORE_CLOCK_H
+
+#include <time.h>
+
+/* Seconds on a clock that never goes back. */
+static inline double hop_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+#endif

@@ -1,0 +1,70 @@
+/* Contexts, and the interface through which they drive a back end. */
+#ifndef HOP_CORE_CONTEXT_H
+#define HOP_CORE_CONTEXT_H
+
+#include "core/error.h"
+#include "core/storage.h"
+
+typedef struct hop_plan hop_plan;
+
+/* The first index out of range since the last wait. kernels/access.h has the same layout. */
+typedef struct hop_fault {
+  const char *op; /* NULL while there is none */
+  int64_t index, limit;
+} hop_fault;
+
+typedef struct hop_backend {
+  /* Makes a zeroed queue and sets its fields from `description` on. */
+  hop_status (*open)(hop_context *context, hop_device device, hop_queue **queue);
+  void (*close)(hop_queue *queue);
+  hop_status (*allocate)(hop_queue *queue, size_t bytes, void **address);
+  /* Waits for queued work first. */
+  void (*free)(hop_queue *queue, void *address);
+  /* Both are done with the host's memory when they return. */
+  hop_status (*upload)(hop_queue *queue, void *address, const void *host, size_t bytes);
+  hop_status (*download)(hop_queue *queue, void *host, void *address, size_t bytes);
+  /* Queues arranged plans that are not empty and do not depend on each other. May rewrite them. */
+  hop_status (*run)(hop_queue *queue, hop_plan *const *plans, int count);
+  hop_status (*wait)(hop_queue *queue);
+  /* A GPU idles for the delay first, so that the host can queue the timed work ahead of it. */
+  hop_status (*start_timer)(hop_queue *queue, double delay_microseconds);
+  hop_status (*stop_timer)(hop_queue *queue, double *microseconds);
+} hop_backend;
+
+extern const hop_backend hop_cpu_backend, hop_gpu_backend;
+
+/* What one context keeps for one device. A back end extends it by making it a first member. */
+struct hop_queue {
+  hop_context *context;
+  const hop_backend *backend;
+  hop_device device;
+  hop_allocator allocator;
+  hop_queue *next;
+
+  char description[384];
+  size_t memory_bytes;
+  void *stream;
+  hop_fault *fault;
+};
+
+struct hop_context {
+  size_t references; /* its creator's, and one for each storage in use */
+  hop_queue *queues;
+  bool has_default_device;
+  hop_device default_device;
+  uint64_t seed, draws;
+  uint64_t launches;
+  char message[HOP_MESSAGE_SIZE];
+};
+
+/* Opens the queue on first use. */
+hop_status hop_queue_of(hop_context *context, hop_device device, hop_queue **queue);
+/* Reports the queue's fault, if any, and forgets it. The queue must be idle. */
+hop_status hop_take_fault(hop_queue *queue);
+
+typedef struct hop_device_text {
+  char text[16];
+} hop_device_text;
+hop_device_text hop_device_name(hop_device device);
+
+#endif

@@ -1,0 +1,140 @@
+#include "core/plan.h"
+
+#include <string.h>
+
+void hop_plan_begin(hop_plan *plan, const char *op, hop_skeleton skeleton, const hop_shape *space) {
+  plan->op = op;
+  plan->skeleton = skeleton;
+  plan->reducer = HOP_SUM;
+  plan->output = plan->ties = plan->indices = (hop_operand){0};
+  plan->rank = plan->form_count = plan->piece_count = plan->node_count = 0;
+  for (int axis = 0; axis < space->rank; axis++) hop_add_axis(plan, space->length[axis], HOP_KEPT);
+}
+
+void hop_plan_map(hop_plan *plan, const char *op, const hop_tensor *output) {
+  hop_plan_begin(plan, op, HOP_MAP, &output->shape);
+  plan->output = hop_add_operand(plan, output, output->shape.rank);
+}
+
+int hop_add_axis(hop_plan *plan, int64_t length, hop_role role) {
+  plan->length[plan->rank] = length;
+  plan->role[plan->rank] = role;
+  return plan->rank++;
+}
+
+hop_form *hop_add_form(hop_plan *plan, int64_t base) {
+  hop_form *form = &plan->forms[plan->form_count++];
+  *form = (hop_form){.base = base};
+  return form;
+}
+
+hop_form *hop_add_bound(hop_plan *plan, hop_piece *piece, int64_t base, int64_t limit) {
+  hop_form *bound = hop_add_form(plan, base);
+  bound->is_bound = true;
+  bound->limit = limit;
+  bound->next_bound = piece->bounds;
+  piece->bounds = bound;
+  return bound;
+}
+
+hop_operand hop_add_operand(hop_plan *plan, const hop_tensor *tensor, int axes) {
+  hop_form *offset = hop_add_form(plan, 0);
+  for (int axis = 0; axis < axes; axis++) offset->step[axis] = hop_step(tensor, axis);
+  return (hop_operand){tensor, offset};
+}
+
+int hop_add_node(hop_plan *plan, hop_node node) {
+  plan->nodes[plan->node_count] = node;
+  return plan->node_count++;
+}
+
+int hop_add_fill(hop_plan *plan, hop_dtype dtype, uint64_t bits) {
+  return hop_add_node(plan, (hop_node){.operation = HOP_READ,
+                                       .type = hop_compute_type(dtype),
+                                       .dtype = dtype,
+                                       .fill = bits});
+}
+
+hop_piece *hop_add_piece(hop_plan *plan, int read, hop_operand source) {
+  hop_piece *piece = &plan->pieces[plan->piece_count++];
+  *piece = (hop_piece){.source = source, .below = plan->nodes[read].top};
+  plan->nodes[read].top = piece;
+  return piece;
+}
+
+int hop_add_read(hop_plan *plan, hop_operand source) {
+  int read = hop_add_fill(plan, source.tensor->dtype, 0);
+  hop_add_piece(plan, read, source);
+  return read;
+}
+
+int hop_add_counter(hop_plan *plan, hop_form *form) {
+  return hop_add_node(
+      plan,
+      (hop_node){.operation = HOP_COUNTER, .type = HOP_INT64, .dtype = HOP_INT64, .form = form});
+}
+
+int hop_add_position(hop_plan *plan) {
+  hop_form *position = hop_add_form(plan, 0);
+  int64_t step = 1;
+  for (int axis = plan->rank - 1; axis >= 0; axis--) {
+    position->step[axis] = step;
+    step *= plan->length[axis];
+  }
+  return hop_add_counter(plan, position);
+}
+
+int hop_add_constant(hop_plan *plan, hop_dtype type, hop_number number) {
+  return hop_add_node(plan, (hop_node){.operation = HOP_CONSTANT, .type = type, .number = number});
+}
+
+int hop_add_binary(hop_plan *plan, hop_operation operation, int a, int b) {
+  bool is_test = operation == HOP_EQUAL || operation == HOP_AT_MOST || operation == HOP_IS_NAN;
+  hop_dtype type = is_test ? HOP_INT64 : plan->nodes[a].type;
+  return hop_add_node(plan, (hop_node){.operation = operation, .type = type, .a = a, .b = b});
+}
+
+int hop_add_unary(hop_plan *plan, hop_operation operation, int a) {
+  return hop_add_binary(plan, operation, a, a);
+}
+
+int hop_add_where(hop_plan *plan, int condition, int chosen, int otherwise) {
+  return hop_add_node(plan, (hop_node){.operation = HOP_WHERE,
+                                       .type = plan->nodes[chosen].type,
+                                       .a = condition,
+                                       .b = chosen,
+                                       .c = otherwise});
+}
+
+bool hop_is_copy(const hop_plan *plan) {
+  return plan->skeleton == HOP_MAP && plan->node_count == 1 &&
+         plan->nodes[0].operation == HOP_READ && plan->nodes[0].dtype == plan->output.tensor->dtype;
+}
+
+void hop_form_range(const hop_plan *plan, const hop_form *form, int64_t *low, int64_t *high) {
+  *low = *high = form->base;
+  for (int axis = 0; axis < plan->rank; axis++) {
+    int64_t span = form->step[axis] * (plan->length[axis] - 1);
+    *(span < 0 ? low : high) += span;
+  }
+}
+
+static bool is_empty(const hop_plan *plan) {
+  for (int axis = 0; axis < plan->rank; axis++)
+    if (!plan->length[axis]) return true;
+  return false;
+}
+
+hop_status hop_run(hop_queue *queue, hop_plan *plans, int count) {
+  hop_plan *ready[HOP_MAX_PLANS];
+  int ready_count = 0;
+  for (hop_plan *plan = plans; plan < plans + count; plan++) {
+    if (is_empty(plan)) continue;
+    /* Follow the side that moves the most bytes: a map's output, and a fold's first input. */
+    const hop_form *lead =
+        plan->skeleton == HOP_MAP ? plan->output.offset : plan->pieces[0].source.offset;
+    hop_arrange(plan, lead, plan->skeleton == HOP_REDUCE ? hop_fastest_role(plan, lead) : HOP_KEPT);
+    ready[ready_count++] = plan;
+  }
+  return ready_count ? queue->backend->run(queue, ready, ready_count) : HOP_OK;
+}

@@ -1,0 +1,176 @@
+/* Plans: what an op asks of a back end.
+ *
+ * A plan has a space of coordinates, and a formula that gives a value at each point of it. The
+ * skeleton says what becomes of those values. Every offset and every condition is a linear form of
+ * the coordinates, so a back end can reorder, merge and vectorise axes without knowing the op. */
+#ifndef HOP_CORE_PLAN_H
+#define HOP_CORE_PLAN_H
+
+#include "core/tensor.h"
+
+enum {
+  HOP_MAX_AXES = HOP_MAX_RANK + 4, /* arranging gives each role an axis, if only of length 1 */
+  HOP_MAX_FORMS = HOP_MAX_RANK + 8,
+  HOP_MAX_PIECES = 8,
+  HOP_MAX_NODES = 24,
+};
+
+typedef enum hop_skeleton {
+  HOP_MAP,         /* stores each value */
+  HOP_REDUCE,      /* folds the values along the reduced axes */
+  HOP_SEGMENT_SUM, /* sums, for each row, the values along the reduced axes whose index is that row
+                    */
+} hop_skeleton;
+
+typedef enum hop_reducer { HOP_SUM, HOP_MAXIMUM, HOP_MINIMUM } hop_reducer;
+
+/* What an axis is to the skeleton. Only a segmented sum has the first two: the axes that its
+ * indices and its output share, and the one axis that the indices choose along. */
+typedef enum hop_role { HOP_BATCH, HOP_ROW, HOP_REDUCED, HOP_KEPT, HOP_ROLE_COUNT } hop_role;
+
+/* base + the sum of step[axis] * coordinate[axis]. */
+typedef struct hop_form {
+  int64_t base, step[HOP_MAX_AXES];
+  /* A bound is a form that must lie from 0 to limit - 1. */
+  bool is_bound;
+  int64_t limit;
+  struct hop_form *next_bound;
+} hop_form;
+
+/* One element of a tensor for each point, at an offset from the tensor's first element. */
+typedef struct hop_operand {
+  const hop_tensor *tensor;
+  hop_form *offset;
+} hop_operand;
+
+/* Gives its source's elements wherever all of its bounds hold. Elsewhere the piece below it shows
+ * through, and below the last piece the fill. A piece with no source gives the fill. */
+typedef struct hop_piece {
+  hop_operand source;
+  hop_form *bounds;
+  struct hop_piece *below;
+  /* A piece with indices adds index * index_step to the offset, after checking the index against
+   * index_limit. It has no bounds, and no piece below. */
+  hop_operand indices;
+  int64_t index_limit, index_step;
+} hop_piece;
+
+/* a, b and c are earlier nodes, and n is the node's own number. */
+typedef enum hop_operation {
+  HOP_READ,     /* the pieces' element */
+  HOP_COUNTER,  /* the value of a form */
+  HOP_CONSTANT, /* n */
+  HOP_TO_FLOAT, /* a, in the node's type */
+  HOP_ADD,      /* of integers, which wrap around */
+  HOP_SUBTRACT, /* of floats, as are the next five */
+  HOP_MULTIPLY,
+  HOP_DIVIDE,
+  HOP_ABS,
+  HOP_AT_MOST,
+  HOP_IS_NAN,
+  HOP_EQUAL,
+  HOP_WHERE,   /* a ? b : c */
+  HOP_INDEX,   /* a, counted from the end if negative; -1 and a fault if not below n */
+  HOP_RANDOM,  /* 64 random bits: element a of the sequence with key n */
+  HOP_UNIFORM, /* random bits a as a fraction with n binary digits */
+  HOP_NORMAL,  /* random bits a as a standard normal value */
+  HOP_BELOW,   /* random bits a as an integer from 0 to n - 1, with n unsigned */
+} hop_operation;
+
+typedef struct hop_node {
+  hop_operation operation;
+  hop_dtype type; /* float32, float64, or int64, which also stands for bool */
+  int a, b, c;
+  hop_number number;
+  /* HOP_READ */
+  hop_dtype dtype;
+  hop_piece *top;
+  uint64_t fill;
+  /* HOP_COUNTER */
+  hop_form *form;
+} hop_node;
+
+/* Neighbouring axes of one role, and the number of points that they span. */
+typedef struct hop_axes {
+  int first, count;
+  int64_t size;
+} hop_axes;
+
+/* Its parts point to each other, so a plan stays where it was built. */
+struct hop_plan {
+  const char *op; /* static text, for faults */
+  hop_skeleton skeleton;
+  hop_reducer reducer;
+
+  int rank;
+  int64_t length[HOP_MAX_AXES];
+  hop_role role[HOP_MAX_AXES];
+  hop_axes axes[HOP_ROLE_COUNT]; /* once arranged */
+
+  hop_operand output;  /* takes the last node's value, converted to its dtype */
+  hop_operand ties;    /* optional: how many values equal the maximum or minimum */
+  hop_operand indices; /* of a segmented sum */
+
+  int form_count, piece_count, node_count;
+  hop_form forms[HOP_MAX_FORMS];
+  hop_piece pieces[HOP_MAX_PIECES];
+  hop_node nodes[HOP_MAX_NODES];
+};
+
+/* ---- Building (plan.c). The space is complete before the first form is added. ---- */
+
+/* Starts with the axes of `space`, all kept. */
+void hop_plan_begin(hop_plan *plan, const char *op, hop_skeleton skeleton, const hop_shape *space);
+/* Starts a map that writes all of `output`. */
+void hop_plan_map(hop_plan *plan, const char *op, const hop_tensor *output);
+int hop_add_axis(hop_plan *plan, int64_t length, hop_role role);
+
+/* New forms have steps of 0. */
+hop_form *hop_add_form(hop_plan *plan, int64_t base);
+hop_form *hop_add_bound(hop_plan *plan, hop_piece *piece, int64_t base, int64_t limit);
+/* The tensor's first `axes` axes follow those of the space. */
+hop_operand hop_add_operand(hop_plan *plan, const hop_tensor *tensor, int axes);
+
+/* These return the new node. */
+int hop_add_fill(hop_plan *plan, hop_dtype dtype, uint64_t bits); /* a read with no piece yet */
+int hop_add_read(hop_plan *plan, hop_operand source);
+int hop_add_counter(hop_plan *plan, hop_form *form);
+int hop_add_position(hop_plan *plan); /* counts the points in row-major order */
+int hop_add_node(hop_plan *plan, hop_node node);
+int hop_add_constant(hop_plan *plan, hop_dtype type, hop_number number);
+/* For operations whose type follows from their operands. */
+int hop_add_unary(hop_plan *plan, hop_operation operation, int a);
+int hop_add_binary(hop_plan *plan, hop_operation operation, int a, int b);
+int hop_add_where(hop_plan *plan, int condition, int chosen, int otherwise);
+/* Lays a piece on top of those that a read has. */
+hop_piece *hop_add_piece(hop_plan *plan, int read, hop_operand source);
+
+/* The type in which a dtype's values are computed. */
+static inline hop_dtype hop_compute_type(hop_dtype dtype) {
+  return dtype == HOP_FLOAT64 ? dtype : hop_is_float(dtype) ? HOP_FLOAT32 : HOP_INT64;
+}
+
+/* ---- Running ---- */
+
+static inline const hop_node *hop_result_node(const hop_plan *plan) {
+  return &plan->nodes[plan->node_count - 1];
+}
+
+/* Whether the plan moves bits unchanged, so that only their width matters. */
+bool hop_is_copy(const hop_plan *plan);
+/* The least and the greatest value of a form over the space. */
+void hop_form_range(const hop_plan *plan, const hop_form *form, int64_t *low, int64_t *high);
+
+/* arrange.c: brings a plan into the form that back ends expect. Bounds that always hold are gone.
+ * The axes of each role are neighbours, in the memory order of `lead`, and as few as possible. The
+ * roles come in the order of their enum, except that `innermost` comes last. */
+void hop_arrange(hop_plan *plan, const hop_form *lead, hop_role innermost);
+/* The role of the axis along which `form` takes its smallest steps. */
+hop_role hop_fastest_role(const hop_plan *plan, const hop_form *form);
+
+/* Arranges and queues up to HOP_MAX_PLANS plans that do not depend on each other. A plan with an
+ * empty space does nothing, so an op fills the results of empty sums itself. */
+enum { HOP_MAX_PLANS = 2 };
+hop_status hop_run(hop_queue *queue, hop_plan *plans, int count);
+
+#endif

@@ -1,0 +1,34 @@
+/* Counted storage, and the cache of freed blocks behind it.
+ *
+ * A queue has one stream, and a block goes back only to the queue that it came from. Work that
+ * reuses a block therefore runs after the work that last touched it, with no waiting. */
+#ifndef HOP_CORE_STORAGE_H
+#define HOP_CORE_STORAGE_H
+
+#include "hop.h"
+
+typedef struct hop_queue hop_queue;
+
+typedef struct hop_storage {
+  hop_queue *queue;
+  char *data;
+  size_t bytes; /* as asked for; the block may be larger */
+  size_t references;
+  struct hop_storage *next_cached;
+} hop_storage;
+
+/* Eight sizes to each power of two: a block wastes at most an eighth. */
+enum { HOP_SIZE_CLASSES = 64 * 8 };
+
+typedef struct hop_allocator {
+  hop_storage *cached[HOP_SIZE_CLASSES];
+  size_t bytes_in_use, bytes_cached, bytes_peak;
+} hop_allocator;
+
+hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **storage);
+/* Accepts NULL. */
+void hop_storage_release(hop_storage *storage);
+/* Gives every cached block back to the device. */
+void hop_empty_cache(hop_queue *queue);
+
+#endif

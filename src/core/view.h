@@ -1,0 +1,12 @@
+/* Views that other layers build on. The rest are in hop.h. */
+#ifndef HOP_CORE_VIEW_H
+#define HOP_CORE_VIEW_H
+
+#include "core/tensor.h"
+
+/* These change a copy of a tensor in place, and return false, changing nothing, if they cannot. */
+bool hop_broadcast_view(hop_tensor *view, const hop_shape *shape);
+/* `shape` must have the view's size. */
+bool hop_reshape_view(hop_tensor *view, const hop_shape *shape);
+
+#endif
