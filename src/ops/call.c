@@ -1,0 +1,126 @@
+/* Runs a call: the one way into every op. */
+#include <string.h>
+
+#include "ops/op.h"
+
+hop_status hop_need_rank(hop_call *call, const char *name, const hop_shape *shape, int least) {
+  if (shape->rank >= least) return HOP_OK;
+  return hop_refuse(call->context, "%s needs at least %d dimension%s, got shape %s", name, least,
+                    least == 1 ? "" : "s", HOP_SHAPE_TEXT(shape));
+}
+
+hop_status hop_need_shape(hop_call *call, const char *name, const hop_tensor *tensor,
+                          const hop_shape *shape) {
+  if (hop_same_shape(&tensor->shape, shape)) return HOP_OK;
+  return hop_refuse(call->context, "%s must have shape %s, got %s", name, HOP_SHAPE_TEXT(shape),
+                    HOP_SHAPE_TEXT(&tensor->shape));
+}
+
+hop_status hop_need_dtype(hop_call *call, const char *name, const hop_tensor *tensor,
+                          hop_dtype dtype) {
+  if (tensor->dtype == dtype) return HOP_OK;
+  return hop_refuse(call->context, "%s must have dtype %s, got %s", name, hop_dtype_name(dtype),
+                    hop_dtype_name(tensor->dtype));
+}
+
+/* Every op's first input is a tensor, and its device is the call's. */
+static hop_status need_device(hop_call *call, const char *name, const hop_tensor *tensor) {
+  if (tensor->storage->queue == call->queue) return HOP_OK;
+  return hop_refuse(call->context, "%s is on %s, but %s is on %s", name,
+                    hop_device_name(hop_tensor_device(tensor)).text, call->op->inputs[0].name,
+                    hop_device_name(call->queue->device).text);
+}
+
+static hop_status check_out(hop_call *call, const hop_tensor *out, const hop_shape *shape,
+                            hop_dtype dtype) {
+  const hop_op *op = call->op;
+  HOP_TRY(hop_need_shape(call, "out", out, shape));
+  HOP_TRY(hop_need_dtype(call, "out", out, dtype));
+  HOP_TRY(need_device(call, "out", out));
+  HOP_TRY(hop_check_distinct_elements(call->context, "out", out));
+  for (int i = 0; op->inputs[i].name; i++) {
+    const hop_tensor *input = call->inputs[i].tensor;
+    if (!input || !hop_byte_ranges_overlap(out, input)) continue;
+    bool overwritable = op->overwritable && strcmp(op->overwritable, op->inputs[i].name) == 0;
+    if (!overwritable || !hop_same_view(out, input))
+      return hop_refuse(call->context, "out overlaps %s", op->inputs[i].name);
+  }
+  for (int i = 0; i < call->result_count; i++)
+    if (hop_byte_ranges_overlap(out, call->results[i]))
+      return hop_refuse(call->context, "the tensors in out overlap each other");
+  return HOP_OK;
+}
+
+hop_status hop_add_result(hop_call *call, const hop_shape *shape, hop_dtype dtype,
+                          const hop_tensor *like, const hop_tensor **result) {
+  hop_tensor *out = call->out[call->result_count], **next = &call->results[call->result_count];
+  if (out) {
+    HOP_TRY(check_out(call, out, shape, dtype));
+    HOP_TRY(hop_tensor_share(call->context, out, next));
+  } else {
+    HOP_TRY(hop_tensor_create(call->queue, shape, dtype, like, next));
+  }
+  call->result_count++;
+  *result = *next;
+  return HOP_OK;
+}
+
+hop_plan *hop_add_plan(hop_call *call, hop_skeleton skeleton, const hop_shape *space) {
+  hop_plan *plan = &call->plans[call->plan_count++];
+  hop_plan_begin(plan, call->op->name, skeleton, space);
+  return plan;
+}
+
+hop_status hop_add_copy(hop_call *call, const hop_shape *shape, hop_dtype dtype, hop_scalar fill,
+                        hop_plan **plan) {
+  const hop_tensor *result;
+  HOP_TRY(hop_add_result(call, shape, dtype, NULL, &result));
+  *plan = &call->plans[call->plan_count++];
+  hop_plan_map(*plan, call->op->name, result);
+  hop_add_fill(*plan, dtype, hop_scalar_bits(dtype, fill));
+  return HOP_OK;
+}
+
+enum { ANY_COUNT = -1 };
+
+static hop_status plan_call(hop_call *call, int expected_results) {
+  const hop_parameter *inputs = call->op->inputs;
+  for (int i = 0; inputs[i].name; i++) {
+    if (!call->inputs[i].given) return hop_refuse(call->context, "%s is missing", inputs[i].name);
+    const hop_tensor *tensor = call->inputs[i].tensor;
+    if (!tensor) continue;
+    if (i == 0) call->queue = tensor->storage->queue;
+    HOP_TRY(need_device(call, inputs[i].name, tensor));
+  }
+  HOP_TRY(call->op->plan(call));
+
+  int results = call->result_count, outs = call->out[1] ? 2 : call->out[0] ? 1 : 0;
+  if (outs && (outs != results || !call->out[0]))
+    return hop_refuse(call->context, "out must be %s",
+                      results == 1 ? "one tensor" : "a list of 2 tensors, one for each result");
+  if (expected_results != ANY_COUNT && expected_results != results)
+    return hop_refuse(call->context, "gives %d results, not %d", results, expected_results);
+  return HOP_OK;
+}
+
+static hop_status execute(hop_call *call, int expected_results) {
+  if (call->refusal != HOP_OK)
+    return hop_fail(call->context, call->refusal, "%s", call->refusal_message);
+  call->result_count = call->plan_count = 0;
+  call->scratch = NULL;
+  hop_status status = plan_call(call, expected_results);
+  if (status == HOP_OK) status = hop_run(call->queue, call->plans, call->plan_count);
+  hop_tensor_release(call->scratch);
+  if (status == HOP_OK) return status;
+  for (int i = 0; i < call->result_count; i++) hop_tensor_release(call->results[i]);
+  if (status == HOP_ERROR_INDEX) return status; /* a fault names its own op */
+  return hop_fail(call->context, status, "%s: %s", call->op->name, call->context->message);
+}
+
+hop_status hop_call_execute(hop_call *call) { return execute(call, ANY_COUNT); }
+
+hop_status hop_call_run(hop_call *call, int count, hop_tensor **results) {
+  HOP_TRY(execute(call, count < 0 ? 0 : count));
+  for (int i = 0; i < count; i++) results[i] = call->results[i];
+  return HOP_OK;
+}

@@ -1,0 +1,99 @@
+/* Fills a tensor on its own device: with a constant, a count or random values. */
+#include <inttypes.h>
+
+#include "core/numeric.h"
+#include "core/plan.h"
+
+static hop_status fill(hop_context *context, hop_tensor *tensor, hop_scalar value) {
+  HOP_TRY(hop_check_owner(context, tensor));
+  /* An expanded view is filled through the elements that it was expanded from. */
+  hop_tensor stored = *tensor;
+  for (int axis = 0; axis < stored.shape.rank; axis++)
+    if (!stored.strides[axis]) stored.shape.length[axis] = hop_min(stored.shape.length[axis], 1);
+  hop_plan plan;
+  hop_plan_map(&plan, "fill", &stored);
+  hop_add_fill(&plan, tensor->dtype, hop_scalar_bits(tensor->dtype, value));
+  return hop_run(tensor->storage->queue, &plan, 1);
+}
+
+hop_status hop_fill(hop_context *context, hop_tensor *tensor, double value) {
+  return fill(context, tensor, (hop_scalar){true, {.real = value}});
+}
+
+hop_status hop_fill_integer(hop_context *context, hop_tensor *tensor, int64_t value) {
+  return fill(context, tensor, (hop_scalar){false, {.integer = value}});
+}
+
+/* Starts a plan whose last node is each element's row-major position. */
+static hop_status begin_counting(hop_context *context, const hop_tensor *tensor, hop_plan *plan) {
+  HOP_TRY(hop_check_owner(context, tensor));
+  HOP_TRY(hop_check_distinct_elements(context, "the tensor", tensor));
+  hop_plan_map(plan, "fill", tensor);
+  hop_add_position(plan);
+  return HOP_OK;
+}
+
+hop_status hop_fill_arange(hop_context *context, hop_tensor *tensor) {
+  hop_plan plan;
+  HOP_TRY(begin_counting(context, tensor, &plan));
+  return hop_run(tensor->storage->queue, &plan, 1);
+}
+
+static int apply_to_last(hop_plan *plan, hop_operation operation, hop_dtype type, uint64_t number) {
+  return hop_add_node(plan, (hop_node){.operation = operation,
+                                       .type = type,
+                                       .a = plan->node_count - 1,
+                                       .number.integer = (int64_t)number});
+}
+
+/* Starts a plan whose last node is 64 random bits, from a sequence that is this draw's alone. */
+static hop_status begin_draw(hop_context *context, const hop_tensor *tensor, hop_plan *plan) {
+  HOP_TRY(begin_counting(context, tensor, plan));
+  uint64_t key = random_bits(random_bits(context->seed, 0), context->draws++);
+  apply_to_last(plan, HOP_RANDOM, HOP_INT64, key);
+  return HOP_OK;
+}
+
+static hop_status draw_floats(hop_context *context, hop_tensor *tensor, hop_operation operation) {
+  static const int digits[] = {
+      [HOP_FLOAT16] = 11, [HOP_BFLOAT16] = 8, [HOP_FLOAT32] = 24, [HOP_FLOAT64] = 53};
+  if (!hop_is_float(tensor->dtype))
+    return hop_refuse(context, "dtype must be a float type, got %s", hop_dtype_name(tensor->dtype));
+  hop_plan plan;
+  HOP_TRY(begin_draw(context, tensor, &plan));
+  apply_to_last(&plan, operation, hop_compute_type(tensor->dtype), digits[tensor->dtype]);
+  return hop_run(tensor->storage->queue, &plan, 1);
+}
+
+hop_status hop_fill_rand(hop_context *context, hop_tensor *tensor) {
+  return draw_floats(context, tensor, HOP_UNIFORM);
+}
+
+hop_status hop_fill_randn(hop_context *context, hop_tensor *tensor) {
+  return draw_floats(context, tensor, HOP_NORMAL);
+}
+
+hop_status hop_fill_randint(hop_context *context, hop_tensor *tensor, int64_t low, int64_t high) {
+  /* The integers that each dtype holds without a gap. Rounding past them could give `high`. */
+  static const int64_t held[][2] = {
+      [HOP_FLOAT16] = {-2048, 2048},
+      [HOP_BFLOAT16] = {-256, 256},
+      [HOP_FLOAT32] = {-(1 << 24), 1 << 24},
+      [HOP_FLOAT64] = {-((int64_t)1 << 53), (int64_t)1 << 53},
+      [HOP_INT32] = {INT32_MIN, INT32_MAX},
+      [HOP_INT64] = {INT64_MIN, INT64_MAX},
+      [HOP_UINT8] = {0, UINT8_MAX},
+      [HOP_BOOL] = {0, 1},
+  };
+  if (low >= high)
+    return hop_refuse(context, "low must be below high, got %" PRId64 " and %" PRId64, low, high);
+  if (low < held[tensor->dtype][0] || high - 1 > held[tensor->dtype][1])
+    return hop_refuse(context, "%s cannot hold every integer from %" PRId64 " to %" PRId64,
+                      hop_dtype_name(tensor->dtype), low, high - 1);
+  hop_plan plan;
+  HOP_TRY(begin_draw(context, tensor, &plan));
+  int drawn = apply_to_last(&plan, HOP_BELOW, HOP_INT64, (uint64_t)high - (uint64_t)low);
+  hop_add_binary(&plan, HOP_ADD, drawn,
+                 hop_add_constant(&plan, HOP_INT64, (hop_number){.integer = low}));
+  return hop_run(tensor->storage->queue, &plan, 1);
+}

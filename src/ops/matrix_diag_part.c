@@ -1,0 +1,38 @@
+/* matrix_diag_part: a band of diagonals taken out of matrices, and packed. */
+#include "ops/band.h"
+
+enum { PADDING_VALUE = HOP_BAND_OPTIONS };
+static const hop_parameter options[] = {
+    HOP_BAND_PARAMETERS,
+    [PADDING_VALUE] = {"padding_value", HOP_NUMBER, NULL},
+    {0},
+};
+
+static hop_status plan_forward(hop_call *call) {
+  const hop_tensor *x = call->inputs[0].tensor;
+  hop_band band;
+  HOP_TRY(hop_read_band_in(call, "x", &x->shape, &band));
+  return hop_add_packing(call, &band, x, call->options[PADDING_VALUE].number);
+}
+
+static hop_status plan_backward(hop_call *call) {
+  const hop_tensor *dy = call->inputs[0].tensor;
+  hop_band band;
+  HOP_TRY(hop_read_band_in(call, "shape", &call->inputs[1].shape, &band));
+  HOP_TRY(hop_need_shape(call, "dy", dy, &band.packed));
+  return hop_add_unpacking(call, &band, dy, NULL, HOP_ZERO);
+}
+
+const hop_op hop_op_matrix_diag_part = {
+    .name = "matrix_diag_part",
+    .inputs = HOP_PARAMETERS({"x", HOP_TENSOR, NULL}),
+    .options = options,
+    .plan = plan_forward,
+};
+
+const hop_op hop_op_matrix_diag_part_backward = {
+    .name = "matrix_diag_part_backward",
+    .inputs = HOP_PARAMETERS({"dy", HOP_GRADIENT, NULL}, {"shape", HOP_SHAPE, NULL}),
+    .options = options,
+    .plan = plan_backward,
+};

@@ -1,0 +1,101 @@
+/* What an op is: a signature, and a function that checks the arguments, makes the results and
+ * plans the work. It touches no data. */
+#ifndef HOP_OPS_OP_H
+#define HOP_OPS_OP_H
+
+#include "core/plan.h"
+
+enum { HOP_MAX_INPUTS = 4, HOP_MAX_OPTIONS = 5, HOP_MAX_RESULTS = 2 };
+
+typedef enum hop_kind {
+  HOP_TENSOR,
+  HOP_GRADIENT, /* a tensor of a float dtype */
+  HOP_INDICES,  /* a tensor of int32 or int64 */
+  HOP_INTEGER,
+  HOP_NUMBER,
+  HOP_BOOLEAN,
+  HOP_CHOICE,   /* one of the parameter's strings */
+  HOP_SHAPE,    /* a list of lengths */
+  HOP_INTEGERS, /* a list, or one integer */
+  HOP_PAIRS,    /* a list of pairs, laid out in a row */
+} hop_kind;
+
+typedef struct hop_parameter {
+  const char *name;
+  hop_kind kind;
+  const char *const *choices; /* ends with NULL */
+} hop_parameter;
+
+/* An argument that was not given is zero, false, the first choice or an empty list. */
+typedef struct hop_argument {
+  bool given;
+  const hop_tensor *tensor;
+  int64_t integer; /* also a boolean, and a choice's position */
+  hop_scalar number;
+  int count;
+  union {
+    int64_t list[2 * HOP_MAX_RANK];
+    hop_shape shape;
+  };
+} hop_argument;
+
+/* Both lists of parameters end with a NULL name. Inputs must be given; options need not. */
+typedef struct hop_op {
+  const char *name;
+  const hop_parameter *inputs, *options;
+  int further_results;      /* the most that it gives beyond the first */
+  const char *overwritable; /* the input, if any, whose very view `out` may be */
+  hop_status (*plan)(hop_call *call);
+} hop_op;
+
+#define HOP_PARAMETERS(...) ((const hop_parameter[]){__VA_ARGS__, {0}})
+
+/* Ends with NULL. */
+extern const hop_op *const hop_ops[];
+
+struct hop_call {
+  hop_context *context;
+  const hop_op *op;
+  hop_argument inputs[HOP_MAX_INPUTS], options[HOP_MAX_OPTIONS];
+  hop_tensor *out[HOP_MAX_RESULTS];
+  hop_status refusal; /* of the first setter that failed */
+  char refusal_message[512];
+
+  /* During a run. */
+  hop_queue *queue;
+  int result_count, plan_count;
+  hop_tensor *results[HOP_MAX_RESULTS];
+  hop_tensor *scratch;
+  hop_plan plans[HOP_MAX_PLANS];
+};
+
+/* ---- For bindings (arguments.c, call.c). A call may live on the stack. ---- */
+
+void hop_call_begin(hop_call *call, hop_context *context, const hop_op *op);
+/* NULL if the op has no such parameter. */
+const hop_parameter *hop_find_parameter(const hop_parameter *parameters, const char *name);
+/* Fails the call as a setter does. `got` describes a value that does not suit the parameter. */
+hop_status hop_call_refuse_value(hop_call *call, const char *name, const char *got);
+/* Runs, and leaves result_count results for the caller to take. */
+hop_status hop_call_execute(hop_call *call);
+
+/* ---- For ops (call.c) ---- */
+
+/* Makes the next result, or checks and takes the caller's `out`. `like` is as in
+ * hop_tensor_create. */
+hop_status hop_add_result(hop_call *call, const hop_shape *shape, hop_dtype dtype,
+                          const hop_tensor *like, const hop_tensor **result);
+hop_plan *hop_add_plan(hop_call *call, hop_skeleton skeleton, const hop_shape *space);
+/* Adds a row-major result and the map that writes it, whose node 0 is a read of `fill` alone. */
+hop_status hop_add_copy(hop_call *call, const hop_shape *shape, hop_dtype dtype, hop_scalar fill,
+                        hop_plan **plan);
+
+#define HOP_ZERO ((hop_scalar){0})
+
+hop_status hop_need_rank(hop_call *call, const char *name, const hop_shape *shape, int least);
+hop_status hop_need_shape(hop_call *call, const char *name, const hop_tensor *tensor,
+                          const hop_shape *shape);
+hop_status hop_need_dtype(hop_call *call, const char *name, const hop_tensor *tensor,
+                          hop_dtype dtype);
+
+#endif
