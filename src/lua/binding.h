@@ -1,0 +1,87 @@
+/* What the parts of the Lua module hop.core share.
+ *
+ * Every function enters through one gate (module.c). It makes the userdata for results first and
+ * releases what they hold on failure, so a Lua error leaks nothing. Anything that allocates Lua
+ * memory may run a finalizer that frees a tensor: fetch tensors after it, not before. */
+#ifndef HOP_LUA_BINDING_H
+#define HOP_LUA_BINDING_H
+
+#include <lauxlib.h>
+
+#include "ops/op.h"
+
+typedef struct hop_frame hop_frame;
+
+typedef struct hop_lua_function {
+  const char *name;
+  /* Sees exactly `arguments` values, and returns all that lies above them on the stack. */
+  hop_status (*body)(hop_frame *frame);
+  int arguments;
+  int tensors;      /* how many empty tensors the gate pushes for it to fill */
+  const hop_op *op; /* ops put their own name in messages */
+} hop_lua_function;
+
+/* One call from Lua. */
+struct hop_frame {
+  lua_State *L;
+  hop_context *context;
+  const hop_lua_function *function;
+  const void *tensor_metatable;
+  int given; /* arguments */
+  hop_tensor **results[HOP_MAX_RESULTS];
+  hop_tensor *temporary; /* released when the call ends */
+};
+
+/* Each ends with a NULL name. */
+extern const hop_lua_function hop_lua_creation[], hop_lua_properties[], hop_lua_views[],
+    hop_lua_copies[], hop_lua_devices[], hop_lua_internals[];
+hop_status hop_lua_call_op(hop_frame *frame);
+
+__attribute__((visibility("default"))) int luaopen_hop_core(lua_State *L);
+
+/* ---- module.c ---- */
+
+/* Raises "function: message". */
+_Noreturn void hop_lua_refuse(hop_frame *frame, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* ---- values.c: each takes a stack index, and raises if the value does not suit `name` ---- */
+
+/* The value as a message shows it. */
+typedef struct hop_lua_text {
+  char text[80];
+} hop_lua_text;
+hop_lua_text hop_lua_describe(hop_frame *frame, int index);
+
+/* The userdata's slot, which holds NULL once freed; or NULL for any other value. */
+hop_tensor **hop_lua_slot(hop_frame *frame, int index);
+hop_tensor *hop_lua_tensor(hop_frame *frame, int index, const char *name);
+static inline hop_tensor *hop_lua_self(hop_frame *frame) {
+  return hop_lua_tensor(frame, 1, "the tensor");
+}
+int64_t hop_lua_integer(hop_frame *frame, int index, const char *name);
+/* A number or a boolean. */
+hop_scalar hop_lua_scalar(hop_frame *frame, int index, const char *name);
+const char *hop_lua_string(hop_frame *frame, int index, const char *name);
+/* The length of a table that has the keys 1 to n and no others. */
+int64_t hop_lua_list_length(hop_frame *frame, int index, const char *name);
+/* A list of up to HOP_MAX_RANK integers. */
+hop_shape hop_lua_integers(hop_frame *frame, int index, const char *name);
+/* A device's name, or nil for the default one. */
+hop_status hop_lua_device(hop_frame *frame, int index, hop_device *device);
+/* Steps through a table of options, or nil, as lua_next does, but starts and pops by itself.
+ * `previous` is NULL at first. Returns the name, with the value on top, or NULL at the end. */
+const char *hop_lua_next_option(hop_frame *frame, int index, const char *previous);
+
+/* ---- data.c ---- */
+
+/* Reads a number or nested tables into a new tensor, which the frame must own through `result`.
+ * `shape` may be NULL. With `whole`, fractions are refused. */
+hop_status hop_lua_read_data(hop_frame *frame, int index, const char *name, const hop_shape *shape,
+                             hop_dtype dtype, bool whole, hop_device device, hop_tensor **result);
+/* Pushes the values of the first argument, as nested tables or alone for rank 0. */
+hop_status hop_lua_push_data(hop_frame *frame);
+/* Pushes the first element of a tensor. */
+hop_status hop_lua_push_element(hop_frame *frame, const hop_tensor *tensor);
+
+#endif

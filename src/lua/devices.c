@@ -1,0 +1,59 @@
+/* Choosing devices, waiting for them, and their memory. */
+#include "lua/binding.h"
+
+static hop_status default_device(hop_frame *frame) {
+  hop_device device;
+  HOP_TRY(hop_default_device(frame->context, &device));
+  lua_pushstring(frame->L, hop_device_name(device).text);
+  return HOP_OK;
+}
+
+static hop_status set_device(hop_frame *frame) {
+  hop_device device;
+  HOP_TRY(hop_device_from_name(frame->context, hop_lua_string(frame, 1, "name"), &device));
+  return hop_set_default_device(frame->context, device);
+}
+
+static hop_status devices(hop_frame *frame) {
+  lua_newtable(frame->L);
+  for (hop_device device = HOP_CPU; device < hop_gpu_count(); device++) {
+    lua_pushstring(frame->L, hop_device_name(device).text);
+    lua_rawseti(frame->L, -2, device - HOP_CPU + 1);
+  }
+  return HOP_OK;
+}
+
+static hop_status sync_devices(hop_frame *frame) { return hop_sync(frame->context); }
+
+static hop_status memory(hop_frame *frame) {
+  hop_device device;
+  HOP_TRY(hop_lua_device(frame, 1, &device));
+  static const char *const names[] = {"in_use", "cached", "peak"};
+  size_t bytes[3];
+  HOP_TRY(hop_memory(frame->context, device, &bytes[0], &bytes[1], &bytes[2]));
+  lua_createtable(frame->L, 0, 3);
+  for (int i = 0; i < 3; i++) {
+    lua_pushinteger(frame->L, (lua_Integer)bytes[i]);
+    lua_setfield(frame->L, -2, names[i]);
+  }
+  return HOP_OK;
+}
+
+static hop_status stream(hop_frame *frame) {
+  hop_device device;
+  void *handle;
+  HOP_TRY(hop_lua_device(frame, 1, &device));
+  HOP_TRY(hop_stream(frame->context, device, &handle));
+  lua_pushinteger(frame->L, (intptr_t)handle);
+  return HOP_OK;
+}
+
+const hop_lua_function hop_lua_devices[] = {
+    {"device", default_device, .arguments = 0},
+    {"set_device", set_device, .arguments = 1},
+    {"devices", devices, .arguments = 0},
+    {"sync", sync_devices, .arguments = 0},
+    {"memory", memory, .arguments = 1},
+    {"stream", stream, .arguments = 1},
+    {0},
+};

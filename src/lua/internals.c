@@ -1,0 +1,90 @@
+/* What hop's own checks and benchmarks need. None of it is part of the Lua contract. */
+#include <stdlib.h>
+
+#include "core/clock.h"
+#include "gpu/compiler.h"
+#include "lua/binding.h"
+#include "ops/compare.h"
+
+static hop_status queue_named(hop_frame *frame, hop_queue **queue) {
+  hop_device device;
+  HOP_TRY(hop_lua_device(frame, 1, &device));
+  return hop_queue_of(frame->context, device, queue);
+}
+
+static double number(hop_frame *frame, int index, const char *name) {
+  hop_scalar scalar = hop_lua_scalar(frame, index, name);
+  return scalar.is_real ? scalar.value.real : (double)scalar.value.integer;
+}
+
+static hop_status now(hop_frame *frame) {
+  lua_pushnumber(frame->L, hop_now());
+  return HOP_OK;
+}
+
+static hop_status start_timer(hop_frame *frame) {
+  hop_queue *queue;
+  HOP_TRY(queue_named(frame, &queue));
+  return queue->backend->start_timer(queue, number(frame, 2, "the delay"));
+}
+
+static hop_status stop_timer(hop_frame *frame) {
+  hop_queue *queue;
+  double microseconds;
+  HOP_TRY(queue_named(frame, &queue));
+  HOP_TRY(queue->backend->stop_timer(queue, &microseconds));
+  lua_pushnumber(frame->L, microseconds);
+  return hop_take_fault(queue);
+}
+
+static hop_status launches(hop_frame *frame) {
+  lua_pushinteger(frame->L, (lua_Integer)frame->context->launches);
+  return HOP_OK;
+}
+
+static hop_status describe(hop_frame *frame) {
+  hop_queue *queue;
+  HOP_TRY(queue_named(frame, &queue));
+  lua_pushstring(frame->L, queue->description);
+  return HOP_OK;
+}
+
+static hop_status first_difference(hop_frame *frame) {
+  int64_t position;
+  HOP_TRY(hop_first_difference(frame->context, hop_lua_tensor(frame, 1, "a"),
+                               hop_lua_tensor(frame, 2, "b"), number(frame, 3, "rtol"),
+                               number(frame, 4, "atol"), &position));
+  if (position < 0)
+    lua_pushnil(frame->L);
+  else
+    lua_pushinteger(frame->L, position);
+  return HOP_OK;
+}
+
+static int push_binary(lua_State *L) {
+  const hop_binary *binary = lua_touserdata(L, 1);
+  lua_pushlstring(L, binary->bytes, binary->size);
+  return 1;
+}
+
+static hop_status compile(hop_frame *frame) {
+  const char *source = hop_lua_string(frame, 1, "source");
+  hop_binary binary;
+  HOP_TRY(hop_gpu_compile(frame->context, hop_lua_string(frame, 2, "target"), source, &binary));
+  lua_pushcfunction(frame->L, push_binary); /* protected, so that the binary is always freed */
+  lua_pushlightuserdata(frame->L, &binary);
+  bool pushed = lua_pcall(frame->L, 1, 1, 0) == LUA_OK;
+  free(binary.bytes);
+  return pushed ? HOP_OK : hop_out_of_host_memory(frame->context);
+}
+
+const hop_lua_function hop_lua_internals[] = {
+    {"now", now, .arguments = 0},
+    {"start_timer", start_timer, .arguments = 2},
+    {"stop_timer", stop_timer, .arguments = 1},
+    {"launches", launches, .arguments = 0},
+    {"describe", describe, .arguments = 1},
+    {"first_difference", first_difference, .arguments = 4},
+    {"compile", compile, .arguments = 2},
+    {0},
+};

@@ -1,0 +1,193 @@
+/* The module hop.core: its state, and the gate through which every function is called. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "lua/binding.h"
+
+/* One for each Lua state, however often the module is loaded. */
+typedef struct module {
+  hop_context *context;
+  const void *tensor_metatable;
+  size_t settled_bytes; /* the least tensor memory in use since the last collection */
+} module;
+
+#define MODULE_KEY "hop.core"
+#define TENSOR_KEY "hop.tensor"
+
+static size_t bytes_in_use(const hop_context *context) {
+  size_t bytes = 0;
+  for (const hop_queue *queue = context->queues; queue; queue = queue->next)
+    bytes += queue->allocator.bytes_in_use;
+  return bytes;
+}
+
+/* To Lua a tensor weighs a few bytes, so collect whenever tensor memory has grown by half. */
+static void pace_collector(lua_State *L, module *hop) {
+  const size_t least_growth = (size_t)256 << 20;
+  size_t bytes = bytes_in_use(hop->context);
+  if (bytes < hop->settled_bytes) hop->settled_bytes = bytes;
+  size_t allowed = hop->settled_bytes / 2 > least_growth ? hop->settled_bytes / 2 : least_growth;
+  if (bytes - hop->settled_bytes < allowed || lua_gc(L, LUA_GCISRUNNING) != 1) return;
+  lua_gc(L, LUA_GCSTEP, 0); /* in generational mode this finds young garbage, and is far cheaper */
+  if (bytes_in_use(hop->context) > hop->settled_bytes + allowed / 2) {
+    lua_gc(L, LUA_GCCOLLECT);
+    hop->settled_bytes = bytes_in_use(hop->context);
+  }
+}
+
+static void release(hop_tensor **slot) {
+  hop_tensor_release(*slot);
+  *slot = NULL;
+}
+
+static void release_all(hop_frame *frame) {
+  for (int i = 0; i < frame->function->tensors; i++)
+    if (frame->results[i]) release(frame->results[i]);
+  release(&frame->temporary);
+}
+
+void hop_lua_refuse(hop_frame *frame, const char *format, ...) {
+  char message[HOP_MESSAGE_SIZE];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  release_all(frame);
+  lua_pushfstring(frame->L, "%s: %s", frame->function->name, message);
+  lua_error(frame->L);
+  __builtin_unreachable();
+}
+
+enum { MODULE_UPVALUE = 1, METATABLE_UPVALUE, FUNCTION_UPVALUE };
+
+static hop_status attempt(hop_frame *frame) {
+  lua_State *L = frame->L;
+  lua_settop(L, frame->function->arguments);
+  for (int i = 0; i < frame->function->tensors; i++) {
+    frame->results[i] = lua_newuserdatauv(L, sizeof(hop_tensor *), 0);
+    *frame->results[i] = NULL;
+    lua_pushvalue(L, lua_upvalueindex(METATABLE_UPVALUE));
+    lua_setmetatable(L, -2);
+  }
+  hop_status status = frame->function->body(frame);
+  if (status == HOP_OK)
+    release(&frame->temporary);
+  else
+    release_all(frame);
+  return status;
+}
+
+static int gate(lua_State *L) {
+  module *hop = lua_touserdata(L, lua_upvalueindex(MODULE_UPVALUE));
+  const hop_lua_function *function = lua_touserdata(L, lua_upvalueindex(FUNCTION_UPVALUE));
+  hop_frame frame = {L, hop->context, function, hop->tensor_metatable, lua_gettop(L), {0}, NULL};
+  if (!hop->context) hop_lua_refuse(&frame, "the Lua state is closing");
+  while (frame.given > function->arguments && lua_isnil(L, frame.given)) frame.given--;
+  if (frame.given > function->arguments)
+    hop_lua_refuse(&frame, "takes at most %d argument%s, got %d", function->arguments,
+                   function->arguments == 1 ? "" : "s", frame.given);
+  if (function->tensors) pace_collector(L, hop);
+
+  hop_status status = attempt(&frame);
+  if (status == HOP_ERROR_MEMORY) {
+    lua_gc(L, LUA_GCCOLLECT);
+    status = attempt(&frame);
+  }
+  if (status == HOP_OK) return lua_gettop(L) - function->arguments;
+  if (!function->op && status != HOP_ERROR_INDEX)
+    hop_lua_refuse(&frame, "%s", hop_last_error(hop->context));
+  lua_pushstring(L, hop_last_error(hop->context));
+  return lua_error(L);
+}
+
+static int release_tensor(lua_State *L) {
+  release(luaL_checkudata(L, 1, TENSOR_KEY));
+  return 0;
+}
+
+static int release_module(lua_State *L) {
+  module *hop = lua_touserdata(L, 1);
+  hop_context_release(hop->context);
+  hop->context = NULL;
+  return 0;
+}
+
+/* Pushes the module's state and the tensors' metatable. */
+static void push_state(lua_State *L) {
+  if (lua_getfield(L, LUA_REGISTRYINDEX, MODULE_KEY) == LUA_TNIL) {
+    lua_pop(L, 1);
+    module *created = lua_newuserdatauv(L, sizeof *created, 0);
+    *created = (module){0};
+    lua_createtable(L, 0, 1);
+    lua_pushcfunction(L, release_module);
+    lua_setfield(L, -2, "__gc");
+    lua_setmetatable(L, -2);
+    created->context = hop_context_create();
+    if (!created->context) luaL_error(L, "hop: out of host memory");
+    lua_pushvalue(L, -1);
+    lua_setfield(L, LUA_REGISTRYINDEX, MODULE_KEY);
+  }
+  module *hop = lua_touserdata(L, -1);
+  luaL_newmetatable(L, TENSOR_KEY);
+  static const luaL_Reg finalizers[] = {{"__gc", release_tensor}, {"__close", release_tensor}, {0}};
+  luaL_setfuncs(L, finalizers, 0);
+  hop->tensor_metatable = lua_topointer(L, -1);
+}
+
+/* Replaces a hop_lua_function on top of the stack by a field of the table below it. */
+static void add_function(lua_State *L) {
+  const hop_lua_function *function = lua_touserdata(L, -1);
+  lua_pushvalue(L, MODULE_UPVALUE);
+  lua_pushvalue(L, METATABLE_UPVALUE);
+  lua_rotate(L, -3, 2);
+  lua_pushcclosure(L, gate, 3);
+  lua_setfield(L, -2, function->name);
+}
+
+static void add_functions(lua_State *L, const hop_lua_function *functions) {
+  for (; functions->name; functions++) {
+    lua_pushlightuserdata(L, (void *)functions);
+    add_function(L);
+  }
+}
+
+static void add_ops(lua_State *L) {
+  for (const hop_op *const *op = hop_ops; *op; op++) {
+    int inputs = 0;
+    while ((*op)->inputs[inputs].name) inputs++;
+    hop_lua_function *function = lua_newuserdatauv(L, sizeof *function, 0);
+    *function = (hop_lua_function){(*op)->name, hop_lua_call_op, inputs + 1,
+                                   1 + (*op)->further_results, *op};
+    add_function(L);
+  }
+}
+
+int luaopen_hop_core(lua_State *L) {
+  lua_settop(L, 0);
+  push_state(L);
+  lua_newtable(L);
+  add_functions(L, hop_lua_internals);
+  lua_pushvalue(L, METATABLE_UPVALUE);
+  lua_setfield(L, -2, "tensor_metatable");
+  lua_pushstring(L, hop_version());
+  lua_setfield(L, -2, "version");
+
+  lua_newtable(L);
+  add_functions(L, hop_lua_creation);
+  add_functions(L, hop_lua_devices);
+  lua_setfield(L, -2, "functions");
+
+  lua_newtable(L);
+  add_functions(L, hop_lua_views);
+  add_functions(L, hop_lua_copies);
+  lua_setfield(L, -2, "methods");
+
+  lua_newtable(L);
+  add_functions(L, hop_lua_properties);
+  lua_setfield(L, -2, "properties");
+
+  lua_newtable(L);
+  add_ops(L);
+  lua_setfield(L, -2, "ops");
+  return 1;
+}

@@ -1,0 +1,107 @@
+/* Calls any op from Lua. The op's signature, not code here, says what each argument may be. */
+#include <stdio.h>
+#include <string.h>
+
+#include "lua/binding.h"
+
+static hop_status set_pairs(hop_frame *frame, hop_call *call, const char *name, int index) {
+  int64_t count = hop_lua_list_length(frame, index, name), flat[2 * HOP_MAX_RANK];
+  if (count > HOP_MAX_RANK)
+    hop_lua_refuse(frame, "%s has %lld pairs, but a tensor has at most %d dimensions", name,
+                   (long long)count, HOP_MAX_RANK);
+  for (int64_t i = 0; i < count; i++) {
+    if (lua_rawgeti(frame->L, index, i + 1) != LUA_TTABLE)
+      hop_lua_refuse(frame, "%s must hold pairs, got %s", name, hop_lua_describe(frame, -1).text);
+    hop_shape pair = hop_lua_integers(frame, -1, name);
+    if (pair.rank != 2)
+      hop_lua_refuse(frame, "%s must hold pairs, got %s", name, HOP_SHAPE_TEXT(&pair));
+    memcpy(&flat[2 * i], pair.length, 2 * sizeof *flat);
+    lua_pop(frame->L, 1);
+  }
+  return hop_call_set_integers(call, name, 2 * (int)count, flat);
+}
+
+/* Indices written in Lua go to the device of the first input. */
+static hop_status set_indices(hop_frame *frame, hop_call *call, const char *name, int index) {
+  hop_device device = hop_tensor_device(call->inputs[0].tensor);
+  hop_status status =
+      hop_lua_read_data(frame, index, name, NULL, HOP_INT64, true, device, &frame->temporary);
+  if (status == HOP_OK) return hop_call_set_tensor(call, name, frame->temporary);
+  return hop_fail(frame->context, status, "%s: %s", call->op->name, hop_last_error(frame->context));
+}
+
+static hop_status set(hop_frame *frame, hop_call *call, const hop_parameter *parameter, int index) {
+  lua_State *L = frame->L;
+  const char *name = parameter->name;
+  hop_kind kind = parameter->kind;
+  switch (lua_type(L, index)) {
+  case LUA_TNUMBER:
+    if (kind == HOP_INDICES) return set_indices(frame, call, name, index);
+    return lua_isinteger(L, index) ? hop_call_set_integer(call, name, lua_tointeger(L, index))
+                                   : hop_call_set_number(call, name, lua_tonumber(L, index));
+  case LUA_TBOOLEAN: return hop_call_set_boolean(call, name, lua_toboolean(L, index));
+  case LUA_TSTRING: return hop_call_set_string(call, name, hop_lua_string(frame, index, name));
+  case LUA_TTABLE:
+    if (kind == HOP_INDICES) return set_indices(frame, call, name, index);
+    if (kind == HOP_PAIRS) return set_pairs(frame, call, name, index);
+    if (kind == HOP_SHAPE || kind == HOP_INTEGERS) {
+      hop_shape list = hop_lua_integers(frame, index, name);
+      return hop_call_set_integers(call, name, list.rank, list.length);
+    }
+    break;
+  default:
+    if (hop_lua_slot(frame, index))
+      return hop_call_set_tensor(call, name, hop_lua_tensor(frame, index, name));
+  }
+  return hop_call_refuse_value(call, name, hop_lua_describe(frame, index).text);
+}
+
+/* Puts each destination in the place on the stack from which its result is returned. */
+static hop_status set_out(hop_frame *frame, hop_call *call) {
+  lua_State *L = frame->L;
+  bool is_list = lua_istable(L, -1);
+  int64_t count = is_list ? hop_lua_list_length(frame, -1, "out") : 1;
+  if (count < 1 || count > frame->function->tensors)
+    hop_lua_refuse(frame, "out must have one tensor for each result, got %lld", (long long)count);
+  for (int i = 0; i < count; i++) {
+    if (is_list)
+      lua_rawgeti(L, -1, i + 1);
+    else
+      lua_pushvalue(L, -1);
+    HOP_TRY(hop_call_set_out(call, i, hop_lua_tensor(frame, -1, "out")));
+    frame->results[i] = NULL;
+    lua_replace(L, frame->function->arguments + 1 + i);
+  }
+  return HOP_OK;
+}
+
+static _Noreturn void refuse_option(hop_frame *frame, const char *name) {
+  char known[256] = "";
+  for (const hop_parameter *option = frame->function->op->options; option->name; option++)
+    snprintf(known + strlen(known), sizeof known - strlen(known), "%s, ", option->name);
+  hop_lua_refuse(frame, "unknown option \"%.60s\"; the options are %sout", name, known);
+}
+
+hop_status hop_lua_call_op(hop_frame *frame) {
+  lua_State *L = frame->L;
+  const hop_op *op = frame->function->op;
+  int options = frame->function->arguments;
+  hop_call call;
+  hop_call_begin(&call, frame->context, op);
+  for (int i = 1; i < options; i++) HOP_TRY(set(frame, &call, &op->inputs[i - 1], i));
+  for (const char *name = NULL; (name = hop_lua_next_option(frame, options, name));) {
+    const hop_parameter *option = hop_find_parameter(op->options, name);
+    if (!option && strcmp(name, "out") != 0) refuse_option(frame, name);
+    HOP_TRY(option ? set(frame, &call, option, lua_gettop(L)) : set_out(frame, &call));
+  }
+
+  HOP_TRY(hop_call_execute(&call));
+  for (int i = 0; i < call.result_count; i++) {
+    if (frame->results[i])
+      *frame->results[i] = call.results[i];
+    else
+      hop_tensor_release(call.results[i]);
+  }
+  lua_settop(L, options + call.result_count);
+  return HOP_OK;
+}
