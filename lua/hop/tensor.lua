@@ -1,0 +1,86 @@
+-- What Lua's syntax means on a tensor: fields, methods, index strings, comparison and tostring.
+local core = require "hop.core"
+local indexing = require "hop.indexing"
+
+---@alias hop.Dtype "float16"|"bfloat16"|"float32"|"float64"|"int32"|"int64"|"uint8"|"bool"
+
+---@class hop.Tensor
+---@field shape integer[]
+---@field strides integer[] counted in elements
+---@field offset integer
+---@field ndim integer
+---@field itemsize integer
+---@field dtype hop.Dtype
+---@field device string
+---@field [string] any methods, and index strings
+
+local tensor = {}
+
+-- Axes count from 0 and Lua's sequences from 1, so shape[0] is a slip that must not read as nil.
+---@param name string
+---@return fun(t: hop.Tensor): integer[]
+local function per_axis(name)
+  local guard = {
+    __index = function(_, key)
+      if type(key) == "number" and key <= 0 then
+        local message =
+          "%s: there is no %s[%s]; axis a is at [a + 1], and t:size(a) gives its length"
+        error(message:format(name, name, key), 0)
+      end
+    end,
+  }
+  local read = core.properties[name]
+  return function(t)
+    return setmetatable(read(t), guard)
+  end
+end
+
+---@type table<string, fun(t: hop.Tensor): any>
+local properties = { shape = per_axis "shape", strides = per_axis "strides" }
+for name, read in pairs(core.properties) do
+  properties[name] = properties[name] or read
+end
+
+-- Lua turns whatever these return into a boolean, and any tensor would be true.
+---@param operator string
+---@param instead string
+---@return fun()
+local function refuse_comparison(operator, instead)
+  return function()
+    local message = "%s: cannot compare tensors this way; compare t:item(), or see %s"
+    error(message:format(operator, instead), 0)
+  end
+end
+
+---@param methods table<string, function>
+function tensor.install(methods)
+  local metatable = core.tensor_metatable
+  metatable.__metatable = "hop.Tensor"
+
+  function metatable.__index(t, key)
+    local method = methods[key]
+    if method then
+      return method
+    elseif properties[key] then
+      return properties[key](t)
+    elseif not indexing.is_name(key) then
+      return indexing.view(t, key)
+    end
+  end
+
+  function metatable.__newindex(t, key, value)
+    if indexing.is_name(key) then
+      error(("index: cannot set the field %q of a tensor"):format(key), 0)
+    end
+    indexing.assign(t, key, value)
+  end
+
+  function metatable.__tostring(t)
+    return require "hop.printing"(t)
+  end
+
+  metatable.__lt = refuse_comparison("<", "hop.lt")
+  metatable.__le = refuse_comparison("<=", "hop.le, the twin of hop.lt")
+end
+
+return tensor
