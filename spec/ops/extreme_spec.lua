@@ -102,6 +102,13 @@ describe("amax_backward and amin_backward", function()
     expect.values(240 * 2 ^ -24, dx:amin())
   end)
 
+  it("keep the option count apart from the input of that name", function()
+    local x, o = hop.tensor({ 3, 1, 3 }), { count = true }
+    local y, count = x:amax(o)
+    expect.values({ 1.5, 0, 1.5 }, hop.amax_backward(y, x, y, count, o))
+    expect.refuses("amax_backward", "true or false", y, x, y, count, { count = count })
+  end)
+
   it("take count as int32 too", function()
     local dx = hop.amax_backward(
       hop.tensor(6),

@@ -4,7 +4,8 @@
 
 #include "lua/binding.h"
 
-static hop_status set_pairs(hop_frame *frame, hop_call *call, const char *name, int index) {
+static hop_status set_pairs(hop_frame *frame, const hop_slot *slot, int index) {
+  const char *name = slot->parameter->name;
   int64_t count = hop_lua_list_length(frame, index, name), flat[2 * HOP_MAX_RANK];
   if (count > HOP_MAX_RANK)
     hop_lua_refuse(frame, "%s has %lld pairs, but a tensor has at most %d dimensions", name,
@@ -18,42 +19,43 @@ static hop_status set_pairs(hop_frame *frame, hop_call *call, const char *name, 
     memcpy(&flat[2 * i], pair.length, 2 * sizeof *flat);
     lua_pop(frame->L, 1);
   }
-  return hop_call_set_integers(call, name, 2 * (int)count, flat);
+  return hop_set_integers(slot, 2 * (int)count, flat);
 }
 
 /* Indices written in Lua go to the device of the first input. */
-static hop_status set_indices(hop_frame *frame, hop_call *call, const char *name, int index) {
-  hop_device device = hop_tensor_device(call->inputs[0].tensor);
+static hop_status set_indices(hop_frame *frame, const hop_slot *slot, int index) {
+  const char *name = slot->parameter->name;
+  hop_device device = hop_tensor_device(slot->call->inputs[0].tensor);
   hop_status status =
       hop_lua_read_data(frame, index, name, NULL, HOP_INT64, true, device, &frame->temporary);
-  if (status == HOP_OK) return hop_call_set_tensor(call, name, frame->temporary);
-  return hop_fail(frame->context, status, "%s: %s", call->op->name, hop_last_error(frame->context));
+  if (status == HOP_OK) return hop_set_tensor(slot, frame->temporary);
+  return hop_fail(frame->context, status, "%s: %s", frame->function->name,
+                  hop_last_error(frame->context));
 }
 
-static hop_status set(hop_frame *frame, hop_call *call, const hop_parameter *parameter, int index) {
+static hop_status set(hop_frame *frame, const hop_slot *slot, int index) {
   lua_State *L = frame->L;
-  const char *name = parameter->name;
-  hop_kind kind = parameter->kind;
+  const char *name = slot->parameter->name;
+  hop_kind kind = slot->parameter->kind;
   switch (lua_type(L, index)) {
   case LUA_TNUMBER:
-    if (kind == HOP_INDICES) return set_indices(frame, call, name, index);
-    return lua_isinteger(L, index) ? hop_call_set_integer(call, name, lua_tointeger(L, index))
-                                   : hop_call_set_number(call, name, lua_tonumber(L, index));
-  case LUA_TBOOLEAN: return hop_call_set_boolean(call, name, lua_toboolean(L, index));
-  case LUA_TSTRING: return hop_call_set_string(call, name, hop_lua_string(frame, index, name));
+    if (kind == HOP_INDICES) return set_indices(frame, slot, index);
+    return lua_isinteger(L, index) ? hop_set_integer(slot, lua_tointeger(L, index))
+                                   : hop_set_number(slot, lua_tonumber(L, index));
+  case LUA_TBOOLEAN: return hop_set_boolean(slot, lua_toboolean(L, index));
+  case LUA_TSTRING: return hop_set_string(slot, hop_lua_string(frame, index, name));
   case LUA_TTABLE:
-    if (kind == HOP_INDICES) return set_indices(frame, call, name, index);
-    if (kind == HOP_PAIRS) return set_pairs(frame, call, name, index);
+    if (kind == HOP_INDICES) return set_indices(frame, slot, index);
+    if (kind == HOP_PAIRS) return set_pairs(frame, slot, index);
     if (kind == HOP_SHAPE || kind == HOP_INTEGERS) {
       hop_shape list = hop_lua_integers(frame, index, name);
-      return hop_call_set_integers(call, name, list.rank, list.length);
+      return hop_set_integers(slot, list.rank, list.length);
     }
     break;
   default:
-    if (hop_lua_slot(frame, index))
-      return hop_call_set_tensor(call, name, hop_lua_tensor(frame, index, name));
+    if (hop_lua_slot(frame, index)) return hop_set_tensor(slot, hop_lua_tensor(frame, index, name));
   }
-  return hop_call_refuse_value(call, name, hop_lua_describe(frame, index).text);
+  return hop_refuse_value(slot, hop_lua_describe(frame, index).text);
 }
 
 /* Puts each destination in the place on the stack from which its result is returned. */
@@ -88,11 +90,15 @@ hop_status hop_lua_call_op(hop_frame *frame) {
   int options = frame->function->arguments;
   hop_call call;
   hop_call_begin(&call, frame->context, op);
-  for (int i = 1; i < options; i++) HOP_TRY(set(frame, &call, &op->inputs[i - 1], i));
+  hop_slot slot;
+  for (int i = 1; i < options; i++) {
+    slot = hop_input_slot(&call, i - 1);
+    HOP_TRY(set(frame, &slot, i));
+  }
   for (const char *name = NULL; (name = hop_lua_next_option(frame, options, name));) {
-    const hop_parameter *option = hop_find_parameter(op->options, name);
-    if (!option && strcmp(name, "out") != 0) refuse_option(frame, name);
-    HOP_TRY(option ? set(frame, &call, option, lua_gettop(L)) : set_out(frame, &call));
+    bool is_out = strcmp(name, "out") == 0;
+    if (!is_out && !hop_find_option(&call, name, &slot)) refuse_option(frame, name);
+    HOP_TRY(is_out ? set_out(frame, &call) : set(frame, &slot, lua_gettop(L)));
   }
 
   HOP_TRY(hop_call_execute(&call));

@@ -46,7 +46,7 @@ hop_tensor *hop_lua_tensor(hop_frame *frame, int index, const char *name) {
 
 static bool read_integer(lua_State *L, int index, int64_t *value) {
   int is_integer = 0;
-  if (lua_type(L, index) == LUA_TNUMBER) *value = lua_tointegerx(L, index, &is_integer);
+  *value = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &is_integer) : 0;
   return is_integer;
 }
 

@@ -1,7 +1,6 @@
 /* Checks each argument of a call against the op's signature. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "core/numeric.h"
 #include "ops/op.h"
@@ -19,21 +18,7 @@ void hop_call_begin(hop_call *call, hop_context *context, const hop_op *op) {
   call->refusal = HOP_OK;
 }
 
-hop_status hop_call_create(hop_context *context, const char *name, hop_call **result) {
-  const hop_op *const *op = hop_ops;
-  while (*op && strcmp((*op)->name, name) != 0) op++;
-  if (!*op) return hop_refuse(context, "there is no op named \"%.60s\"", name);
-  hop_call *call = malloc(sizeof *call);
-  if (!call) return hop_out_of_host_memory(context);
-  hop_call_begin(call, context, *op);
-  *result = call;
-  return HOP_OK;
-}
-
-void hop_call_release(hop_call *call) { free(call); }
-
-/* Names the op in the message of a failed setter, and keeps the first one for the run. */
-static hop_status remember(hop_call *call, hop_status status) {
+hop_status hop_call_remember(hop_call *call, hop_status status) {
   if (status == HOP_OK) return status;
   hop_set_error(call->context, "%s: %s", call->op->name, call->context->message);
   if (call->refusal == HOP_OK) {
@@ -43,35 +28,24 @@ static hop_status remember(hop_call *call, hop_status status) {
   return status;
 }
 
-#define refuse(call, ...) remember(call, hop_refuse((call)->context, __VA_ARGS__))
+#define refuse(call, ...) hop_call_remember(call, hop_refuse((call)->context, __VA_ARGS__))
 
-const hop_parameter *hop_find_parameter(const hop_parameter *parameters, const char *name) {
-  for (; parameters->name; parameters++)
-    if (parameters->name == name || strcmp(parameters->name, name) == 0) return parameters;
-  return NULL;
+hop_slot hop_input_slot(hop_call *call, int index) {
+  call->inputs[index].given = true;
+  return (hop_slot){call, &call->op->inputs[index], &call->inputs[index]};
 }
 
-typedef struct slot {
-  const hop_parameter *parameter;
-  hop_argument *argument;
-} slot;
-
-static hop_status find(hop_call *call, const char *name, slot *found) {
-  const hop_op *op = call->op;
-  const hop_parameter *parameter = hop_find_parameter(op->inputs, name);
-  if (parameter) {
-    *found = (slot){parameter, &call->inputs[parameter - op->inputs]};
-  } else if ((parameter = hop_find_parameter(op->options, name))) {
-    *found = (slot){parameter, &call->options[parameter - op->options]};
-  } else {
-    refuse(call, "there is no argument named \"%.60s\"", name);
-    return HOP_ERROR_ARGUMENT;
+bool hop_find_option(hop_call *call, const char *name, hop_slot *slot) {
+  for (int i = 0; call->op->options[i].name; i++) {
+    if (strcmp(call->op->options[i].name, name) != 0) continue;
+    call->options[i].given = true;
+    *slot = (hop_slot){call, &call->op->options[i], &call->options[i]};
+    return true;
   }
-  found->argument->given = true;
-  return HOP_OK;
+  return false;
 }
 
-hop_status hop_call_refuse_value(hop_call *call, const char *name, const char *got) {
+hop_status hop_refuse_value(const hop_slot *slot, const char *got) {
   static const char *const wanted[] = {
       [HOP_TENSOR] = "a tensor",
       [HOP_GRADIENT] = "a tensor of a float dtype",
@@ -84,104 +58,91 @@ hop_status hop_call_refuse_value(hop_call *call, const char *name, const char *g
       [HOP_INTEGERS] = "an integer or a list of integers",
       [HOP_PAIRS] = "a list of pairs of integers",
   };
-  slot found;
-  HOP_TRY(find(call, name, &found));
   char choices[128] = "";
-  for (const char *const *choice = found.parameter->choices; choice && *choice; choice++)
+  for (const char *const *choice = slot->parameter->choices; choice && *choice; choice++)
     snprintf(choices + strlen(choices), sizeof choices - strlen(choices), "%s %s",
              *choices ? "," : "", *choice);
-  return refuse(call, "%s must be %s%s, got %s", name, wanted[found.parameter->kind], choices, got);
+  return refuse(slot->call, "%s must be %s%s, got %s", slot->parameter->name,
+                wanted[slot->parameter->kind], choices, got);
 }
 
-hop_status hop_call_set_tensor(hop_call *call, const char *name, const hop_tensor *value) {
-  slot found;
-  HOP_TRY(find(call, name, &found));
-  if (!value) return hop_call_refuse_value(call, name, "NULL");
-  HOP_TRY(remember(call, hop_check_owner(call->context, value)));
-  hop_kind kind = found.parameter->kind;
+hop_status hop_set_tensor(const hop_slot *slot, const hop_tensor *value) {
+  if (!value) return hop_refuse_value(slot, "NULL");
+  HOP_TRY(hop_call_remember(slot->call, hop_check_owner(slot->call->context, value)));
+  hop_kind kind = slot->parameter->kind;
   bool suits = kind == HOP_TENSOR || (kind == HOP_GRADIENT && hop_is_float(value->dtype)) ||
                (kind == HOP_INDICES && (value->dtype == HOP_INT32 || value->dtype == HOP_INT64));
   if (!suits)
-    return hop_call_refuse_value(call, name,
-                                 kind <= HOP_INDICES ? hop_dtype_name(value->dtype) : "a tensor");
-  found.argument->tensor = value;
+    return hop_refuse_value(slot, kind <= HOP_INDICES ? hop_dtype_name(value->dtype) : "a tensor");
+  slot->argument->tensor = value;
   return HOP_OK;
 }
 
-hop_status hop_call_set_integer(hop_call *call, const char *name, int64_t value) {
-  slot found;
-  HOP_TRY(find(call, name, &found));
-  switch (found.parameter->kind) {
-  case HOP_INTEGER: found.argument->integer = value; return HOP_OK;
-  case HOP_NUMBER: found.argument->number = (hop_scalar){false, {.integer = value}}; return HOP_OK;
-  case HOP_INTEGERS: return hop_call_set_integers(call, name, 1, &value);
+hop_status hop_set_integer(const hop_slot *slot, int64_t value) {
+  switch (slot->parameter->kind) {
+  case HOP_INTEGER: slot->argument->integer = value; return HOP_OK;
+  case HOP_NUMBER: slot->argument->number = (hop_scalar){false, {.integer = value}}; return HOP_OK;
+  case HOP_INTEGERS: return hop_set_integers(slot, 1, &value);
   default: {
     char got[24];
     snprintf(got, sizeof got, "%" PRId64, value);
-    return hop_call_refuse_value(call, name, got);
+    return hop_refuse_value(slot, got);
   }
   }
 }
 
-hop_status hop_call_set_number(hop_call *call, const char *name, double value) {
-  slot found;
-  HOP_TRY(find(call, name, &found));
-  if (found.parameter->kind == HOP_NUMBER) {
-    found.argument->number = (hop_scalar){true, {.real = value}};
+hop_status hop_set_number(const hop_slot *slot, double value) {
+  if (slot->parameter->kind == HOP_NUMBER) {
+    slot->argument->number = (hop_scalar){true, {.real = value}};
     return HOP_OK;
   }
   if (value == floor(value) && value >= -0x1p63 && value < 0x1p63)
-    return hop_call_set_integer(call, name, (int64_t)value);
+    return hop_set_integer(slot, (int64_t)value);
   char got[32];
   snprintf(got, sizeof got, "%.14g", value);
-  return hop_call_refuse_value(call, name, got);
+  return hop_refuse_value(slot, got);
 }
 
-hop_status hop_call_set_boolean(hop_call *call, const char *name, bool value) {
-  slot found;
-  HOP_TRY(find(call, name, &found));
-  if (found.parameter->kind == HOP_NUMBER) return hop_call_set_integer(call, name, value);
-  if (found.parameter->kind != HOP_BOOLEAN)
-    return hop_call_refuse_value(call, name, value ? "true" : "false");
-  found.argument->integer = value;
+hop_status hop_set_boolean(const hop_slot *slot, bool value) {
+  if (slot->parameter->kind == HOP_NUMBER) return hop_set_integer(slot, value);
+  if (slot->parameter->kind != HOP_BOOLEAN) return hop_refuse_value(slot, value ? "true" : "false");
+  slot->argument->integer = value;
   return HOP_OK;
 }
 
-hop_status hop_call_set_string(hop_call *call, const char *name, const char *value) {
-  slot found;
-  HOP_TRY(find(call, name, &found));
-  for (const char *const *choice = found.parameter->choices; choice && *choice; choice++) {
+hop_status hop_set_string(const hop_slot *slot, const char *value) {
+  for (const char *const *choice = slot->parameter->choices; choice && *choice; choice++) {
     if (strcmp(*choice, value) != 0) continue;
-    found.argument->integer = choice - found.parameter->choices;
+    slot->argument->integer = choice - slot->parameter->choices;
     return HOP_OK;
   }
   char got[64];
   snprintf(got, sizeof got, "\"%.60s\"", value);
-  return hop_call_refuse_value(call, name, got);
+  return hop_refuse_value(slot, got);
 }
 
-hop_status hop_call_set_integers(hop_call *call, const char *name, int count,
-                                 const int64_t *values) {
-  slot found;
-  HOP_TRY(find(call, name, &found));
-  hop_kind kind = found.parameter->kind;
+hop_status hop_set_integers(const hop_slot *slot, int count, const int64_t *values) {
+  hop_call *call = slot->call;
+  hop_kind kind = slot->parameter->kind;
   if (kind == HOP_SHAPE) {
-    HOP_TRY(remember(call, hop_shape_from(call->context, count, values, &found.argument->shape)));
-    return remember(call, hop_check_shape(call->context, &found.argument->shape));
+    HOP_TRY(hop_call_remember(
+        call, hop_shape_from(call->context, count, values, &slot->argument->shape)));
+    return hop_call_remember(call, hop_check_shape(call->context, &slot->argument->shape));
   }
   if (kind != HOP_INTEGERS && (kind != HOP_PAIRS || count % 2))
-    return hop_call_refuse_value(call, name, hop_list(count, values).text);
+    return hop_refuse_value(slot, hop_list(count, values).text);
   int per_entry = kind == HOP_PAIRS ? 2 : 1;
   if (count < 0 || count > HOP_MAX_RANK * per_entry)
-    return refuse(call, "%s has at most %d entries, got %d", name, HOP_MAX_RANK, count / per_entry);
-  found.argument->count = count;
-  for (int i = 0; i < count; i++) found.argument->list[i] = values[i];
+    return refuse(call, "%s has at most %d entries, got %d", slot->parameter->name, HOP_MAX_RANK,
+                  count / per_entry);
+  slot->argument->count = count;
+  for (int i = 0; i < count; i++) slot->argument->list[i] = values[i];
   return HOP_OK;
 }
 
 hop_status hop_call_set_out(hop_call *call, int index, hop_tensor *out) {
   if (index < 0 || index >= HOP_MAX_RESULTS) return refuse(call, "there is no result %d", index);
-  if (out) HOP_TRY(remember(call, hop_check_owner(call->context, out)));
+  if (out) HOP_TRY(hop_call_remember(call, hop_check_owner(call->context, out)));
   call->out[index] = out;
   return HOP_OK;
 }

@@ -72,10 +72,29 @@ struct hop_call {
 /* ---- For bindings (arguments.c, call.c). A call may live on the stack. ---- */
 
 void hop_call_begin(hop_call *call, hop_context *context, const hop_op *op);
-/* NULL if the op has no such parameter. */
-const hop_parameter *hop_find_parameter(const hop_parameter *parameters, const char *name);
+/* Names the op in the message of a failed setter, and keeps the first one for the run. */
+hop_status hop_call_remember(hop_call *call, hop_status status);
+
+/* Where one argument goes. Taking a slot marks the argument as given. */
+typedef struct hop_slot {
+  hop_call *call;
+  const hop_parameter *parameter;
+  hop_argument *argument;
+} hop_slot;
+
+hop_slot hop_input_slot(hop_call *call, int index);
+bool hop_find_option(hop_call *call, const char *name, hop_slot *slot);
+
+/* As the setters of hop.h. */
+hop_status hop_set_tensor(const hop_slot *slot, const hop_tensor *value);
+hop_status hop_set_integer(const hop_slot *slot, int64_t value);
+hop_status hop_set_number(const hop_slot *slot, double value);
+hop_status hop_set_boolean(const hop_slot *slot, bool value);
+hop_status hop_set_string(const hop_slot *slot, const char *value);
+hop_status hop_set_integers(const hop_slot *slot, int count, const int64_t *values);
 /* Fails the call as a setter does. `got` describes a value that does not suit the parameter. */
-hop_status hop_call_refuse_value(hop_call *call, const char *name, const char *got);
+hop_status hop_refuse_value(const hop_slot *slot, const char *got);
+
 /* Runs, and leaves result_count results for the caller to take. */
 hop_status hop_call_execute(hop_call *call);
 
