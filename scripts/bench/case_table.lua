@@ -160,7 +160,7 @@ end
 
 local function holds_no_case(row)
   local text = trim(table.concat(row))
-  return text == "" or text:find "^#" or as_header(row)
+  return text == "" or text:find "^#%s" or as_header(row)
 end
 
 --- Raises an error that names the line and the value if the table cannot be read.
