@@ -33,8 +33,10 @@ static mock_position mock_here __attribute__((section(".data")));
 #define __syncthreads mock_barrier
 #define __ballot mock_ballot
 #define memcpy __builtin_memcpy
+#define __popc __builtin_popcount
 #define __popcll __builtin_popcountll
-#define __ffsll __builtin_ffsll
+#define __builtin_amdgcn_fence(order, scope)
+#define __builtin_amdgcn_wave_barrier() mock_ballot(0)
 #define clock64() ((long long)mock_nanoseconds())
 
 inline unsigned __shfl_xor(unsigned value, int partner_xor) {
@@ -47,15 +49,9 @@ inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b)
 }
 
 // A thread runs undisturbed until it waits, so plain accesses are atomic and ordered.
-inline void __threadfence() {}
 template <class T, class U> inline T atomicAdd(T *address, U value) {
   T old = *address;
   *address = old + value;
-  return old;
-}
-template <class T, class U> inline T atomicOr(T *address, U value) {
-  T old = *address;
-  *address = old | value;
   return old;
 }
 

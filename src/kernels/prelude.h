@@ -10,6 +10,9 @@ typedef long long i64;
 #define DEV __device__ __forceinline__
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
+__device__ constexpr int least(int a, int b) { return a < b ? a : b; }
+__device__ constexpr int most(int a, int b) { return a > b ? a : b; }
+template <class T> DEV T at_most(T value, T limit) { return value < limit ? value : limit; }
 template <class To, class From> DEV To bit_cast(From from) { return __builtin_bit_cast(To, from); }
 
 DEV u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
@@ -22,14 +25,18 @@ DEV u16 float16_bits(float value) {
   asm("" : "+v"(value)); // keeps LLVM from fusing a multiply into the rounding, which loses -0
   return bit_cast<u16>((_Float16)value);
 }
-DEV u16 bfloat16_bits(float value) {
-  u32 bits = bit_cast<u32>(value);
-  return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
 
 // Every thread of a wave must reach these together.
 DEV u32 wave_exchange(u32 value, int partner_xor) { return __shfl_xor(value, partner_xor); }
 DEV u64 wave_ballot(bool vote) { return __ballot(vote); }
+DEV void wave_barrier() {
+  __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+}
+
+// For a word that another block reads or writes meanwhile.
+DEV u64 read_live(u64 *word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
+DEV void write_live(u64 *word, u64 value) { __atomic_store_n(word, value, __ATOMIC_RELAXED); }
 
 #else
 
@@ -43,14 +50,14 @@ DEV u16 float16_bits(float value) {
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
   return bits;
 }
-DEV u16 bfloat16_bits(float value) {
-  u32 bits = bit_cast<u32>(value);
-  return value != value ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}
 
 DEV u32 wave_exchange(u32 value, int partner_xor) {
   return __shfl_xor_sync(~0u, value, partner_xor);
 }
 DEV u64 wave_ballot(bool vote) { return __ballot_sync(~0u, vote); }
+DEV void wave_barrier() { __syncwarp(); }
+
+DEV u64 read_live(u64 *word) { return *(volatile u64 *)word; }
+DEV void write_live(u64 *word, u64 value) { *(volatile u64 *)word = value; }
 
 #endif

@@ -1,0 +1,113 @@
+#include "gpu/kernel_cache.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/embedded.h"
+#include "gpu/compiler.h"
+
+extern const hop_embedded_file hop_kernel_files[];
+
+/* ---- A recipe as text ---- */
+
+static void write_file(FILE *stream, const char *name) {
+  for (const hop_embedded_file *file = hop_kernel_files; file->name; file++)
+    if (strcmp(file->name, name) == 0) fputs(file->text, stream);
+}
+
+static void write_line(FILE *stream, const hop_line *line) {
+  const int *v = line->values;
+  fprintf(stream, line->format, v[0], v[1], v[2], v[3], v[4], v[5]);
+}
+
+/* NULL when memory has run out. */
+static char *source_of(const hop_recipe *recipe) {
+  char *source = NULL;
+  size_t size;
+  FILE *stream = open_memstream(&source, &size);
+  if (!stream) return NULL;
+  const hop_kernel *kernel = recipe->kernel;
+  if (kernel->uses_waves) fprintf(stream, "#define WAVE %d\n", recipe->gpu->properties.wave_size);
+  write_file(stream, "prelude.h");
+  write_line(stream, &recipe->lines[0]);
+  for (const char *const *name = kernel->files; *name; name++) write_file(stream, *name);
+  for (int i = 1; i < recipe->line_count; i++) write_line(stream, &recipe->lines[i]);
+  fprintf(stream,
+          "\nextern \"C\" __global__ void __launch_bounds__(THREADS) %s(Args args) {\n"
+          "  run_part(args, args.word[0] + blockIdx.x);\n}\n",
+          kernel->name);
+  bool failed = ferror(stream);
+  if (fclose(stream) == 0 && !failed) return source;
+  free(source);
+  return NULL;
+}
+
+static hop_status load_kernel(const hop_recipe *recipe, void **function) {
+  const hop_gpu_queue *gpu = recipe->gpu;
+  char *source = source_of(recipe);
+  if (!source) return hop_out_of_host_memory(gpu->queue.context);
+  hop_binary binary;
+  hop_status status = hop_gpu_compile(gpu->queue.context, gpu->properties.target, source, &binary);
+  free(source);
+  HOP_TRY(status);
+  void *module;
+  int error = gpu->runtime->load_module(&module, binary.bytes);
+  if (!error) error = gpu->runtime->find_function(function, module, recipe->kernel->name);
+  free(binary.bytes);
+  return hop_gpu_check(gpu, "load a kernel", error);
+}
+
+/* ---- The cache ---- */
+
+typedef struct cached_kernel {
+  struct cached_kernel *next;
+  void *function;
+  const hop_kernel *kernel;
+  hop_device device;
+  int line_count;
+  hop_line lines[];
+} cached_kernel;
+
+/* Entries never change or leave, so readers take no lock. Threads that meet a new kernel together
+ * each add it, which does no harm. */
+enum { BUCKET_BITS = 12 };
+static _Atomic(cached_kernel *) buckets[1 << BUCKET_BITS];
+
+static size_t bucket_of(const hop_recipe *recipe) {
+  const uint64_t odd = 0x9e3779b97f4a7c15;
+  uint64_t hash = 0;
+  for (const hop_line *line = recipe->lines; line < recipe->lines + recipe->line_count; line++) {
+    uint64_t words[4];
+    _Static_assert(sizeof words == sizeof *line, "a line has no padding");
+    memcpy(words, line, sizeof words);
+    hash =
+        ((hash >> 29 | hash << 35) + words[0] + 3 * words[1] + 5 * words[2] + 7 * words[3]) * odd;
+  }
+  return hash >> (64 - BUCKET_BITS);
+}
+
+hop_status hop_find_kernel(const hop_recipe *recipe, void **function) {
+  const hop_queue *queue = &recipe->gpu->queue;
+  _Atomic(cached_kernel *) *bucket = &buckets[bucket_of(recipe)];
+  size_t bytes = recipe->line_count * sizeof(hop_line);
+  cached_kernel *entry = atomic_load(bucket);
+  while (entry && (entry->kernel != recipe->kernel || entry->device != queue->device ||
+                   entry->line_count != recipe->line_count ||
+                   memcmp(entry->lines, recipe->lines, bytes) != 0))
+    entry = entry->next;
+  if (entry) {
+    *function = entry->function;
+    return HOP_OK;
+  }
+
+  HOP_TRY(load_kernel(recipe, function));
+  entry = malloc(sizeof *entry + bytes);
+  if (!entry) return hop_out_of_host_memory(queue->context);
+  *entry = (cached_kernel){NULL, *function, recipe->kernel, queue->device, recipe->line_count};
+  memcpy(entry->lines, recipe->lines, bytes);
+  while (!atomic_compare_exchange_weak(bucket, &entry->next, entry)) {
+  }
+  return HOP_OK;
+}

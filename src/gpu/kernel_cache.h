@@ -1,0 +1,10 @@
+/* The kernels that are loaded on each device. All contexts and threads share them. */
+#ifndef HOP_GPU_KERNEL_CACHE_H
+#define HOP_GPU_KERNEL_CACHE_H
+
+#include "gpu/recipe.h"
+
+/* Compiles and loads the finished recipe's kernel if it is new. Its device must be active. */
+hop_status hop_find_kernel(const hop_recipe *recipe, void **function);
+
+#endif

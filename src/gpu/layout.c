@@ -1,0 +1,81 @@
+#include "gpu/layout.h"
+
+#include "core/numeric.h"
+
+/* The largest power of two that divides every number whose bits were or-ed together. */
+static int common_alignment(uint64_t bits) { return (int)(bits & -bits); }
+
+hop_layout hop_layout_of(const hop_plan *plan, int lanes) {
+  int64_t row = plan->length[plan->rank - 1];
+  /* A map of one row leaves what does not fill a site to another part. */
+  int run = plan->skeleton == HOP_MAP && plan->rank == 1 ? lanes : common_alignment(row | lanes);
+  return (hop_layout){plan, lanes, run, lanes / run > 2 && row >= lanes};
+}
+
+bool hop_is_flat(const hop_plan *plan, const hop_form *form) {
+  if (plan->skeleton != HOP_MAP) return false;
+  int64_t dense = 1;
+  for (int axis = plan->rank - 1; axis >= 0; dense *= plan->length[axis--])
+    if (form->step[axis] != dense) return false;
+  return true;
+}
+
+static uint64_t outer_steps(const hop_plan *plan, const hop_form *form) {
+  uint64_t bits = 0;
+  for (int axis = 0; axis < plan->rank - 1; axis++) bits |= (uint64_t)form->step[axis];
+  return bits;
+}
+
+int hop_bounds_group(const hop_layout *layout, const hop_piece *piece) {
+  uint64_t bits = piece->bounds ? layout->run : layout->lanes;
+  for (const hop_form *bound = piece->bounds; bound; bound = bound->next_bound) {
+    int64_t step = bound->step[layout->plan->rank - 1];
+    if (step != 0 && step != 1) return 1;
+    if (step) bits |= (uint64_t)(bound->base | bound->limit) | outer_steps(layout->plan, bound);
+  }
+  return common_alignment(bits);
+}
+
+int hop_access_group(const hop_layout *layout, hop_operand operand, const hop_piece *piece) {
+  const hop_plan *plan = layout->plan;
+  const hop_form *offset = operand.offset;
+  if (offset->step[plan->rank - 1] != 1) return 1;
+  size_t width = hop_dtype_size(operand.tensor->dtype);
+  uint64_t bits = ((uintptr_t)hop_tensor_data(operand.tensor) / width + (uint64_t)offset->base) |
+                  (unsigned)layout->lanes | HOP_WIDEST_ACCESS / width;
+  if (!hop_is_flat(plan, offset)) bits |= (unsigned)layout->run | outer_steps(plan, offset);
+  if (piece) bits |= (unsigned)hop_bounds_group(layout, piece);
+  if (piece && piece->indices.tensor) {
+    if (piece->indices.offset->step[plan->rank - 1]) return 1;
+    bits |= (unsigned)layout->run | (uint64_t)piece->index_step;
+  }
+  return common_alignment(bits);
+}
+
+int hop_choose_lanes(const hop_gpu_queue *gpu, const hop_plan *plan, hop_operand operand,
+                     int64_t work) {
+  int64_t spread = (int64_t)gpu->properties.multiprocessors * HOP_THREADS;
+  int lanes = hop_power_of_two(hop_divide_up(work, spread), HOP_MAX_LANES);
+  hop_layout layout = hop_layout_of(plan, lanes);
+  return hop_access_group(&layout, operand, NULL);
+}
+
+/* Half of what a signed word holds: a site's lanes reach a little past the space, and a bound's
+ * value is subtracted from its limit. */
+static const int64_t narrow_limit = 1 << 30;
+
+bool hop_needs_wide_indices(const hop_plan *plan) {
+  int64_t inputs = 1;
+  for (hop_role role = HOP_BATCH; role < HOP_ROLE_COUNT; role++)
+    if (role != HOP_ROW) inputs *= plan->axes[role].size;
+  if (inputs >= narrow_limit) return true;
+  for (const hop_form *form = plan->forms; form < plan->forms + plan->form_count; form++) {
+    int64_t low, high;
+    hop_form_range(plan, form, &low, &high);
+    if (hop_max(high - low, form->limit) >= narrow_limit || hop_max(high, -low) >= narrow_limit)
+      return true;
+  }
+  for (const hop_piece *piece = plan->pieces; piece < plan->pieces + plan->piece_count; piece++)
+    if (piece->index_limit * hop_max(hop_abs(piece->index_step), 1) >= narrow_limit) return true;
+  return false;
+}

@@ -1,0 +1,39 @@
+/* How a plan's points are dealt to a thread's lanes, and how wide its accesses can then be. */
+#ifndef HOP_GPU_LAYOUT_H
+#define HOP_GPU_LAYOUT_H
+
+#include "core/plan.h"
+#include "gpu/recipe.h"
+
+enum { HOP_MAX_LANES = 8, HOP_WIDEST_ACCESS = 16 /* bytes */ };
+
+/* The parameters of kernels/site.h's SiteOf. */
+typedef struct hop_layout {
+  const hop_plan *plan;
+  int lanes;
+  int run;        /* this many lanes, aligned, always lie in one row */
+  bool straddles; /* whether to treat the lanes as lying in at most two rows instead */
+} hop_layout;
+
+/* `lanes` is a power of two. */
+hop_layout hop_layout_of(const hop_plan *plan, int lanes);
+/* Whether the form counts a map's points one by one, so that it needs no coordinates. */
+bool hop_is_flat(const hop_plan *plan, const hop_form *form);
+/* How many lanes the piece's bounds always treat alike. */
+int hop_bounds_group(const hop_layout *layout, const hop_piece *piece);
+/* How many lanes can share one access. `piece` may be NULL. */
+int hop_access_group(const hop_layout *layout, hop_operand operand, const hop_piece *piece);
+/* The most lanes with which `operand` moves in one access, though fewer for a small amount of
+ * `work`, which ends sooner when it is spread over all multiprocessors. */
+int hop_choose_lanes(const hop_gpu_queue *gpu, const hop_plan *plan, hop_operand operand,
+                     int64_t work);
+bool hop_needs_wide_indices(const hop_plan *plan);
+
+/* The least power of two that is at least `value`, or `limit` if that is less. */
+static inline int hop_power_of_two(int64_t value, int limit) {
+  int power = 1;
+  while (power < value && power < limit) power *= 2;
+  return power;
+}
+
+#endif

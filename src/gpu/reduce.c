@@ -1,0 +1,77 @@
+/* Launch rules for kernels/reduce.h. */
+#include "core/numeric.h"
+#include "gpu/formula.h"
+#include "gpu/skeletons.h"
+
+static const hop_kernel kernel = {"hop_reduce", {HOP_FORMULA_FILES, "fold.h", "reduce.h"}, true};
+
+enum {
+  UNROLL = 4,
+  SHORTEST_BURST = 64, /* the bytes that neighbouring threads should read together */
+  TOTAL_WORDS = 4,     /* the most that one total takes in the mailbox */
+};
+
+typedef struct reduction {
+  bool along_lanes;
+  int site_bytes;
+  int64_t columns; /* outputs, or vectors of them */
+  int64_t length;  /* the sites that each column folds */
+  int depth;       /* the loads that a thread should have */
+} reduction;
+
+/* Teams grow until the device is full or their threads run out of work. Along lanes, they first
+ * grow to a wave for the sake of whole bursts; across lanes, they leave room for one. */
+static int team_size(const hop_gpu_queue *gpu, const reduction *r) {
+  int largest = HOP_THREADS;
+  if (!r->along_lanes) largest /= hop_power_of_two(r->columns, SHORTEST_BURST / r->site_bytes);
+  int64_t wanted = hop_divide_up(hop_gpu_capacity(gpu) / 2, r->columns);
+  if (r->along_lanes) wanted = hop_max(wanted, gpu->properties.wave_size);
+  return hop_power_of_two(hop_min(wanted, hop_divide_up(r->length, r->depth)), largest);
+}
+
+/* Splitting costs about as much as a second round of loads. Two blocks fit on every multiprocessor,
+ * so those that wait leave room for the rest. */
+static int64_t part_count(const hop_gpu_queue *gpu, const reduction *r, int team, int64_t tiles) {
+  if (r->length <= (int64_t)team * UNROLL || tiles >= 2 * (int64_t)gpu->properties.multiprocessors)
+    return 1;
+  return hop_min(hop_divide_up(r->length, (int64_t)team * r->depth),
+                 hop_divide_up(hop_gpu_capacity(gpu) / HOP_THREADS / 2, tiles));
+}
+
+hop_status hop_gpu_reduce(hop_gpu_queue *gpu, const hop_plan *plan) {
+  int64_t kept = plan->axes[HOP_KEPT].size, reduced = plan->axes[HOP_REDUCED].size;
+  hop_operand lead = plan->pieces[0].source;
+  int lanes = hop_choose_lanes(gpu, plan, lead, kept * reduced / UNROLL);
+  reduction r = {.along_lanes = plan->role[plan->rank - 1] == HOP_REDUCED,
+                 .site_bytes = lanes * (int)hop_dtype_size(lead.tensor->dtype)};
+  r.columns = r.along_lanes ? kept : kept / lanes;
+  r.length = r.along_lanes ? reduced / lanes : reduced;
+  bool is_small = kept * reduced <= (int64_t)gpu->properties.multiprocessors * HOP_THREADS;
+  r.depth = is_small && r.length > UNROLL ? 1 : UNROLL;
+
+  int team = team_size(gpu, &r);
+  int64_t tiles = hop_divide_up(r.columns, HOP_THREADS / team);
+  int64_t parts = part_count(gpu, &r, team, tiles);
+  int64_t loads = hop_divide_up(r.length, team * parts);
+  int unroll = loads == 1 ? 1 : loads > UNROLL && r.site_bytes <= 4 ? 2 * UNROLL : UNROLL;
+
+  hop_recipe recipe;
+  hop_layout layout = hop_layout_of(plan, lanes);
+  hop_recipe_begin(&recipe, gpu, &kernel, hop_needs_wide_indices(plan));
+  hop_begin_part(&recipe);
+  HOP_PUT_CONSTANT(&recipe, "TEAM", team);
+  HOP_PUT_CONSTANT(&recipe, "UNROLL", unroll);
+  HOP_PUT_CONSTANT(&recipe, "SPLIT", parts > 1);
+  HOP_PUT_WORD(&recipe, "columns", r.columns);
+  HOP_PUT_WORD(&recipe, "length", r.length);
+  if (parts > 1) {
+    HOP_TRY(hop_gpu_reserve_mailbox(gpu, parts * kept * TOTAL_WORDS * sizeof(uint64_t)));
+    HOP_PUT_POINTER(&recipe, "u64", "mailbox", gpu->mailbox);
+    HOP_PUT_WORD(&recipe, "parts", parts);
+    HOP_PUT_DIVISOR(&recipe, "Tiles", tiles);
+  }
+  hop_put_space(&recipe, &layout);
+  hop_put_formula(&recipe, &layout);
+  hop_end_part(&recipe, tiles * parts);
+  return hop_launch(&recipe);
+}

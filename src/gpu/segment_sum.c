@@ -1,0 +1,97 @@
+/* Chooses among three strategies for a segmented sum, and has the launch rules of the first two.
+ *
+ *   scanned  every output looks at every pick      little work, or one pick
+ *   listed   every block looks at every index      few rows, or few picks
+ *   sorted   the picks are sorted by row           the rest: see sorted_sum.c
+ *
+ * The choice depends on shapes alone, and none uses atomic additions, so results repeat exactly. */
+#include "core/numeric.h"
+#include "gpu/formula.h"
+#include "gpu/skeletons.h"
+
+/* Rewrites the plan as the sum of `index == row ? value : 0` over the picks. */
+static hop_status scanned_sum(hop_gpu_queue *gpu, hop_plan *plan) {
+  int value = plan->node_count - 1;
+  hop_form *row = hop_add_form(plan, 0);
+  row->step[plan->axes[HOP_ROW].first] = 1;
+  int index = hop_add_node(plan, (hop_node){.operation = HOP_INDEX,
+                                            .type = HOP_INT64,
+                                            .a = hop_add_read(plan, plan->indices),
+                                            .number.integer = plan->axes[HOP_ROW].size});
+  int is_ours = hop_add_binary(plan, HOP_EQUAL, index, hop_add_counter(plan, row));
+  int zero = hop_add_constant(plan, plan->nodes[value].type, (hop_number){.real = 0});
+  hop_add_where(plan, is_ours, value, zero);
+
+  bool has_one_pick = plan->axes[HOP_REDUCED].size == 1;
+  plan->skeleton = has_one_pick ? HOP_MAP : HOP_REDUCE;
+  for (int axis = 0; axis < plan->rank; axis++)
+    if (has_one_pick || plan->role[axis] != HOP_REDUCED) plan->role[axis] = HOP_KEPT;
+  return hop_run(&gpu->queue, plan, 1);
+}
+
+static const hop_kernel listed_kernel = {
+    "hop_listed_sum", {HOP_FORMULA_FILES, "fold.h", "wave.h", "listed_sum.h"}, true};
+
+enum { MOST_ROUNDS = 4, NARROWEST_TILE = 4 };
+
+typedef struct listing {
+  int lanes, team;
+  int64_t columns, blocks;
+  int64_t share; /* the picks that each wave looks at */
+} listing;
+
+/* Teams grow while the device has room and a row's picks, if evenly spread, give them work. */
+static listing list_picks(const hop_gpu_queue *gpu, const hop_plan *plan) {
+  int64_t rows = plan->axes[HOP_ROW].size, picks = plan->axes[HOP_REDUCED].size;
+  int64_t segments = plan->axes[HOP_BATCH].size * rows;
+  listing l = {.lanes = hop_choose_lanes(gpu, plan, plan->pieces[0].source, INT32_MAX)};
+  l.columns = plan->axes[HOP_KEPT].size / l.lanes;
+  int64_t wanted = hop_min(hop_divide_up(hop_gpu_capacity(gpu) * 4 / 4, segments * l.columns),
+                           hop_divide_up(picks, rows * 4));
+  l.team = (int)hop_max(hop_power_of_two(wanted, HOP_THREADS / NARROWEST_TILE),
+                        HOP_THREADS / hop_power_of_two(l.columns, HOP_THREADS));
+  l.blocks = segments * hop_divide_up(l.columns, HOP_THREADS / l.team);
+  l.share = hop_divide_up(picks, hop_min(l.team, HOP_THREADS / gpu->properties.wave_size));
+  return l;
+}
+
+static hop_status listed_sum(hop_gpu_queue *gpu, const hop_plan *plan, const listing *l) {
+  int64_t rows = plan->axes[HOP_ROW].size, picks = plan->axes[HOP_REDUCED].size;
+  int64_t loads = hop_divide_up(picks, rows * l->team);
+  hop_recipe recipe;
+  hop_layout layout = hop_layout_of(plan, l->lanes);
+  hop_recipe_begin(&recipe, gpu, &listed_kernel, hop_needs_wide_indices(plan));
+  hop_begin_part(&recipe);
+  HOP_PUT_CONSTANT(&recipe, "TEAM", l->team);
+  HOP_PUT_CONSTANT(&recipe, "ROUNDS", l->share <= gpu->properties.wave_size ? 1 : MOST_ROUNDS);
+  HOP_PUT_CONSTANT(&recipe, "UNROLL", loads <= 2 ? 2 : 4);
+  HOP_PUT_DIVISOR(&recipe, "Rows", rows);
+  HOP_PUT_DIVISOR(&recipe, "Batches", plan->axes[HOP_BATCH].size);
+  HOP_PUT_WORD(&recipe, "columns", l->columns);
+  HOP_PUT_WORD(&recipe, "picks", picks);
+  HOP_PUT_WORD(&recipe, "share", l->share);
+  hop_put_space(&recipe, &layout);
+  hop_put_indices(&recipe, &layout);
+  hop_put_formula(&recipe, &layout);
+  hop_end_part(&recipe, l->blocks);
+  return hop_launch(&recipe);
+}
+
+/* Sorting takes several launches, in whose time the device could look at about this many indices
+ * for each of its threads. */
+enum { SORTING_COST = 32 };
+
+hop_status hop_gpu_segment_sum(hop_gpu_queue *gpu, hop_plan *plan) {
+  double rows = (double)plan->axes[HOP_ROW].size, picks = (double)plan->axes[HOP_REDUCED].size;
+  double slices = (double)plan->axes[HOP_BATCH].size * (double)plan->axes[HOP_KEPT].size;
+  double capacity = (double)hop_gpu_capacity(gpu);
+  if (picks == 1 || slices * rows * picks <= capacity * 1) return scanned_sum(gpu, plan);
+
+  listing l = list_picks(gpu, plan);
+  double looks = (double)l.blocks * HOP_THREADS * (double)l.share / gpu->properties.wave_size;
+  double moves = slices / l.lanes * (rows + picks);
+  /* If all picks name one row, few blocks sum them all. */
+  bool is_balanced = picks / l.team <= 16 * (SORTING_COST + moves / capacity);
+  if (is_balanced && looks <= 2 * moves + SORTING_COST * capacity) return listed_sum(gpu, plan, &l);
+  return hop_gpu_sorted_sum(gpu, plan);
+}

@@ -1,0 +1,58 @@
+// Arithmetic on which the CPU and the GPU must agree. It compiles as device code after prelude.h,
+// and as C through core/numeric.h.
+
+// Rounding to odd keeps the evidence of an inexact value in the last bit, so that a second rounding
+// to a narrower type gives what a single one would.
+DEV float float_rounded_to_odd(double value) {
+  float nearest = (float)value;
+  if ((double)nearest == value || value != value) return nearest;
+  u32 bits;
+  memcpy(&bits, &nearest, sizeof bits);
+  bits = (bits - (fabs((double)nearest) > fabs(value))) | 1;
+  memcpy(&nearest, &bits, sizeof bits);
+  return nearest;
+}
+
+DEV double double_rounded_to_odd(i64 value) {
+  const i64 exact = (i64)1 << 53, dropped = 0x7ff;
+  if ((value > exact || value < -exact) && (value & dropped))
+    value = (value & ~dropped) | (dropped + 1);
+  return (double)value;
+}
+
+DEV u16 bfloat16_bits(float value) {
+  u32 bits;
+  memcpy(&bits, &value, sizeof bits);
+  return value != value ? 0x7fff : (u16)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}
+
+// Toward zero and saturating, with NaN as 0.
+DEV i64 integer_part(double value) {
+  const i64 largest = 0x7fffffffffffffff;
+  if (value >= 0x1p63) return largest;
+  if (value <= -0x1p63) return -largest - 1;
+  return value == value ? (i64)value : 0;
+}
+
+DEV i64 clamped(i64 value, i64 low, i64 high) {
+  return value < low ? low : value > high ? high : value;
+}
+
+// Element `counter` of the SplitMix64 sequence (Steele, Lea and Flood, 2014) that starts at `key`.
+DEV u64 random_bits(u64 key, u64 counter) {
+  u64 bits = key + (counter + 1) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31;
+}
+
+// In [0, 1), with no more digits than the dtype holds: rounding could otherwise give 1.
+DEV double random_uniform(u64 bits, i64 digits) {
+  return (double)(bits >> (64 - digits) << (53 - digits)) * 0x1p-53;
+}
+
+// The Box-Muller transform.
+DEV double random_normal(u64 bits) {
+  double radius = sqrt(-2 * log(1 - random_uniform(bits, 53)));
+  return radius * cos(6.283185307179586 * random_uniform(random_bits(bits, 0), 53));
+}

@@ -1,0 +1,68 @@
+// The reduction skeleton. A team of threads folds each output, or each vector of outputs.
+//
+// If there are too few outputs to fill the device, the work on each is SPLIT into parts, a block
+// each. They post their totals in the mailbox, where the block of the last part awaits and folds
+// them. That saves a second launch. It cannot hang: blocks that post never wait, and those that
+// wait are too few to fill the device.
+
+// A mailbox word holds 32 bits and a mark, so it needs no fence to be seen whole.
+constexpr u64 POSTED = 1ull << 32;
+
+template <class T> DEV void post(u64 *mailbox, Index slot, const T &letter) {
+  auto words = Words<T>::of(letter);
+  UNROLLED (w, words.COUNT) write_live(mailbox + slot * words.COUNT + w, POSTED | words.at[w]);
+}
+
+// Leaves the slot zeroed for the next kernel.
+template <class T> DEV T collect(u64 *mailbox, Index slot) {
+  Words<T> words;
+  u64 *first = mailbox + slot * words.COUNT, marks;
+  do {
+    marks = POSTED;
+    UNROLLED (w, words.COUNT) {
+      u64 word = read_live(first + w);
+      marks &= word;
+      words.at[w] = (u32)word;
+    }
+  } while (!marks);
+  UNROLLED (w, words.COUNT) first[w] = 0;
+  return words.whole();
+}
+
+template <class P> DEV void run(const Args &args, Index block) {
+  typedef typename P::Site Site;
+  constexpr bool ALONG_LANES = P::Reduced::END > P::Kept::END;
+  constexpr int TEAM = P::TEAM, WIDTH = THREADS / TEAM, SPACING = ALONG_LANES ? 1 : WIDTH;
+  constexpr int OUTPUTS = ALONG_LANES ? 1 : Site::LANES, INPUTS = Site::LANES / OUTPUTS;
+  Index member = threadIdx.x / SPACING % TEAM, tile = block, part = 0, parts = 1;
+  if constexpr (P::SPLIT) {
+    part = P::Tiles::divide(args, block, tile);
+    parts = P::parts(args);
+  }
+  Index column = tile * WIDTH + (ALONG_LANES ? threadIdx.x / TEAM : threadIdx.x % WIDTH);
+  bool exists = column < P::columns(args);
+
+  Site site = {};
+  site.template locate<typename P::Kept>(args, column * OUTPUTS);
+  auto totals = no_totals<typename P::Total, OUTPUTS>();
+  fold_sites<P>(args, totals, part * TEAM + member, exists ? P::length(args) : 0, parts * TEAM,
+                [&](Index at) {
+                  Site here = site;
+                  here.template locate<typename P::Reduced>(args, at * INPUTS);
+                  return here;
+                });
+  fold_team<TEAM, SPACING>(totals);
+
+  if constexpr (P::SPLIT) {
+    if (exists && !member) post(P::mailbox(args), part * P::columns(args) + column, totals);
+    if (part < parts - 1) return;
+    __syncthreads();
+    totals = no_totals<typename P::Total, OUTPUTS>();
+    for (Index other = member; exists && other < parts; other += TEAM) {
+      auto theirs = collect<decltype(totals)>(P::mailbox(args), other * P::columns(args) + column);
+      UNROLLED (i, OUTPUTS) totals.at[i].join(theirs.at[i]);
+    }
+    fold_team<TEAM, SPACING>(totals);
+  }
+  if (exists && !member) write_totals<P>(args, site, totals);
+}

@@ -1,0 +1,172 @@
+// Where a thread is in a plan's space, and what the plan's forms say there.
+//
+// A kernel's numbers come in `Args`, and the types here know their slots in it. So one compiled
+// kernel serves all lengths and strides. Arithmetic on `Index` wraps; the host has made sure that
+// true values fit in `Offset`.
+
+// Divides by multiplying (Granlund and Montgomery, 1994). A dividend's top bit must be clear.
+template <int SLOT> struct Divisor {
+  static DEV Index divide(const Args &args, Index dividend, Index &remainder) {
+    Index quotient =
+        (multiply_high(dividend, args.word[SLOT + 1]) + dividend) >> args.word[SLOT + 2];
+    remainder = dividend - quotient * args.word[SLOT];
+    return quotient;
+  }
+};
+
+// The axes of one role, whose points are numbered in row-major order.
+template <int FIRST, int COUNT, int SLOT> struct Axes {
+  static constexpr int END = FIRST + COUNT;
+  static DEV void locate(const Args &args, Index position, Index *point) {
+    if constexpr (COUNT == 1) {
+      point[FIRST] = position;
+    } else {
+      position = Divisor<SLOT>::divide(args, position, point[END - 1]);
+      Axes<FIRST, COUNT - 1, SLOT + 3>::locate(args, position, point);
+    }
+  }
+};
+
+// The consecutive points, called lanes, that a thread takes at once. Coordinates are kept only for
+// the start of each run of lanes that stays in one row. The runs are RUN long, or, if the site
+// STRADDLES, there are two, and the second counts as if its row went back to lane 0.
+template <int RANK, int LANE_COUNT, int RUN, bool STRADDLES> struct SiteOf {
+  static constexpr int LANES = LANE_COUNT, RUNS = STRADDLES ? 2 : LANES / RUN;
+  static constexpr int REACH =
+      STRADDLES ? LANES : RUN; // the lanes that a run's start can speak for
+  Index position;
+  Index start[RUNS][RANK];
+
+  template <class Role> DEV void locate(const Args &args, Index at) {
+    if constexpr (Role::END < RANK) {
+      UNROLLED (run, RUNS) Role::locate(args, at, start[run]);
+    } else {
+      position = at;
+      UNROLLED (run, RUNS) Role::locate(args, at + run * (STRADDLES ? LANES - 1 : RUN), start[run]);
+      if (STRADDLES) start[RUNS - 1][RANK - 1] -= LANES - 1;
+    }
+  }
+
+  DEV Offset lanes_in_first_row() const { return -(Offset)start[RUNS - 1][RANK - 1]; }
+
+  // A lane's value, from one for all lanes, one for each run, or one for each lane.
+  template <class T, int N> DEV T of_lane(const Values<T, N> &values, int lane) const {
+    if constexpr (STRADDLES && N == 2) {
+      T first = values.at[0], second = values.at[1];
+      return lane < lanes_in_first_row() ? first : second;
+    } else {
+      return values.at[lane / (LANES / N)];
+    }
+  }
+
+  // The same for sets of lanes, whose bits count from the start of each run.
+  DEV u32 join_lanes(const Values<u32, RUNS> &sets) const {
+    if constexpr (STRADDLES) {
+      u32 second = ~0u << (lanes_in_first_row() > 0 ? lanes_in_first_row() : 0);
+      return (sets.at[0] & ~second) | (sets.at[1] & second);
+    } else {
+      u32 lanes = 0;
+      UNROLLED (run, RUNS) lanes |= sets.at[run] << run * RUN;
+      return lanes;
+    }
+  }
+};
+
+// ---- Forms ----
+
+constexpr int STORED = 2;
+
+// AXES has a bit for each outer axis with a step. STEP is the innermost one: 0, 1, -1 or STORED.
+template <int SLOT, u32 AXES, int STEP> struct Form {
+  static constexpr bool IS_FLAT = false, IS_SAME_IN_RUN = STEP == 0, RISES_BY_ONE = STEP == 1;
+  static DEV Offset step(const Args &args) {
+    if constexpr (STEP == STORED) return args.word[SLOT + 1];
+    return STEP;
+  }
+  template <int RANK> static DEV Offset at(const Args &args, const Index (&point)[RANK]) {
+    Index value = args.word[SLOT];
+    int slot = SLOT + 1 + (STEP == STORED);
+    UNROLLED (axis, RANK - 1) {
+      if (AXES >> axis & 1) value += args.word[slot++] * point[axis];
+    }
+    return value + step(args) * point[RANK - 1];
+  }
+  template <class Site> static DEV auto at_starts(const Args &args, const Site &site) {
+    Values<Offset, Site::RUNS> starts;
+    UNROLLED (run, Site::RUNS) starts.at[run] = at(args, site.start[run]);
+    return starts;
+  }
+  template <class Site> static DEV auto counter(const Args &args, const Site &site) {
+    auto starts = at_starts(args, site);
+    Values<i64, Site::LANES> values;
+    UNROLLED (lane, Site::LANES) {
+      values.at[lane] = site.of_lane(starts, lane) + step(args) * (lane % Site::REACH);
+    }
+    return values;
+  }
+};
+
+// The site's position itself, which takes no coordinates.
+struct Flat {
+  static constexpr bool IS_FLAT = true, IS_SAME_IN_RUN = false;
+};
+
+// The lanes of a run at which a form lies from 0 to the limit, less 1. Groups of G lanes agree.
+template <class F, int LIMIT_SLOT> struct Bound {
+  template <int N, int G, int RANK>
+  static DEV u32 lanes(const Args &args, const Index (&start)[RANK]) {
+    Offset value = F::at(args, start), limit = args.word[LIMIT_SLOT];
+    if constexpr (F::RISES_BY_ONE && N / G > 2) {
+      auto first = [](Offset count) {
+        return (1u << at_most<Offset>(count < 0 ? 0 : count, N)) - 1;
+      };
+      return first(limit - value) & ~first(-value);
+    } else {
+      constexpr int ALIKE = F::IS_SAME_IN_RUN ? N : G;
+      u32 lanes = 0;
+      UNROLLED (i, N / ALIKE) {
+        bool holds = (Index)(value + F::step(args) * (i * ALIKE)) < (Index)limit;
+        lanes |= holds ? ((1u << ALIKE) - 1) << i * ALIKE : 0;
+      }
+      return lanes;
+    }
+  }
+};
+
+template <int G, class... Bounds, class Site>
+DEV u32 lanes_within(const Args &args, const Site &site) {
+  if constexpr (sizeof...(Bounds) == 0) {
+    return ~0u;
+  } else {
+    Values<u32, Site::RUNS> sets;
+    UNROLLED (run, Site::RUNS) {
+      sets.at[run] = (... & Bounds::template lanes<Site::REACH, G>(args, site.start[run]));
+    }
+    return site.join_lanes(sets);
+  }
+}
+
+// ---- Formulas ----
+
+// Applies `f` once for each run if all of its arguments are the same within runs, else to each
+// lane.
+template <class Site, class F, class A, class B, class C>
+DEV auto each(const Site &site, F f, const A &a, const B &b, const C &c) {
+  constexpr int N = most(A::COUNT, most(B::COUNT, C::COUNT));
+  auto pick = [&](const auto &values, int i) {
+    if constexpr (N == Site::LANES)
+      return site.of_lane(values, i);
+    else
+      return values.at[i % values.COUNT];
+  };
+  Values<decltype(f(a.at[0], b.at[0], c.at[0])), N> results;
+  UNROLLED (i, N) results.at[i] = f(pick(a, i), pick(b, i), pick(c, i));
+  return results;
+}
+
+template <class Site, class T, int N>
+DEV auto for_all_lanes(const Site &site, const Values<T, N> &values) {
+  Values<T, Site::LANES> results;
+  UNROLLED (lane, Site::LANES) results.at[lane] = site.of_lane(values, lane);
+  return results;
+}

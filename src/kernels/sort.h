@@ -1,0 +1,98 @@
+// One pass of a stable radix sort of entries by segment, in two launches: the first counts each
+// block's digits, and the second SCATTERS. Each wave takes a span of the entries in order.
+constexpr int DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, WAVES = THREADS / WAVE, AHEAD = 8;
+static_assert(DIGITS == THREADS, "a thread keeps the books of one digit");
+
+// The first pass makes the entries from the indices.
+template <class P> DEV void load_entries(const Args &args, Index first, Index end, Entry *entries) {
+  if constexpr (P::IS_FIRST) {
+    typename P::Check check;
+    UNROLLED (i, AHEAD) {
+      Index pick, batch = P::Picks::divide(args, at_most(first + i * WAVE, end - 1), pick);
+      typename P::Site site = {};
+      site.template locate<typename P::Batch>(args, batch);
+      site.template locate<typename P::Reduced>(args, pick);
+      i64 row = check.row(args, P::index(args, site));
+      entries[i] = {row < 0 ? P::segments(args) : batch * P::rows(args) + (Index)row, pick};
+    }
+    check.report(args);
+  } else {
+    UNROLLED (i, AHEAD) entries[i] = P::from(args)[at_most(first + i * WAVE, end - 1)];
+  }
+}
+
+// Calls `visit(entry, digit, exists)` on all threads of the wave together.
+template <class P, class Visit> DEV void visit_span(const Args &args, Index block, Visit visit) {
+  Index lane = threadIdx.x % WAVE, first = (block * WAVES + threadIdx.x / WAVE) * P::span(args);
+  Index end = at_most(first + P::span(args), P::count(args));
+  for (; first < end; first += AHEAD * WAVE) {
+    Entry entries[AHEAD];
+    load_entries<P>(args, first + lane, end, entries);
+    UNROLLED (i, AHEAD) {
+      visit(entries[i], (entries[i].segment >> P::shift(args)) % DIGITS,
+            first + i * WAVE + lane < end);
+    }
+  }
+}
+
+// The sum of `value` over the block's earlier threads.
+DEV Index sum_before(Index value) {
+  __shared__ Index wave_sums[WAVES];
+  Index before = 0;
+  _Pragma("unroll") for (int partner = 1; partner < WAVE; partner *= 2) {
+    auto words = Words<Index>::of(value);
+    UNROLLED (w, words.COUNT) words.at[w] = wave_exchange(words.at[w], partner);
+    before += threadIdx.x & partner ? words.whole() : 0;
+    value += words.whole();
+  }
+  if (threadIdx.x % WAVE == 0) wave_sums[threadIdx.x / WAVE] = value;
+  __syncthreads();
+  UNROLLED (wave, WAVES) before += wave < threadIdx.x / WAVE ? wave_sums[wave] : 0;
+  return before;
+}
+
+template <class P> DEV void run(const Args &args, Index block) {
+  __shared__ Index tallies[WAVES][DIGITS];
+  Index *tally = tallies[threadIdx.x / WAVE];
+  u32 own_digit = threadIdx.x, lane = threadIdx.x % WAVE;
+  UNROLLED (wave, WAVES) tallies[wave][own_digit] = 0;
+  __syncthreads();
+  visit_span<P>(args, block, [&](Entry, u32 digit, bool exists) {
+    if (exists) atomicAdd(tally + digit, (Index)1);
+  });
+  __syncthreads();
+
+  if constexpr (!P::SCATTERS) {
+    Index total = 0;
+    UNROLLED (wave, WAVES) total += tallies[wave][own_digit];
+    P::counts(args)[block * DIGITS + own_digit] = total;
+  } else {
+    // Each tally becomes the place of its wave's next entry with that digit.
+    Index place = 0, total = 0;
+    _Pragma("unroll 16") for (Index other = 0; other < P::blocks(args); other++) {
+      Index count = P::counts(args)[other * DIGITS + own_digit];
+      place += other < block ? count : 0;
+      total += count;
+    }
+    place += sum_before(total);
+    UNROLLED (wave, WAVES) {
+      Index count = tallies[wave][own_digit];
+      tallies[wave][own_digit] = place;
+      place += count;
+    }
+    __syncthreads();
+
+    visit_span<P>(args, block, [&](Entry entry, u32 digit, bool exists) {
+      u64 alike = wave_ballot(exists);
+      UNROLLED (bit, DIGIT_BITS) {
+        u64 ones = wave_ballot(digit >> bit & 1);
+        alike &= digit >> bit & 1 ? ones : ~ones;
+      }
+      Index first = tally[digit], rank = lanes_before(alike, lane);
+      wave_barrier();
+      if (exists) P::to(args)[first + rank] = entry;
+      if (exists && !rank) tally[digit] = first + lane_count(alike);
+      wave_barrier();
+    });
+  }
+}
