@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #ifdef MOCK_CHECKED
 #include <sanitizer/common_interface_defs.h>
@@ -34,7 +35,7 @@ void mock_fault(const char *format, ...) {
 
 void mock_log(const char *format, ...) {
   const char *path = getenv("HOP_MOCK_LOG");
-  FILE *log = path ? fopen(path, "a") : NULL;
+  FILE *log = path && access(path, F_OK) == 0 ? fopen(path, "a") : NULL;
   if (!log) return;
   va_list values;
   va_start(values, format);

@@ -2,16 +2,19 @@
 #include "mock.h"
 
 #include <amd_comgr.h>
+#include <dlfcn.h>
 #include <hip/hiprtc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+enum { PATH_SIZE = 4096, LOG_SIZE = 8192 };
+
 struct _hiprtcProgram {
   char *source;
   char *binary; /* NULL until compiled */
-  char log[8192];
+  char log[LOG_SIZE];
 };
 
 static const char *const isa_names[] = {"amdgcn-amd-amdhsa--gfx90a", "amdgcn-amd-amdhsa--gfx1100"};
@@ -46,9 +49,10 @@ static unsigned long long hash_text(const char *text) {
 }
 
 /* Renames it into place, since other processes share the folder. */
-static void save_source(const char *folder, const char *source) {
-  char path[4096], draft[4200];
-  snprintf(path, sizeof path, "%s/%016llx.hip", folder, hash_text(source));
+static void save_source(const char *folder, const char *source, char path[PATH_SIZE]) {
+  snprintf(path, PATH_SIZE, "%s/%016llx.hip", folder, hash_text(source));
+  if (access(path, R_OK) == 0) return;
+  char draft[2 * PATH_SIZE];
   snprintf(draft, sizeof draft, "%s.%d", path, (int)getpid());
   FILE *file = fopen(draft, "w");
   if (!file || fputs(source, file) < 0 || fclose(file) != 0 || rename(draft, path) != 0)
@@ -56,15 +60,24 @@ static void save_source(const char *folder, const char *source) {
 }
 
 /* A library depends on the source alone, so one serves every target, process and run. */
-static bool build_library(hiprtcProgram program, const char *library) {
+static bool build_library(const char *source, char library[PATH_SIZE], char log[LOG_SIZE]) {
+  snprintf(library, PATH_SIZE, "%.*s.so", PATH_SIZE - 4, source);
   if (access(library, R_OK) == 0) return true;
-  save_source(MOCK_FOLDER "/kernels", program->source);
-  char command[4200];
-  snprintf(command, sizeof command, "'%s/compile' '%s' 2>&1", MOCK_FOLDER, library);
+  char command[2 * PATH_SIZE];
+  snprintf(command, sizeof command, "'%s/compile' '%s' 2>&1", MOCK_FOLDER, source);
   FILE *output = popen(command, "r");
   if (!output) mock_fault("cannot run %s", command);
-  program->log[fread(program->log, 1, sizeof program->log - 1, output)] = '\0';
+  log[fread(log, 1, LOG_SIZE - 1, output)] = '\0';
   return pclose(output) == 0;
+}
+
+/* The binary may come from hop's cache, and so from a process that skipped kernels. */
+void *mock_open_kernel(const char *source) {
+  char path[PATH_SIZE], log[LOG_SIZE];
+  if (!build_library(source, path, log)) mock_fault("%s", log);
+  void *library = dlopen(path, RTLD_NOW);
+  if (!library) mock_fault("%s", dlerror());
+  return library;
 }
 
 hiprtcResult hiprtcCreateProgram(hiprtcProgram *program, const char *source, const char *name,
@@ -79,15 +92,15 @@ hiprtcResult hiprtcCreateProgram(hiprtcProgram *program, const char *source, con
 
 hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int option_count, const char **options) {
   MOCK_CALL(HIPRTC_ERROR_COMPILATION);
-  char target[64] = "", library[4096];
+  char target[64] = "", source[PATH_SIZE], library[PATH_SIZE];
   for (int i = 0; i < option_count; i++) sscanf(options[i], "--offload-arch=%63s", target);
   if (!*target) return HIPRTC_ERROR_COMPILATION;
   const char *folder = getenv("HOP_MOCK_SOURCES");
-  if (folder && *folder) save_source(folder, program->source);
-  snprintf(library, sizeof library, "%s/kernels/%016llx.so", MOCK_FOLDER,
-           hash_text(program->source));
-  if (!build_library(program, library)) return HIPRTC_ERROR_COMPILATION;
-  if (asprintf(&program->binary, MOCK_BINARY_TAG " %s %s\n", target, library) < 0)
+  if (folder && *folder) save_source(folder, program->source, source);
+  save_source(MOCK_FOLDER "/kernels", program->source, source);
+  if (!mock_skips_kernels() && !build_library(source, library, program->log))
+    return HIPRTC_ERROR_COMPILATION;
+  if (asprintf(&program->binary, MOCK_BINARY_TAG " %s %s\n", target, source) < 0)
     return HIPRTC_ERROR_OUT_OF_MEMORY;
   return HIPRTC_SUCCESS;
 }

@@ -38,8 +38,9 @@ static hipDeviceProp_t properties_of(int device) {
       .totalGlobalMem = (size_t)mock_setting("HOP_MOCK_MEMORY_MIB", 20 << 10) << 20,
       .warpSize = mock_wave_size(device),
       .maxThreadsPerBlock = MOCK_MAX_BLOCK_THREADS,
-      .maxThreadsPerMultiProcessor = 2048,
-      .multiProcessorCount = (int)mock_setting("HOP_MOCK_MULTIPROCESSORS", 2),
+      /* The second device is so small that a CPU can get through its largest launch. */
+      .maxThreadsPerMultiProcessor = device ? 512 : 2048,
+      .multiProcessorCount = device ? 1 : (int)mock_setting("HOP_MOCK_MULTIPROCESSORS", 2),
       .clockRate = 1000000, /* kHz: clock64 counts nanoseconds */
   };
   snprintf(properties.gcnArchName, sizeof properties.gcnArchName, "%s", mock_target(device));

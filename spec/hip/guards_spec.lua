@@ -1,5 +1,7 @@
 -- The test runtime itself: it runs sound kernels, and each of its guards fires on a faulty one.
-if os.getenv "HOP_MOCK" ~= "checked" then return end
+if os.getenv "HOP_MOCK" ~= "checked" then
+  return
+end
 
 local process = require "spec.hip.process"
 
@@ -43,18 +45,25 @@ local function assert_stops(report, body, options)
 end
 
 describe("the test runtime", function()
-  for _, wave in ipairs { 32, 64 } do
+  for _, wave in ipairs({ 32, 64 }) do
     describe("at wave size " .. wave, function()
       local options = { environment = { HOP_MOCK_WAVE = wave } }
 
       it("shuffles within a wave", function()
         local result = probe(("out[thread] = __shfl_xor(thread, %d);"):format(wave - 1), options)
-        assert.same(words_from(function(thread) return thread ~ (wave - 1) end), result.words)
+        assert.same(
+          words_from(function(thread)
+            return thread ~ (wave - 1)
+          end),
+          result.words
+        )
       end)
 
       it("counts a wave's votes", function()
         local result = probe("out[thread] = __popcll(__ballot(thread >= 3));", options)
-        local expected = words_from(function(thread) return thread < wave and wave - 3 or wave end)
+        local expected = words_from(function(thread)
+          return thread < wave and wave - 3 or wave
+        end)
         assert.same(expected, result.words)
       end)
 
@@ -63,7 +72,11 @@ describe("the test runtime", function()
       end)
 
       it("stops a shuffle that half of a wave reaches", function()
-        assert_stops("part of a wave", ("if (thread < %d) __shfl_xor(0, 1);"):format(wave // 2), options)
+        assert_stops(
+          "part of a wave",
+          ("if (thread < %d) __shfl_xor(0, 1);"):format(wave // 2),
+          options
+        )
       end)
     end)
   end
@@ -81,14 +94,16 @@ describe("the test runtime", function()
         }]]
       return probe(body:format(after_write, after_read), { blocks = 8 }).words
     end
-    local BARRIER, ALL = "__syncthreads();", words_from(function() return 16 end)
+    local BARRIER, ALL = "__syncthreads();", words_from(function()
+      return 16
+    end)
 
     it("passes values between waves", function()
       assert.same(ALL, intact_values(BARRIER, BARRIER))
     end)
 
     it("spoils results if either barrier is missing", function()
-      for _, words in ipairs { intact_values("", BARRIER), intact_values(BARRIER, "") } do
+      for _, words in ipairs({ intact_values("", BARRIER), intact_values(BARRIER, "") }) do
         assert.equal(256, #words)
         assert.are_not.same(ALL, words)
       end
@@ -103,7 +118,12 @@ describe("the test runtime", function()
 
   it("runs blocks in increasing order", function()
     local body = "out[thread] = (blockIdx.x ? out[thread] * 10 : 0) + blockIdx.x + 1;"
-    assert.same(words_from(function() return 12345 end), probe(body, { blocks = 5 }).words)
+    assert.same(
+      words_from(function()
+        return 12345
+      end),
+      probe(body, { blocks = 5 }).words
+    )
   end)
 
   it("fills fresh device memory, and each block's shared memory, with junk", function()
@@ -114,15 +134,25 @@ describe("the test runtime", function()
 
   it("runs nothing until the host waits", function()
     local result = probe("out[thread] = 1;", { mistake = "no-wait" })
-    assert.same(words_from(function() return 0 end), result.words)
+    assert.same(
+      words_from(function()
+        return 0
+      end),
+      result.words
+    )
   end)
 
   it("lets a kernel use mapped host memory", function()
     local result = probe "args.mapped[thread] = thread; out[thread] = args.mapped[thread];"
-    assert.same(words_from(function(thread) return thread end), result.words)
+    assert.same(
+      words_from(function(thread)
+        return thread
+      end),
+      result.words
+    )
   end)
 
-  for _, case in ipairs {
+  for _, case in ipairs({
     { "a write past an allocation", "out[thread + 1] = 0;", "outside device memory" },
     { "a read before an allocation", "out[thread] = out[-1];", "outside device memory" },
     { "a kernel's read of host memory", "out[0] = args.host[0];", "outside device memory" },
@@ -151,7 +181,9 @@ describe("the test runtime", function()
       "hipErrorOutOfMemory",
       { environment = { HOP_MOCK_FAIL = "hipMalloc:2" } },
     },
-  } do
-    it("stops " .. case[1], function() assert_stops(case[3], case[2], case[4]) end)
+  }) do
+    it("stops " .. case[1], function()
+      assert_stops(case[3], case[2], case[4])
+    end)
   end
 end)

@@ -10,16 +10,17 @@
 
 enum { MOCK_DEVICES = 2, MOCK_MAX_BLOCK_THREADS = 1024, MOCK_MAX_WAVE = 64 };
 
-/* A device binary is text: this tag, the target, and the path of the library built for it. */
+/* A device binary is text: this tag, the target, and the path of its source. */
 #define MOCK_BINARY_TAG "hop-test-binary"
 
 /* ---- calls.c ---- */
 
 /* The number in an environment variable. */
 long mock_setting(const char *name, long fallback);
+static inline bool mock_skips_kernels(void) { return mock_setting("HOP_MOCK_SKIP_KERNELS", 0); }
 /* Ends the process: for what a real device would answer with wrong data or a hang. */
 __attribute__((noreturn, format(printf, 1, 2))) void mock_fault(const char *format, ...);
-/* Adds a line to $HOP_MOCK_LOG. */
+/* Adds a line to $HOP_MOCK_LOG, if that file exists. */
 __attribute__((format(printf, 1, 2))) void mock_log(const char *format, ...);
 /* Takes the runtime's one lock, and tells whether $HOP_MOCK_FAIL wants this call to fail. */
 bool mock_begin_call(const char *function);
@@ -54,10 +55,15 @@ int mock_stream_device(hipStream_t stream);
 void mock_enqueue(hipStream_t stream, void (*run)(void *job), void *job);
 void mock_finish_all_streams(void);
 
+/* ---- compiler.c ---- */
+
+/* The library built from a source in the runtime's own folder. */
+void *mock_open_kernel(const char *source);
+
 /* ---- blocks.c ---- */
 
 typedef struct mock_kernel {
-  char name[64];
+  char name[64], source[4096];
   int device;
   void *function;
   mock_signature signature;

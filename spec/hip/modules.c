@@ -9,7 +9,7 @@
 
 /* A module holds one kernel, so it serves as the function's handle too. */
 struct ihipModule_t {
-  void *library;
+  void *library; /* NULL if kernels are skipped */
   mock_kernel kernel;
   hipModule_t next;
 };
@@ -24,10 +24,10 @@ hipError_t hipModuleLoadData(hipModule_t *module, const void *binary) {
     return hipErrorInvalidImage;
   int device = mock_current_device();
   if (strcmp(target, mock_target(device)) != 0) return hipErrorNoBinaryForGpu;
-  void *library = dlopen(path, RTLD_NOW);
-  if (!library) mock_fault("%s", dlerror());
+  void *library = mock_skips_kernels() ? NULL : mock_open_kernel(path);
   *module = calloc(1, sizeof **module);
   **module = (struct ihipModule_t){.library = library, .kernel.device = device, .next = modules};
+  strcpy((*module)->kernel.source, path);
   modules = *module;
   return hipSuccess;
 }
@@ -35,14 +35,15 @@ hipError_t hipModuleLoadData(hipModule_t *module, const void *binary) {
 hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, const char *name) {
   MOCK_CALL(hipErrorNotFound);
   mock_kernel *kernel = &module->kernel;
+  snprintf(kernel->name, sizeof kernel->name, "%s", name);
+  *function = (hipFunction_t)module;
+  if (!module->library) return hipSuccess;
   const mock_signature *signature = dlsym(module->library, "mock_kernel_signature");
   Dl_info library;
   kernel->function = dlsym(module->library, name);
   if (!kernel->function || !signature || !dladdr(signature, &library)) return hipErrorNotFound;
-  snprintf(kernel->name, sizeof kernel->name, "%s", name);
   kernel->signature = *signature;
   kernel->image = library.dli_fbase;
-  *function = (hipFunction_t)module;
   return hipSuccess;
 }
 
@@ -71,10 +72,10 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsign
   if (grid_x == 0 || block_x == 0 || block_x > MOCK_MAX_BLOCK_THREADS || grid_x > INT_MAX ||
       (uint64_t)grid_x * block_x > UINT32_MAX)
     return hipErrorInvalidConfiguration;
+  mock_log("launch %s %u %u %s", kernel->name, grid_x, block_x, kernel->source);
+  if (mock_skips_kernels()) return hipSuccess;
   if (block_x > kernel->signature.launch_bound) return hipErrorLaunchFailure;
   if (argument_bytes > 4096) return hipErrorInvalidValue;
-  mock_log("launch %s %u %u", kernel->name, grid_x, block_x);
-  if (mock_setting("HOP_MOCK_SKIP_KERNELS", 0)) return hipSuccess;
 
   launch *job = malloc(sizeof *job + argument_bytes);
   *job = (launch){kernel, grid_x, block_x};

@@ -1,7 +1,9 @@
 -- Runs a child process, for specs that change the test runtime's settings or expect it to stop.
 local process = {}
 
-local function quoted(word) return "'" .. tostring(word):gsub("'", [['\'']]) .. "'" end
+local function quoted(word)
+  return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
+end
 
 --- Returns {ok, output}, with stdout and stderr together.
 function process.run(words, environment)
