@@ -1,0 +1,111 @@
+local hop = require "hop"
+local operands = require "spec.gpu.cases.operands"
+
+local data, tied = operands.data, operands.tied
+
+-- The sum of each row, as the trace of a matrix whose rows all are that one.
+local function row_sums(x, o)
+  local count, length = table.unpack(x.shape)
+  return hop.trace(x:unsqueeze(1):expand({ count, length, length }), o)
+end
+
+local function counted(axes)
+  return { axes = axes, count = true }
+end
+
+local function plant_special_values(x)
+  x["0, -1"], x["1"], x["2, 5"] = 0 / 0, -math.huge, math.huge
+end
+
+local function plant_extreme_integers(x)
+  x["0"], x["1, -1"] = math.maxinteger, math.mininteger
+end
+
+-- "Along" a reduced axis that is the fastest in memory, and "across" one that is not.
+return function(scale)
+  local long = 40000 * scale
+  local COLUMNS = { 1, 0 }
+
+  -- stylua: ignore
+  return {
+    { name = "along a few short rows", reaches = "reduce, team, no lanes, no split",
+      op = "amax", dtype = "float32", arguments = { tied { 5, 50 } }, options = counted(1) },
+    { name = "across a few short columns", reaches = "team, no lanes, no split",
+      op = "amin", dtype = "int32", arguments = { tied { 37, 5 } }, options = counted(0) },
+    { name = "along no axis", reaches = "lanes, no team",
+      op = "amax", dtype = "float32", arguments = { data { long } }, options = counted({}) },
+    { name = "along rows of one site", reaches = "lanes, no team", wide_loads = true,
+      op = row_sums, dtype = "float16", arguments = { data { 5001 * scale, 8 } } },
+    { name = "along short odd rows", reaches = "no lanes, no team",
+      op = "amin", dtype = "uint8", arguments = { data { 5001 * scale, 3 } },
+      options = { axes = 1 } },
+    { name = "along rows that part of a wave shares", reaches = "lanes, team, no split",
+      op = "amax", dtype = "float16", arguments = { tied { 301 * scale, 136 } },
+      options = counted(1), family = true, wide_loads = true },
+    { name = "along rows that a wave shares", reaches = "lanes, team, no split",
+      op = row_sums, dtype = "float32", arguments = { data { 101 * scale, 1100 } },
+      family = true, wide_loads = true },
+    { name = "along rows that a block shares", reaches = "lanes, block team, no split",
+      op = row_sums, dtype = "float64", arguments = { data { 7 * scale, 5002 } } },
+    { name = "along long rows of bytes", reaches = "team, no lanes, no split",
+      op = row_sums, dtype = "uint8", arguments = { data { 21 * scale, 2001 } } },
+    { name = "along misaligned rows", reaches = "no lanes",
+      op = "amax", dtype = "float16", arguments = { tied { 80 * scale, 512, skew = 1 } },
+      options = counted(1) },
+    { name = "along rows that are not all aligned", reaches = "lanes",
+      op = row_sums, dtype = "float16", arguments = { data { 80 * scale, 512, gap = 2 } } },
+    { name = "along reversed rows, to a strided view", reaches = "lanes", out = { step = -2 },
+      op = "amin", dtype = "bfloat16", arguments = { data { 1001 * scale, 40, step = -1 } },
+      options = { axes = 1 }, family = true, wide_loads = true },
+    { name = "along two axes of four", reaches = "lanes, team",
+      op = "amax", dtype = "float32", arguments = { tied { 9 * scale, 13, 7, 52 } },
+      options = counted({ 1, 3 }) },
+    { name = "along diagonals", reaches = "team, no lanes", family = true,
+      op = "trace", dtype = "float16", arguments = { data { 33 * scale, 70, 75 } },
+      options = { offset = 2 } },
+
+    { name = "along one split row", reaches = "split, lanes, block team",
+      op = row_sums, dtype = "float32", arguments = { data { 1, 2 * long + 8 } },
+      family = true, wide_loads = true },
+    { name = "along two split rows, with 64-bit totals", reaches = "split",
+      op = "amin", dtype = "int64", arguments = { tied { 2, long // 2 + 1 } },
+      options = counted(1) },
+    { name = "along three split rows with special values", reaches = "lanes",
+      op = "amax", dtype = "float32", arguments = { tied { 3, long // 2 } },
+      options = counted(1), adjust = plant_special_values },
+    { name = "along rows with the extreme integers", reaches = "team",
+      op = "amin", dtype = "int64", arguments = { data { 9, 700 } },
+      options = counted(1), adjust = plant_extreme_integers },
+
+    { name = "across short columns", reaches = "lanes, no team", family = true, wide_loads = true,
+      op = "amax", dtype = "float16", arguments = { data { 3, long } }, options = { axes = 0 } },
+    { name = "across columns that a team shares", reaches = "lanes, team, no split",
+      op = row_sums, dtype = "float32", wide_loads = true,
+      arguments = { data { 1004 * scale, 61, order = COLUMNS } } },
+    { name = "across columns, to a misaligned view", reaches = "lanes, team", out = { skew = 1 },
+      op = "amin", dtype = "float16", arguments = { tied { 61, 1000 * scale } },
+      options = counted(0) },
+    { name = "across an odd number of columns", reaches = "team, no lanes",
+      op = row_sums, dtype = "int32",
+      arguments = { data { 300 * scale + 1, 99, order = COLUMNS } } },
+    { name = "across the middle axis", reaches = "lanes",
+      op = "amax", dtype = "float32", arguments = { tied { 70 * scale, 31, 20 } },
+      options = counted(1) },
+    { name = "across a few split columns", reaches = "split, lanes",
+      op = "amax", dtype = "float16", arguments = { tied { 3001 * scale, 24 } },
+      options = counted(0), family = true, wide_loads = true },
+    { name = "across two tiles of split columns", reaches = "split, no lanes",
+      op = row_sums, dtype = "float64",
+      arguments = { data { 11, 3001 * scale, order = COLUMNS } } },
+    { name = "across split columns with special values", reaches = "split",
+      op = "amax", dtype = "float64", arguments = { tied { 4, long // 4, order = COLUMNS } },
+      options = counted(1), adjust = plant_special_values },
+
+    { name = "along far-apart rows", reaches = "wide indices, lanes, team", family = true,
+      op = "amax", dtype = "float16", arguments = { tied { 301 * scale, 136, far = true } },
+      options = counted(1) },
+    { name = "across far-apart rows, split", reaches = "wide indices, split",
+      op = "amin", dtype = "uint8", arguments = { tied { 3001 * scale, 16, far = true } },
+      options = counted(0) },
+  }
+end

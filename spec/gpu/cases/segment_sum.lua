@@ -1,0 +1,98 @@
+local operands = require "spec.gpu.cases.operands"
+
+local data, indices = operands.data, operands.indices
+
+local function gradient(case)
+  case.op = "gather_backward"
+  return case
+end
+
+-- The gradient of a table of `rows` by `width`.
+local function embedding(case)
+  local dy = case.dy or {}
+  dy[1], dy[2] = case.picks, case.width
+  local picks = indices(case.rows, { case.picks, dtype = case.index_dtype })
+  case.arguments = { data(dy), picks, { case.rows, case.width } }
+  return gradient(case)
+end
+
+-- Each of `batches` has its own indices, and an axis on either side of the gathered one.
+local function batched(case)
+  local count, picks, rows = case.batches, case.picks, case.rows
+  case.arguments = {
+    data({ count, 2, 3, picks // 3, 4 }),
+    indices(rows, { count, 3, picks // 3, order = { 0, 2, 1 }, dtype = "int32" }),
+    { count, 2, rows, 4 },
+  }
+  case.options = { batch_dims = 1, axis = 2 }
+  return gradient(case)
+end
+
+-- Two rows take most picks, so that long segments start and end inside chunks.
+local function crowd(_, picks)
+  picks["::2"], picks["1::8"] = 77, 5
+end
+
+local function pick_one_row(_, picks)
+  picks:fill(-1)
+end
+
+return function(scale)
+  -- stylua: ignore
+  return {
+    embedding { name = "a scan of a few picks", reaches = "reduce", family = true,
+      dtype = "float32", rows = 5, picks = 7, width = 6 },
+    embedding { name = "a scan of one pick", reaches = "map, lanes", family = true,
+      dtype = "float16", rows = 500 * scale, picks = 1, width = 24 },
+    batched { name = "a scan in batches", reaches = "reduce",
+      dtype = "float64", batches = 2, rows = 3, picks = 6 },
+
+    embedding { name = "a list for wide rows", reaches = "listed_sum, lanes, no team, no rounds",
+      dtype = "float16", rows = 5, picks = 13, width = 2408 * scale,
+      family = true, wide_loads = true },
+    embedding { name = "a long list for wide rows", reaches = "listed_sum, rounds",
+      dtype = "float32", rows = 9 * scale, picks = 301, width = 513, adjust = pick_one_row },
+    embedding { name = "a list that waves share", reaches = "listed_sum, lanes, team",
+      dtype = "float32", rows = 11 * scale, picks = 100, width = 200, index_dtype = "int32" },
+    embedding { name = "a list that threads share", reaches = "listed_sum, lanes, team, rounds",
+      dtype = "bfloat16", rows = 3 * scale, picks = 2501, width = 24,
+      family = true, wide_loads = true },
+    embedding { name = "a list for single elements", reaches = "listed_sum, block team",
+      dtype = "float64", rows = 7 * scale, picks = 3001, width = 1 },
+    embedding { name = "a list of columns, to a misaligned view", reaches = "listed_sum, no lanes",
+      dtype = "float16", rows = 7 * scale, picks = 300, width = 16,
+      dy = { order = { 1, 0 } }, out = { skew = 1 } },
+    batched { name = "a list in batches", reaches = "listed_sum",
+      dtype = "float32", batches = 3 * scale, rows = 5, picks = 300 },
+    embedding { name = "a list of far-apart slices", reaches = "listed_sum, wide indices",
+      dtype = "float16", rows = 7 * scale, picks = 300, width = 16, dy = { far = true },
+      family = true },
+
+    embedding { name = "a sort by one digit", reaches = "sorted_sum, chunks, no passes",
+      dtype = "float16", rows = 200, picks = 5001 * scale, width = 8,
+      family = true, wide_loads = true },
+    embedding { name = "a sort of as many rows as one digit has", reaches = "sorted_sum, passes",
+      dtype = "float32", rows = 256, picks = 3001 * scale, width = 3, index_dtype = "int32" },
+    embedding { name = "a sort by three digits, of few picks", reaches = "sorted_sum, no chunks",
+      dtype = "float32", rows = 66000 * scale, picks = 30, width = 1 },
+    embedding { name = "a sort with crowded rows", reaches = "sorted_sum, chunks, passes",
+      dtype = "float64", rows = 1000, picks = 9001 * scale, width = 4, adjust = crowd,
+      family = true, wide_loads = true },
+    embedding { name = "a sort with one row of three levels", reaches = "sorted_sum, chunks",
+      dtype = "float32", rows = 100 * scale, picks = 32768 + 1024 + 33, width = 1,
+      adjust = pick_one_row },
+    embedding { name = "a sort with one row that fills its chunks", reaches = "sorted_sum, chunks",
+      dtype = "float32", rows = 1000 * scale, picks = 1024, width = 2, adjust = pick_one_row },
+    embedding { name = "a sort, to a misaligned view", reaches = "sorted_sum, lanes",
+      dtype = "bfloat16", rows = 1000 * scale, picks = 1001, width = 16, out = { skew = 1 } },
+    batched { name = "a sort in batches", reaches = "sorted_sum, chunks",
+      dtype = "float32", batches = 5 * scale, rows = 150, picks = 1500 },
+    embedding { name = "a sort of far-apart slices", reaches = "sorted_sum, wide indices, passes",
+      dtype = "float16", rows = 300, picks = 3001 * scale, width = 8, dy = { far = true },
+      adjust = crowd, family = true },
+    -- A list would leave most of a large device idle.
+    embedding { name = "two rows of very many picks",
+      reaches = scale > 1 and "sorted_sum" or "listed_sum",
+      dtype = "float32", rows = 2, picks = 10000 * scale, width = 1 },
+  }
+end

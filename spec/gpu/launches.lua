@@ -1,0 +1,78 @@
+-- Tells from the test runtime's log which kernels were launched, and what kind each one is.
+local launches = {}
+
+-- Patterns in the text that the launch rules write. A kernel's name, less "hop_", is a trait too.
+local TRAITS = {
+  ["lanes"] = "SiteOf<%d+, [248],",
+  ["short runs"] = "SiteOf<%d+, 8, [124], 0>",
+  ["straddling"] = "SiteOf<%d+, %d+, %d+, 1>",
+  ["wide indices"] = "typedef u64 Index",
+  ["tail"] = "struct Part1",
+  ["two tails"] = "struct Part3",
+  ["vectors"] = "VECTORS = [2-9]",
+  ["stacked"] = "STACKED = 1",
+  ["shared reads"] = "::read_shared",
+  ["team"] = "TEAM = %d*[2468];",
+  ["block team"] = "TEAM = 256",
+  ["split"] = "SPLIT = 1",
+  ["rounds"] = "ROUNDS = [2-9]",
+  ["passes"] = "IS_FIRST = 0",
+  ["chunks"] = "WRITES_ROWS = 0",
+}
+
+---@class Launch
+---@field kernel string
+---@field path string of its source
+---@field recipe string the source, less what comes from src/kernels
+
+---Runs `f`, and lists its launches.
+---@return Launch[]
+function launches.of(f)
+  local log = assert(os.getenv "HOP_MOCK_LOG")
+  assert(io.open(log, "w")):close()
+  f()
+  local list = {}
+  for line in io.lines(log) do
+    local kernel, path = line:match "^launch hop_(%S+) %d+ %d+ (.*)"
+    if kernel then
+      local file <close> = assert(io.open(path))
+      local source = file:read "a"
+      local recipe = source:match "typedef u%d+ Index;" .. source:match "\nstruct Part0.*"
+      list[#list + 1] = { kernel = kernel, path = path, recipe = recipe }
+    end
+  end
+  os.remove(log)
+  return list
+end
+
+local function has_trait(list, trait)
+  for i, launch in ipairs(list) do
+    if trait == "pieces" then
+      if i > 1 and launch.path == list[i - 1].path then
+        return true
+      end
+    elseif launch.kernel == trait or TRAITS[trait] and launch.recipe:find(TRAITS[trait]) then
+      return true
+    end
+  end
+  return false
+end
+
+---Raises unless the launches have each trait in a list such as "map, lanes, no tail".
+---@param list Launch[]
+---@param traits string
+function launches.must_have(list, traits)
+  for item in traits:gmatch "[^, ][^,]*" do
+    local unwanted = item:match "^no (.*)"
+    assert(not unwanted or TRAITS[unwanted], "there is no trait for " .. item)
+    if has_trait(list, unwanted or item) == (unwanted ~= nil) then
+      local paths = {}
+      for i, launch in ipairs(list) do
+        paths[i] = launch.kernel .. " " .. launch.path
+      end
+      error(("the case no longer reaches '%s':\n%s"):format(item, table.concat(paths, "\n")), 0)
+    end
+  end
+end
+
+return launches
