@@ -59,6 +59,11 @@ describe("pad", function()
     expect.refuses("pad", "4294967297", hop.ones({ 1, 1 }), { { 2 ^ 32, 0 }, { 2 ^ 32, 0 } })
   end)
 
+  it("ignores the strides of an empty tensor, however large", function()
+    local x = hop.empty({ 0 }):as_strided({ 0, 2 }, { 1, 2 ^ 57 }, 0)
+    expect.values(7, x:pad({ { 1, 0 }, { 100, 0 } }, { value = 7 }):amin())
+  end)
+
   it("refuses pads that are not pairs", function()
     for _, pads in ipairs({ { 1, 1 }, { { 1 } }, { { 1, "1" } }, { { before = 1 } }, 1 }) do
       expect.refuses("pad", "pads", hop.ones({ 3 }), pads)

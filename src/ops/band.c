@@ -104,6 +104,7 @@ hop_status hop_add_unpacking(hop_call *call, const hop_band *band, const hop_ten
   HOP_TRY(hop_add_copy(call, &band->matrices, packed->dtype, fill, &plan));
   if (!hop_shape_size(&band->matrices)) return HOP_OK;
   if (around) hop_add_piece(plan, 0, hop_add_operand(plan, around, plan->rank));
+  if (!hop_tensor_numel(packed)) return HOP_OK;
   int row = plan->rank - 2, column = row + 1;
   int64_t slot_step = hop_step(packed, packed->shape.rank - 1);
   int64_t diagonal_step = band->low == band->high ? 0 : hop_step(packed, row);

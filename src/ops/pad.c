@@ -37,7 +37,7 @@ static hop_status plan_pad(hop_call *call, int sign, hop_scalar value) {
 
   hop_plan *plan;
   HOP_TRY(hop_add_copy(call, &shape, x->dtype, value, &plan));
-  if (!hop_shape_size(&shape)) return HOP_OK;
+  if (!hop_shape_size(&shape) || !hop_tensor_numel(x)) return HOP_OK;
   hop_piece *inside = hop_add_piece(plan, 0, hop_add_operand(plan, x, rank));
   pair = pads->list;
   for (int axis = 0; axis < rank; axis++, pair += 2) {
