@@ -1,7 +1,7 @@
 /* The CPU back end. Its work is done by the time that a call returns. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/sysinfo.h>
 
 #include "core/clock.h"
 #include "cpu/evaluate.h"
@@ -19,7 +19,9 @@ static hop_status open_queue(hop_context *context, hop_device device, hop_queue 
   cpu_queue *cpu = calloc(1, sizeof *cpu);
   if (!cpu) return hop_out_of_host_memory(context);
   snprintf(cpu->queue.description, sizeof cpu->queue.description, "CPU");
-  cpu->queue.memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  struct sysinfo machine;
+  cpu->queue.memory_bytes =
+      sysinfo(&machine) == 0 ? (machine.totalram + machine.totalswap) * machine.mem_unit : SIZE_MAX;
   cpu->queue.fault = &cpu->fault;
   *result = &cpu->queue;
   return HOP_OK;
@@ -27,9 +29,12 @@ static hop_status open_queue(hop_context *context, hop_device device, hop_queue 
 
 static void close_queue(hop_queue *queue) { free(queue); }
 
+/* Linux grants more memory than it has, and kills the process that then touches it. */
 static hop_status allocate(hop_queue *queue, size_t bytes, void **address) {
-  return posix_memalign(address, CACHE_LINE, bytes) ? hop_out_of_host_memory(queue->context)
-                                                    : HOP_OK;
+  size_t held = queue->allocator.bytes_in_use + queue->allocator.bytes_cached;
+  if (held + bytes > queue->memory_bytes || posix_memalign(address, CACHE_LINE, bytes) != 0)
+    return hop_out_of_host_memory(queue->context);
+  return HOP_OK;
 }
 
 static void free_block(hop_queue *queue, void *address) {
