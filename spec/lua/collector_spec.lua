@@ -31,6 +31,15 @@ describe("the collector", function()
         return hop.empty({ GB }, { dtype = "uint8" })
       end) <= 4 * GB)
     end)
+
+    it("reuses the blocks of small dropped tensors, in " .. mode .. " mode", function()
+      local code = [[
+        collectgarbage(%q)
+        for _ = 1, 200000 do hop.empty {} end
+        print(hop.memory().peak // 256)
+      ]]
+      assert.is_true(tonumber(host.run_lua(code:format(mode), "HOP_DEVICE=cpu").stdout) < 2048)
+    end)
   end
 
   it("feels storage that is dropped through a view", function()
@@ -54,8 +63,24 @@ describe("the collector", function()
     expect.refuses("pad", "out of memory", hop.ones({ 1 }), { { 2 ^ 50, 0 } })
   end)
 
-  -- AddressSanitizer reserves terabytes of addresses, and cannot start under a limit on them.
+  -- AddressSanitizer shadows every block, and cannot start under a limit on addresses.
   if not host.sanitized then
+    it("raises before tensors outgrow the machine, though their pages are untouched", function()
+      local result = host.run_lua(
+        [[
+          local memory, held, kilobytes = io.open("/proc/meminfo"):read "a", {}, 0
+          for _, name in ipairs { "MemTotal", "SwapTotal" } do
+            kilobytes = kilobytes + memory:match(name .. ":%s*(%d+)")
+          end
+          print(pcall(function()
+            for i = 1, 64 do held[i] = hop.empty({ kilobytes * 256 }, { dtype = "uint8" }) end
+          end))
+        ]],
+        "HOP_DEVICE=cpu"
+      )
+      assert.matches("^false\tempty: out of memory on cpu", result.stdout)
+    end)
+
     it("frees enough for a failed allocation to succeed when tried again", function()
       local result = host.run_lua(
         [[

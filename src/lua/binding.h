@@ -45,6 +45,16 @@ __attribute__((visibility("default"))) int luaopen_hop_core(lua_State *L);
 _Noreturn void hop_lua_refuse(hop_frame *frame, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* ---- collector.c ---- */
+
+/* What a context's tensors hold. */
+typedef struct hop_lua_load {
+  int64_t bytes, storages;
+} hop_lua_load;
+
+/* Collects if the load has grown by half over `settled`, the least since the last collection. */
+void hop_lua_pace_collector(lua_State *L, const hop_context *context, hop_lua_load *settled);
+
 /* ---- values.c: each takes a stack index, and raises if the value does not suit `name` ---- */
 
 /* The value as a message shows it. */
@@ -56,9 +66,8 @@ hop_lua_text hop_lua_describe(hop_frame *frame, int index);
 /* The userdata's slot, which holds NULL once freed; or NULL for any other value. */
 hop_tensor **hop_lua_slot(hop_frame *frame, int index);
 hop_tensor *hop_lua_tensor(hop_frame *frame, int index, const char *name);
-static inline hop_tensor *hop_lua_self(hop_frame *frame) {
-  return hop_lua_tensor(frame, 1, "the tensor");
-}
+/* The first argument of a method. */
+hop_tensor *hop_lua_self(hop_frame *frame);
 int64_t hop_lua_integer(hop_frame *frame, int index, const char *name);
 /* A number or a boolean. */
 hop_scalar hop_lua_scalar(hop_frame *frame, int index, const char *name);

@@ -8,32 +8,11 @@
 typedef struct module {
   hop_context *context;
   const void *tensor_metatable;
-  size_t settled_bytes; /* the least tensor memory in use since the last collection */
+  hop_lua_load settled;
 } module;
 
 #define MODULE_KEY "hop.core"
 #define TENSOR_KEY "hop.tensor"
-
-static size_t bytes_in_use(const hop_context *context) {
-  size_t bytes = 0;
-  for (const hop_queue *queue = context->queues; queue; queue = queue->next)
-    bytes += queue->allocator.bytes_in_use;
-  return bytes;
-}
-
-/* To Lua a tensor weighs a few bytes, so collect whenever tensor memory has grown by half. */
-static void pace_collector(lua_State *L, module *hop) {
-  const size_t least_growth = (size_t)256 << 20;
-  size_t bytes = bytes_in_use(hop->context);
-  if (bytes < hop->settled_bytes) hop->settled_bytes = bytes;
-  size_t allowed = hop->settled_bytes / 2 > least_growth ? hop->settled_bytes / 2 : least_growth;
-  if (bytes - hop->settled_bytes < allowed || lua_gc(L, LUA_GCISRUNNING) != 1) return;
-  lua_gc(L, LUA_GCSTEP, 0); /* in generational mode this finds young garbage, and is far cheaper */
-  if (bytes_in_use(hop->context) > hop->settled_bytes + allowed / 2) {
-    lua_gc(L, LUA_GCCOLLECT);
-    hop->settled_bytes = bytes_in_use(hop->context);
-  }
-}
 
 static void release(hop_tensor **slot) {
   hop_tensor_release(*slot);
@@ -86,7 +65,7 @@ static int gate(lua_State *L) {
   if (frame.given > function->arguments)
     hop_lua_refuse(&frame, "takes at most %d argument%s, got %d", function->arguments,
                    function->arguments == 1 ? "" : "s", frame.given);
-  if (function->tensors) pace_collector(L, hop);
+  if (function->tensors) hop_lua_pace_collector(L, hop->context, &hop->settled);
 
   hop_status status = attempt(&frame);
   if (status == HOP_ERROR_MEMORY) {

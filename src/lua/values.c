@@ -44,6 +44,13 @@ hop_tensor *hop_lua_tensor(hop_frame *frame, int index, const char *name) {
   return *slot;
 }
 
+hop_tensor *hop_lua_self(hop_frame *frame) {
+  hop_tensor **slot = hop_lua_slot(frame, 1);
+  if (!slot) refuse_value(frame, 1, "the first argument", "a tensor");
+  if (!*slot) hop_lua_refuse(frame, "the tensor has been freed");
+  return *slot;
+}
+
 static bool read_integer(lua_State *L, int index, int64_t *value) {
   int is_integer = 0;
   *value = lua_type(L, index) == LUA_TNUMBER ? lua_tointegerx(L, index, &is_integer) : 0;
