@@ -106,9 +106,9 @@ end
 ---@return hop.Tensor
 function indexing.view(t, key)
   if type(key) ~= "string" then
-    local message =
-      'index: cannot index a tensor by %s; use t:select(axis, i), t:at(i, j) or t["i"]'
-    error(message:format(type(key) == "number" and key or "a " .. type(key)), 0)
+    local message = 'index: cannot index a tensor by %s; use t:select, t:at, t:gather or t["i"]'
+    local kind = core.functions.is_tensor(key) and "tensor" or type(key)
+    error(message:format(kind == "number" and key or "a " .. kind), 0)
   end
   local views = {}
   local ok, message = pcall(narrow, views, t, key)

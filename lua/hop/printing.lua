@@ -42,7 +42,10 @@ end
 ---@param t hop.Tensor
 ---@return string
 return function(t)
-  local size = t:numel()
+  local alive, size = pcall(t.numel, t)
+  if not alive then
+    error("tostring: the tensor has been freed", 0)
+  end
   local budget = { left = 2 * SUMMARISED_ABOVE }
   local values = size == 0 and "[]" or format_axes(t, "       ", budget, size > SUMMARISED_ABOVE)
   local shape = table.concat(t.shape, ", ")

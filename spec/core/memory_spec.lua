@@ -72,6 +72,7 @@ describe("a freed handle", function()
     expect.refuses("totable", "freed", t)
     expect.refuses("flatten", "freed", t)
     expect.refuses("copy_from", "freed", hop.empty({ 2 }), t)
+    expect.refusal("tostring", "freed", tostring, t)
     for _, key in ipairs({ "shape", "dtype", "0:1" }) do
       assert.error_matches(function()
         return t[key]
