@@ -1,9 +1,14 @@
 local host = require "spec.support.host"
 
 describe('require "hop" in a stock Lua', function()
+  -- A module built with AddressSanitizer needs it in the process from the start.
+  local lua = (os.getenv "LDFLAGS" or ""):find "%-fsanitize=address"
+      and "LD_PRELOAD=$(${CC:-cc} -print-file-name=libasan.so) lua5.4 -"
+    or "lua5.4 -"
+
   -- `make test` has set the search paths.
   local function prints(expected, code)
-    assert.same({ status = 0, stdout = expected, stderr = "" }, host.run("lua5.4 -", code))
+    assert.same({ status = 0, stdout = expected, stderr = "" }, host.run(lua, code))
   end
 
   it("runs an op, and defines no global", function()
