@@ -60,7 +60,10 @@ static bool should_fail(const char *function) {
 }
 
 bool mock_begin_call(const char *function) {
+  static pid_t first_process;
   pthread_mutex_lock(&lock);
+  if (!first_process) first_process = getpid();
+  if (first_process != getpid()) mock_fault("%s was called in a forked child", function);
   bool injected = should_fail(function);
   mock_log("%s %s", injected ? "fail" : "call", function);
   return injected;

@@ -11,7 +11,7 @@
 
 enum { MAX_DEVICES = 64 };
 
-/* Written once, under `search`. */
+/* Written once, under `search`, and then only in a forked child. */
 static pthread_once_t search = PTHREAD_ONCE_INIT;
 static hop_gpu_runtime runtime;
 static hop_device_api devices;
@@ -158,10 +158,35 @@ static bool load_cuda(void) {
   return true;
 }
 
+/* ---- After a fork ---- */
+
+/* It stands in for functions of every type, and so takes no notice of their arguments. */
+static int refuse(void) { return -1; }
+
+static const char *fork_error_text(int error) {
+  (void)error;
+  return "a forked child cannot use its parent's GPU runtime";
+}
+
+/* The child has none of the runtime's threads, so any call into it might hang, even a release. */
+static void cut_off_child(void) {
+  int (*stand_in)(void) = refuse;
+#define X(field, ...) memcpy(&runtime.field, &stand_in, sizeof stand_in);
+  HOP_RUNTIME_SYMBOLS(X)
+  X(activate, )
+  X(describe, )
+#undef X
+  runtime.error_text = fork_error_text;
+}
+
 /* ---- The search ---- */
 
 static void find_runtime(void) {
-  if (load_hip() || load_cuda()) atomic_store(&loaded, &runtime);
+  if (!load_hip() && !load_cuda()) return;
+  if (pthread_atfork(NULL, NULL, cut_off_child) == 0)
+    atomic_store(&loaded, &runtime);
+  else
+    give_up("cannot start: ", "out of memory");
 }
 
 const hop_gpu_runtime *hop_gpu_load_runtime(void) {

@@ -58,7 +58,8 @@ typedef struct hop_gpu_runtime {
                 void **arguments, void **extra);
 } hop_gpu_runtime;
 
-/* The first runtime that has a device, or NULL. Looks once per process, from any thread. */
+/* The first runtime that has a device, or NULL. Looks once per process, from any thread.
+ * In a child that is forked after that, every call in the table fails. */
 const hop_gpu_runtime *hop_gpu_load_runtime(void);
 /* The same if it has been found already, else NULL. Loads nothing. */
 const hop_gpu_runtime *hop_gpu_loaded_runtime(void);
