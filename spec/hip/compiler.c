@@ -132,11 +132,11 @@ hiprtcResult hiprtcGetCode(hiprtcProgram program, char *code) {
 }
 
 hiprtcResult hiprtcDestroyProgram(hiprtcProgram *program) {
-  MOCK_CALL(HIPRTC_ERROR_INTERNAL_ERROR);
+  MOCK_CALL_THAT_ACTS();
   free((*program)->source);
   free((*program)->binary);
   free(*program);
-  return HIPRTC_SUCCESS;
+  return injected ? HIPRTC_ERROR_INTERNAL_ERROR : HIPRTC_SUCCESS;
 }
 
 const char *hiprtcGetErrorString(hiprtcResult result) {

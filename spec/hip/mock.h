@@ -26,9 +26,12 @@ __attribute__((format(printf, 1, 2))) void mock_log(const char *format, ...);
 bool mock_begin_call(const char *function);
 void mock_end_call(const bool *injected);
 
-/* The first line of every entry point. The lock is held until the function returns. */
+/* One of these begins every entry point, and holds the lock until the function returns. The first
+ * is for a call that does its work even when it fails. */
+#define MOCK_CALL_THAT_ACTS()                                                                      \
+  __attribute__((cleanup(mock_end_call))) bool injected = mock_begin_call(__func__)
 #define MOCK_CALL(injected_error)                                                                  \
-  __attribute__((cleanup(mock_end_call))) bool injected = mock_begin_call(__func__);               \
+  MOCK_CALL_THAT_ACTS();                                                                           \
   if (injected) return injected_error
 
 /* ---- devices.c ---- */

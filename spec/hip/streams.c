@@ -67,16 +67,11 @@ hipError_t hipStreamDestroy(hipStream_t stream) {
   return hipSuccess;
 }
 
-/* A wait that fails has ended the work all the same. */
-static hipError_t wait_for(hipStream_t stream, hipError_t outcome) {
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+  MOCK_CALL_THAT_ACTS();
   if (mock_stream_device(stream) < 0) return hipErrorInvalidHandle;
   finish(stream);
-  return outcome;
-}
-
-hipError_t hipStreamSynchronize(hipStream_t stream) {
-  MOCK_CALL(wait_for(stream, hipErrorLaunchFailure));
-  return wait_for(stream, hipSuccess);
+  return injected ? hipErrorLaunchFailure : hipSuccess;
 }
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
@@ -88,10 +83,10 @@ hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
 }
 
 hipError_t hipEventDestroy(hipEvent_t event) {
-  MOCK_CALL(hipErrorUnknown);
+  MOCK_CALL_THAT_ACTS();
   mock_finish_all_streams(); /* one may still hold the event */
   free(event);
-  return hipSuccess;
+  return injected ? hipErrorUnknown : hipSuccess;
 }
 
 static void stamp_event(void *job) { (*(hipEvent_t *)job)->nanoseconds = mock_nanoseconds(); }

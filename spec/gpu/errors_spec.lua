@@ -1,0 +1,110 @@
+-- Each call into the runtime fails in turn.
+if not os.getenv "HOP_MOCK" then
+  return
+end
+
+local host = require "spec.support.host"
+
+-- Returns the child's result, with its `calls` in order and the position of the one that `failed`.
+local function run_workout(failure)
+  local log = host.temporary_file ""
+  -- With no cache on disk, every kernel goes through the compiler's calls.
+  local command =
+    "XDG_CACHE_HOME=/dev/null HOP_MOCK_LOG=%s HOP_MOCK_FAIL=%s %s spec/gpu/workout.lua"
+  local result = host.run(command:format(log, failure, host.hopsh))
+  result.calls = {}
+  for line in io.lines(log) do
+    local outcome, name = line:match "^(%a+) (%S+)$"
+    result.calls[#result.calls + 1] = name
+    result.failed = outcome == "fail" and #result.calls or result.failed
+  end
+  os.remove(log)
+  return result
+end
+
+local RELEASES = {
+  hipMalloc = "hipFree",
+  hipHostMalloc = "hipHostFree",
+  hipStreamCreateWithFlags = "hipStreamDestroy",
+  hipEventCreateWithFlags = "hipEventDestroy",
+  hiprtcCreateProgram = "hiprtcDestroyProgram",
+}
+
+local function count(calls, name)
+  local total = 0
+  for _, call in ipairs(calls) do
+    total = total + (call == name and 1 or 0)
+  end
+  return total
+end
+
+local function assert_all_released(result, failure)
+  for acquire, release in pairs(RELEASES) do
+    local acquired = count(result.calls, acquire)
+      - (result.calls[result.failed] == acquire and 1 or 0)
+    assert.equal(acquired, count(result.calls, release), failure .. " upsets " .. release)
+  end
+end
+
+-- An allocation is tried again, and a release has nobody to tell.
+local function may_pass_unsaid(calls, position)
+  local name = calls[position]
+  if name == "hipSetDevice" or name == "hipStreamSynchronize" then
+    local next_position = position + (name == "hipSetDevice" and 2 or 1)
+    return calls[next_position] == "hipFree" and calls[next_position - 1] == "hipStreamSynchronize"
+  end
+  return name:find "Malloc$" or name:find "Free$" or name:find "Destroy"
+end
+
+describe("a runtime call that fails", function()
+  local sound, names = run_workout "", {}
+  local AT_START = { hipInit = true, hipGetDeviceCount = true }
+  for position, name in ipairs(sound.calls) do
+    if not AT_START[name] and count({ table.unpack(sound.calls, 1, position) }, name) == 1 then
+      names[#names + 1] = name
+    end
+  end
+
+  it("may be any in the table, since the workout makes them all", function()
+    assert.same({ 0, "finished\n", "" }, { sound.status, sound.stdout, sound.stderr })
+    assert_all_released(sound, "no failure")
+    local table_text = host.run("cat src/gpu/vendor_abi.h").stdout
+    local rows = assert(table_text:match "define HOP_RUNTIME_SYMBOLS(.-)\n\n")
+    for name in rows:gmatch ", (hip%w+)," do
+      assert(count(sound.calls, name) > 0, "spec/gpu/workout.lua never calls " .. name)
+    end
+  end)
+
+  for _, name in ipairs(names) do
+    it("is reported, leaks nothing and leaves the device usable: " .. name, function()
+      for turn = 1, count(sound.calls, name) do
+        local failure = name .. ":" .. turn
+        local result = run_workout(failure)
+        assert.equal(name, result.calls[result.failed], failure)
+        assert_all_released(result, failure)
+        local reported = result.stdout:gsub("finished\n$", "") .. result.stderr
+        assert.matches("finished\n$", result.stdout, failure .. "\n" .. reported)
+        -- hopsh's last wait is the one that no step can catch.
+        assert.equal(result.stderr == "" and 0 or 1, result.status, failure)
+        if reported ~= "" or not may_pass_unsaid(result.calls, result.failed) then
+          local one_line = "^[%w_]+: [^\n]* cannot [^\n]*: [Hh][Ii][Pp][%w_]+\n$"
+          assert.matches(one_line, reported, failure)
+        end
+      end
+    end)
+  end
+
+  for name in pairs(AT_START) do
+    it("leaves hop on the CPU, and says why: " .. name, function()
+      local code = "print(hop.device(), pcall(hop.set_device, 'gpu'))"
+      local result = host.run_lua(code, ("env -u HOP_DEVICE HOP_MOCK_FAIL=%s:1"):format(name))
+      assert.matches("^cpu\tfalse\t.*HIP: cannot start: hipErrorNoDevice", result.stdout)
+    end)
+  end
+
+  it("is out of memory, if it is every allocation", function()
+    local result = host.run_lua("hop.empty { 256 }", "HOP_MOCK_FAIL=hipMalloc:1-99")
+    assert.equal(1, result.status)
+    assert.matches("empty: out of memory on gpu:0: 1024 bytes wanted", result.stderr)
+  end)
+end)
