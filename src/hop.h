@@ -91,7 +91,7 @@ hop_status hop_dtype_from_name(hop_context *context, const char *name, hop_dtype
 typedef struct hop_tensor hop_tensor;
 
 /* A row-major tensor whose values are unspecified. */
-hop_status hop_empty(hop_context *context, int rank, const int64_t *shape, hop_dtype dtype,
+hop_status hop_empty(hop_context *context, int rank, const int64_t *lengths, hop_dtype dtype,
                      hop_device device, hop_tensor **result);
 /* Storage goes back to its context with its last view. Accepts NULL. */
 void hop_tensor_release(hop_tensor *tensor);
@@ -137,10 +137,10 @@ hop_status hop_as_strided(hop_context *context, const hop_tensor *tensor, int ra
                           hop_tensor **result);
 /* A view where possible, else a copy. One length may be -1. */
 hop_status hop_reshape(hop_context *context, const hop_tensor *tensor, int rank,
-                       const int64_t *shape, hop_tensor **result);
+                       const int64_t *lengths, hop_tensor **result);
 /* Broadcasts. A length of -1 keeps the tensor's own. */
 hop_status hop_expand(hop_context *context, const hop_tensor *tensor, int rank,
-                      const int64_t *shape, hop_tensor **result);
+                      const int64_t *lengths, hop_tensor **result);
 hop_status hop_permute(hop_context *context, const hop_tensor *tensor, int count,
                        const int64_t *axes, hop_tensor **result);
 hop_status hop_flip(hop_context *context, const hop_tensor *tensor, int count, const int64_t *axes,
@@ -172,7 +172,7 @@ hop_status hop_unsqueeze(hop_context *context, const hop_tensor *tensor, int64_t
  * Tensors are borrowed, and must live until the last run. Other values are copied. */
 typedef struct hop_call hop_call;
 
-hop_status hop_call_create(hop_context *context, const char *op, hop_call **call);
+hop_status hop_call_create(hop_context *context, const char *name, hop_call **result);
 void hop_call_release(hop_call *call);
 
 hop_status hop_call_set_tensor(hop_call *call, const char *name, const hop_tensor *value);

@@ -58,7 +58,7 @@ struct hop_context {
 };
 
 /* Opens the queue on first use. */
-hop_status hop_queue_of(hop_context *context, hop_device device, hop_queue **queue);
+hop_status hop_queue_of(hop_context *context, hop_device device, hop_queue **result);
 /* Reports the queue's fault, if any, and forgets it. The queue must be idle. */
 hop_status hop_take_fault(hop_queue *queue);
 

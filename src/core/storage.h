@@ -25,7 +25,7 @@ typedef struct hop_allocator {
   size_t bytes_in_use, bytes_cached, bytes_peak;
 } hop_allocator;
 
-hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **storage);
+hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **result);
 /* Accepts NULL. */
 void hop_storage_release(hop_storage *storage);
 /* Gives every cached block back to the device. */

@@ -68,7 +68,7 @@ void hop_row_major_strides(const hop_shape *shape, int64_t *strides) {
 /* Axes that `like` does not step along have no order of their own, and keep their places. */
 static void strides_in_order_of(const hop_tensor *like, int64_t *strides) {
   int rank = like->shape.rank, order[HOP_MAX_RANK];
-  for (int i = 0; i < rank; i++) order[i] = i;
+  for (int i = 0; i < HOP_MAX_RANK; i++) order[i] = i;
   for (int i = 1; i < rank; i++) {
     for (int at = i, before = i - 1; before >= 0 && hop_step(like, order[at]); before--) {
       int64_t outer = hop_abs(hop_step(like, order[before]));
@@ -81,9 +81,10 @@ static void strides_in_order_of(const hop_tensor *like, int64_t *strides) {
     }
   }
   int64_t stride = 1;
-  for (int i = rank - 1; i >= 0; i--) {
-    strides[order[i]] = stride;
-    stride *= hop_max(like->shape.length[order[i]], 1);
+  while (rank > 0) {
+    int axis = order[--rank];
+    strides[axis] = stride;
+    stride *= hop_max(like->shape.length[axis], 1);
   }
 }
 

@@ -130,7 +130,7 @@ static void paint(const canvas *block, const hop_piece *piece, int64_t first, in
     put_fill(block, first, end - first);
     return;
   }
-  if (piece->indices.tensor) {
+  if (piece->source.tensor && piece->indices.tensor) {
     put_gathered(block, piece, end);
     return;
   }
