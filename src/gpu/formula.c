@@ -12,53 +12,9 @@ static void put_type(hop_recipe *recipe, hop_dtype type) {
   HOP_PUT(recipe, type == HOP_FLOAT32 ? "float" : type == HOP_FLOAT64 ? "double" : "i64");
 }
 
-static int bit_count(hop_dtype dtype) { return (int)hop_dtype_size(dtype) * 8; }
-
-/* ---- The space, and forms over it ---- */
-
-void hop_put_space(hop_recipe *recipe, const hop_layout *layout) {
-  static const char *const formats[] = {
-      [HOP_BATCH] = "  typedef Axes<%d, %d, %d> Batch;\n",
-      [HOP_ROW] = "  typedef Axes<%d, %d, %d> Row;\n",
-      [HOP_REDUCED] = "  typedef Axes<%d, %d, %d> Reduced;\n",
-      [HOP_KEPT] = "  typedef Axes<%d, %d, %d> Kept;\n",
-  };
-  const hop_plan *plan = layout->plan;
-  HOP_PUT(recipe, "  typedef SiteOf<%d, %d, %d, %d> Site;\n", plan->rank, layout->lanes,
-          layout->run, layout->straddles);
-  for (hop_role role = HOP_BATCH; role < HOP_ROLE_COUNT; role++) {
-    hop_axes axes = plan->axes[role];
-    if (axes.count) HOP_PUT(recipe, formats[role], axes.first, axes.count, recipe->word_count);
-    for (int axis = axes.first + axes.count - 1; axis > axes.first; axis--)
-      hop_add_divisor(recipe, plan->length[axis]);
-  }
-}
-
-static void put_form(hop_recipe *recipe, const hop_plan *plan, const hop_form *form) {
-  enum { STORED = 2 };
-  int slot = hop_add_word(recipe, form->base), axes = 0;
-  int64_t inner = form->step[plan->rank - 1];
-  if (hop_abs(inner) > 1) hop_add_word(recipe, inner);
-  for (int axis = 0; axis < plan->rank - 1; axis++) {
-    if (!form->step[axis]) continue;
-    axes |= 1 << axis;
-    hop_add_word(recipe, form->step[axis]);
-  }
-  HOP_PUT(recipe, "Form<%d, %d, %d>", slot, axes, hop_abs(inner) > 1 ? STORED : (int)inner);
-}
-
-static void put_operand(hop_recipe *recipe, const hop_layout *layout, hop_operand operand,
-                        const hop_piece *piece) {
-  hop_dtype dtype = operand.tensor->dtype;
-  bool is_flat = hop_is_flat(layout->plan, operand.offset);
-  char *data = hop_tensor_data(operand.tensor);
-  if (is_flat) data += operand.offset->base * (int64_t)hop_dtype_size(dtype);
-  HOP_PUT(recipe, "Operand<u%d, %d, ", bit_count(dtype), hop_add_pointer(recipe, data));
-  if (is_flat)
-    HOP_PUT(recipe, "Flat");
-  else
-    put_form(recipe, layout->plan, operand.offset);
-  HOP_PUT(recipe, ", %d>", hop_access_group(layout, operand, piece));
+/* An expression for 64 bits. */
+static void put_bits(hop_recipe *recipe, uint64_t bits) {
+  HOP_PUT(recipe, bits ? "args.constant[%d]" : "0", bits ? hop_add_bits(recipe, bits) : 0);
 }
 
 static bool is_same_in_run(const hop_plan *plan, hop_operand operand) {
@@ -67,30 +23,28 @@ static bool is_same_in_run(const hop_plan *plan, hop_operand operand) {
 
 /* An expression for the operand's elements: one for each run where that will do, else each lane. */
 static void put_elements(hop_recipe *recipe, const hop_layout *layout, hop_operand operand) {
-  put_operand(recipe, layout, operand, NULL);
+  hop_put_operand(recipe, layout, operand, NULL);
   bool by_run = is_same_in_run(layout->plan, operand);
   HOP_PUT(recipe, by_run ? "::read_runs(args, site)" : "::read(args, site)");
 }
 
 static void put_index_values(hop_recipe *recipe, const hop_layout *layout, hop_operand indices) {
-  HOP_PUT(recipe, "decode<Int%d>(", bit_count(indices.tensor->dtype));
+  HOP_PUT(recipe, "decode<Int%d>(", hop_bit_count(indices.tensor->dtype));
   put_elements(recipe, layout, indices);
   HOP_PUT(recipe, ")");
 }
 
+/* Opens a call that checks indices, and gives their rows. */
 static void put_check(hop_recipe *recipe, const hop_plan *plan, int64_t limit) {
-  HOP_PUT(recipe, "IndexCheck<%d, %d>", hop_add_pointer(recipe, recipe->gpu->fault_on_device),
-          hop_add_bits(recipe, (uintptr_t)plan->op));
-  hop_add_bits(recipe, limit);
+  recipe->checking_op = plan->op;
+  HOP_PUT(recipe, "check.rows(args.word[%d], ", hop_add_word(recipe, limit));
 }
 
 void hop_put_indices(hop_recipe *recipe, const hop_layout *layout) {
-  const hop_plan *plan = layout->plan;
+  recipe->checking_op = layout->plan->op;
   HOP_PUT(recipe, "  static DEV i64 index(const Args &args, const Site &site) {\n    return ");
-  put_index_values(recipe, layout, plan->indices);
-  HOP_PUT(recipe, ".at[0];\n  }\n  typedef ");
-  put_check(recipe, plan, plan->axes[HOP_ROW].size);
-  HOP_PUT(recipe, " Check;\n");
+  put_index_values(recipe, layout, layout->plan->indices);
+  HOP_PUT(recipe, ".at[0];\n  }\n");
 }
 
 /* ---- Loading. Node n's bits become the member `n` and its number. ---- */
@@ -106,41 +60,43 @@ static bool is_by_run(const hop_plan *plan, const hop_node *read) {
          is_same_in_run(plan, top->source);
 }
 
-static void put_lanes_within(hop_recipe *recipe, const hop_layout *layout, const hop_piece *piece) {
-  HOP_PUT(recipe, "    lanes = lanes_within<%d", hop_bounds_group(layout, piece));
-  for (const hop_form *bound = piece->bounds; bound; bound = bound->next_bound) {
-    HOP_PUT(recipe, ", Bound<");
-    put_form(recipe, layout->plan, bound);
-    HOP_PUT(recipe, ", %d>", hop_add_word(recipe, bound->limit));
-  }
-  HOP_PUT(recipe, ">(args, site);\n");
+static void put_fill(hop_recipe *recipe, const hop_plan *plan, int node) {
+  HOP_PUT(recipe, "in.n%d.filled(", node);
+  put_bits(recipe, plan->nodes[node].fill);
+  HOP_PUT(recipe, ")");
 }
 
 /* Paints the pieces from the bottom up. Each loads into registers of its own, so that no load waits
  * for another. */
 static void put_pieces(hop_recipe *recipe, const hop_layout *layout, const hop_piece *piece,
-                       int node, int fill) {
+                       int node) {
+  const hop_plan *plan = layout->plan;
   if (!piece) {
-    HOP_PUT(recipe, "    in.n%d = in.n%d.filled(args.constant[%d]);\n", node, node, fill);
+    HOP_PUT(recipe, "    in.n%d = ", node);
+    put_fill(recipe, plan, node);
+    HOP_PUT(recipe, ";\n");
     return;
   }
   hop_operand source = piece->source;
-  bool is_shared = source.tensor && layout->lanes > 1 && is_same_in_run(layout->plan, source);
+  bool is_shared = source.tensor && layout->lanes > 1 && is_same_in_run(plan, source);
   bool is_lowest = source.tensor && !is_shared && (!piece->below || !piece->bounds);
-  if (!is_lowest) put_pieces(recipe, layout, piece->below, node, fill);
-  put_lanes_within(recipe, layout, piece);
+  if (!is_lowest) put_pieces(recipe, layout, piece->below, node);
+  HOP_PUT(recipe, "    lanes = ");
+  hop_put_lanes_within(recipe, layout, piece);
   if (is_lowest) {
-    HOP_PUT(recipe, "    in.n%d = ", node);
-    put_operand(recipe, layout, source, piece);
-    HOP_PUT(recipe, "::read(args, site, lanes, args.constant[%d]);\n", fill);
+    HOP_PUT(recipe, ";\n    in.n%d = ", node);
+    hop_put_operand(recipe, layout, source, piece);
+    HOP_PUT(recipe, "::read(args, site, lanes, ");
+    put_bits(recipe, plan->nodes[node].fill);
+    HOP_PUT(recipe, ");\n");
     return;
   }
-  HOP_PUT(recipe, "    overlay<%d>(in.n%d, ", hop_bounds_group(layout, piece), node);
+  HOP_PUT(recipe, ";\n    overlay<%d>(in.n%d, ", hop_bounds_group(layout, piece), node);
   if (source.tensor) {
-    put_operand(recipe, layout, source, piece);
+    hop_put_operand(recipe, layout, source, piece);
     HOP_PUT(recipe, is_shared ? "::read_shared(args, site, lanes)" : "::read(args, site, lanes)");
   } else {
-    HOP_PUT(recipe, "in.n%d.filled(args.constant[%d])", node, fill);
+    put_fill(recipe, plan, node);
   }
   HOP_PUT(recipe, ", lanes);\n");
 }
@@ -149,16 +105,18 @@ static void put_read(hop_recipe *recipe, const hop_layout *layout, int node) {
   const hop_node *read = &layout->plan->nodes[node];
   if (is_gather(read)) {
     HOP_PUT(recipe, "    in.n%d = ", node);
-    put_operand(recipe, layout, read->top->source, read->top);
-    HOP_PUT(recipe, "::gather(args, site, in.check%d.rows(args, ", node);
+    hop_put_operand(recipe, layout, read->top->source, read->top);
+    HOP_PUT(recipe, "::gather(args, site, args.word[%d], ",
+            hop_add_word(recipe, read->top->index_step));
+    put_check(recipe, layout->plan, read->top->index_limit);
     put_index_values(recipe, layout, read->top->indices);
-    HOP_PUT(recipe, "), args.word[%d]);\n", hop_add_word(recipe, read->top->index_step));
+    HOP_PUT(recipe, "));\n");
   } else if (is_by_run(layout->plan, read)) {
     HOP_PUT(recipe, "    in.n%d = ", node);
     put_elements(recipe, layout, read->top->source);
     HOP_PUT(recipe, ";\n");
   } else {
-    put_pieces(recipe, layout, read->top, node, hop_add_bits(recipe, read->fill));
+    put_pieces(recipe, layout, read->top, node);
   }
 }
 
@@ -171,14 +129,12 @@ static void put_load(hop_recipe *recipe, const hop_layout *layout) {
     HOP_PUT(recipe,
             is_by_run(plan, node) ? "    Pack<u%d, Site::RUNS> n%d;\n"
                                   : "    Pack<u%d, Site::LANES> n%d;\n",
-            bit_count(node->dtype), n);
-    if (!is_gather(node)) continue;
-    HOP_PUT(recipe, "    ");
-    put_check(recipe, plan, node->top->index_limit);
-    HOP_PUT(recipe, " check%d;\n", n);
+            hop_bit_count(node->dtype), n);
   }
-  HOP_PUT(recipe, "  };\n  static DEV Loaded load(const Args &args, const Site &site) {\n"
-                  "    Loaded in;\n    u32 lanes;\n");
+  HOP_PUT(
+      recipe,
+      "  };\n  static DEV Loaded load(const Args &args, const Site &site, IndexCheck &check) {\n"
+      "    Loaded in;\n    u32 lanes;\n");
   for (int n = 0; n < plan->node_count; n++)
     if (plan->nodes[n].operation == HOP_READ) put_read(recipe, layout, n);
   HOP_PUT(recipe, "    return in;\n  }\n");
@@ -186,43 +142,44 @@ static void put_load(hop_recipe *recipe, const hop_layout *layout) {
 
 /* ---- Computing. Node n's values become the variable `n` and its number. ---- */
 
-/* %d is the slot of the node's own number. */
-static const char *const expressions[] = {
-    [HOP_TO_FLOAT] = "a",
-    [HOP_ADD] = "(u64)a + (u64)b",
-    [HOP_SUBTRACT] = "a - b",
-    [HOP_MULTIPLY] = "a * b",
-    [HOP_DIVIDE] = "a / b",
-    [HOP_ABS] = "fabs(a)",
-    [HOP_AT_MOST] = "a <= b",
-    [HOP_IS_NAN] = "a != a",
-    [HOP_EQUAL] = "a == b",
-    [HOP_WHERE] = "a ? b : c",
-    [HOP_INDEX] = "check.row(args, a)",
-    [HOP_RANDOM] = "random_bits(args.constant[%d], a)",
-    [HOP_UNIFORM] = "random_uniform(a, args.constant[%d])",
-    [HOP_NORMAL] = "random_normal(a)",
-    [HOP_BELOW] = "multiply_high((u64)a, args.constant[%d])",
+/* In an expression, %d is the slot of the node's own number. */
+static const struct {
+  int arguments;
+  const char *expression;
+} operations[] = {
+    [HOP_TO_FLOAT] = {1, "a"},
+    [HOP_ADD] = {2, "(u64)a + (u64)b"},
+    [HOP_SUBTRACT] = {2, "a - b"},
+    [HOP_MULTIPLY] = {2, "a * b"},
+    [HOP_DIVIDE] = {2, "a / b"},
+    [HOP_ABS] = {1, "fabs(a)"},
+    [HOP_AT_MOST] = {2, "a <= b"},
+    [HOP_IS_NAN] = {1, "a != a"},
+    [HOP_EQUAL] = {2, "a == b"},
+    [HOP_WHERE] = {3, "a ? b : c"},
+    [HOP_RANDOM] = {1, "random_bits(args.constant[%d], a)"},
+    [HOP_UNIFORM] = {1, "random_uniform(a, args.constant[%d])"},
+    [HOP_NORMAL] = {1, "random_normal(a)"},
+    [HOP_BELOW] = {1, "multiply_high((u64)a, args.constant[%d])"},
 };
 
 static void put_operation(hop_recipe *recipe, const hop_plan *plan, const hop_node *node) {
-  hop_operation operation = node->operation;
-  bool has_number = operation == HOP_RANDOM || operation == HOP_UNIFORM || operation == HOP_BELOW;
-  bool has_b = operation >= HOP_ADD && operation <= HOP_WHERE;
-  if (operation == HOP_INDEX) {
-    HOP_PUT(recipe, "[&] {\n      ");
-    put_check(recipe, plan, node->number.integer);
-    HOP_PUT(recipe, " check;\n      auto rows = ");
+  const char *expression = operations[node->operation].expression;
+  const int arguments[] = {node->a, node->b, node->c};
+  const int *end = arguments + operations[node->operation].arguments;
+  HOP_PUT(recipe, "each(site, [&](");
+  for (const int *argument = arguments; argument < end; argument++) {
+    put_type(recipe, plan->nodes[*argument].type);
+    HOP_PUT(recipe, argument + 1 < end ? " %c, " : " %c) -> ", 'a' + (int)(argument - arguments));
   }
-  HOP_PUT(recipe, "each(site, [&](auto a, auto b, auto c) { return (");
   put_type(recipe, node->type);
-  HOP_PUT(recipe, ")(");
-  HOP_PUT(recipe, expressions[operation],
-          has_number ? hop_add_bits(recipe, (uint64_t)node->number.integer) : 0);
-  HOP_PUT(recipe, "); }, n%d, n%d, n%d)", node->a, has_b ? node->b : node->a,
-          operation == HOP_WHERE ? node->c : node->a);
-  if (operation == HOP_INDEX)
-    HOP_PUT(recipe, ";\n      check.report(args);\n      return rows;\n    }()");
+  HOP_PUT(recipe, " { return ");
+  HOP_PUT(recipe, expression,
+          strchr(expression, '%') ? hop_add_bits(recipe, node->number.integer) : 0);
+  HOP_PUT(recipe, "; }");
+  for (const int *argument = arguments; argument < end; argument++)
+    HOP_PUT(recipe, ", n%d", *argument);
+  HOP_PUT(recipe, ")");
 }
 
 static void put_node(hop_recipe *recipe, const hop_plan *plan, int n) {
@@ -233,14 +190,18 @@ static void put_node(hop_recipe *recipe, const hop_plan *plan, int n) {
     put_dtype(recipe, node->dtype);
     HOP_PUT(recipe, ">(in.n%d)", n);
   } else if (node->operation == HOP_COUNTER) {
-    put_form(recipe, plan, node->form);
+    hop_put_form(recipe, plan, node->form, node->form->base);
     HOP_PUT(recipe, "::counter(args, site)");
   } else if (node->operation == HOP_CONSTANT) {
     hop_scalar number = {node->type != HOP_INT64, node->number};
     HOP_PUT(recipe, "decode<");
     put_dtype(recipe, node->type);
-    HOP_PUT(recipe, ">(Pack<u%d, 1>::filled(args.constant[%d]))", bit_count(node->type),
-            hop_add_bits(recipe, hop_scalar_bits(node->type, number)));
+    HOP_PUT(recipe, ">(Pack<u%d, 1>::filled(", hop_bit_count(node->type));
+    put_bits(recipe, hop_scalar_bits(node->type, number));
+    HOP_PUT(recipe, "))");
+  } else if (node->operation == HOP_INDEX) {
+    put_check(recipe, plan, node->number.integer);
+    HOP_PUT(recipe, "n%d)", node->a);
   } else {
     put_operation(recipe, plan, node);
   }
@@ -250,9 +211,8 @@ static void put_node(hop_recipe *recipe, const hop_plan *plan, int n) {
 /* A map's gives the output's bits, and a fold's gives values. */
 static void put_compute(hop_recipe *recipe, const hop_plan *plan) {
   HOP_PUT(recipe,
-          "  static DEV auto compute(const Args &args, const Site &site, const Loaded &in) {\n");
-  for (int n = 0; n < plan->node_count; n++)
-    if (is_gather(&plan->nodes[n])) HOP_PUT(recipe, "    in.check%d.report(args);\n", n);
+          "  static DEV auto compute(const Args &args, const Site &site, const Loaded &in,\n"
+          "                          IndexCheck &check) {\n");
   if (hop_is_copy(plan)) {
     HOP_PUT(recipe, "    return in.n0;\n  }\n");
     return;
@@ -267,7 +227,7 @@ static void put_compute(hop_recipe *recipe, const hop_plan *plan) {
 static void put_results(hop_recipe *recipe, const hop_layout *layout) {
   const hop_plan *plan = layout->plan;
   HOP_PUT(recipe, "  typedef ");
-  put_operand(recipe, layout, plan->output, NULL);
+  hop_put_operand(recipe, layout, plan->output, NULL);
   HOP_PUT(recipe, " Output;\n");
   if (hop_is_copy(plan)) return; /* so that dtypes of one width share a kernel */
   HOP_PUT(recipe, "  typedef ");
@@ -283,7 +243,7 @@ static void put_results(hop_recipe *recipe, const hop_layout *layout) {
   HOP_PUT(recipe, is_sum ? "> Total;\n" : ", %d> Total;\n", plan->reducer == HOP_MAXIMUM);
   if (!plan->ties.tensor) return;
   HOP_PUT(recipe, "  typedef ");
-  put_operand(recipe, layout, plan->ties, NULL);
+  hop_put_operand(recipe, layout, plan->ties, NULL);
   HOP_PUT(recipe, " Ties;\n");
 }
 

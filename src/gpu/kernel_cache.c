@@ -36,7 +36,7 @@ static char *source_of(const hop_recipe *recipe) {
   for (int i = 1; i < recipe->line_count; i++) write_line(stream, &recipe->lines[i]);
   fprintf(stream,
           "\nextern \"C\" __global__ void __launch_bounds__(THREADS) %s(Args args) {\n"
-          "  run_part(args, args.word[0] + blockIdx.x);\n}\n",
+          "  run_part(args, blockIdx.x);\n}\n",
           kernel->name);
   bool failed = ferror(stream);
   if (fclose(stream) == 0 && !failed) return source;

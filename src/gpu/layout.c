@@ -52,10 +52,8 @@ int hop_access_group(const hop_layout *layout, hop_operand operand, const hop_pi
   return common_alignment(bits);
 }
 
-int hop_choose_lanes(const hop_gpu_queue *gpu, const hop_plan *plan, hop_operand operand,
-                     int64_t work) {
-  int64_t spread = (int64_t)gpu->properties.multiprocessors * HOP_THREADS;
-  int lanes = hop_power_of_two(hop_divide_up(work, spread), HOP_MAX_LANES);
+int hop_choose_lanes(const hop_plan *plan, hop_operand operand, int64_t wanted) {
+  int lanes = hop_power_of_two(wanted, HOP_MAX_LANES);
   hop_layout layout = hop_layout_of(plan, lanes);
   return hop_access_group(&layout, operand, NULL);
 }
@@ -77,5 +75,6 @@ bool hop_needs_wide_indices(const hop_plan *plan) {
   }
   for (const hop_piece *piece = plan->pieces; piece < plan->pieces + plan->piece_count; piece++)
     if (piece->index_limit * hop_max(hop_abs(piece->index_step), 1) >= narrow_limit) return true;
-  return false;
+  const hop_node *result = hop_result_node(plan);
+  return result->operation == HOP_INDEX && result->number.integer >= narrow_limit;
 }

@@ -23,10 +23,8 @@ bool hop_is_flat(const hop_plan *plan, const hop_form *form);
 int hop_bounds_group(const hop_layout *layout, const hop_piece *piece);
 /* How many lanes can share one access. `piece` may be NULL. */
 int hop_access_group(const hop_layout *layout, hop_operand operand, const hop_piece *piece);
-/* The most lanes with which `operand` moves in one access, though fewer for a small amount of
- * `work`, which ends sooner when it is spread over all multiprocessors. */
-int hop_choose_lanes(const hop_gpu_queue *gpu, const hop_plan *plan, hop_operand operand,
-                     int64_t work);
+/* At least `wanted` lanes, if `operand` can move that many in one access, and else the most. */
+int hop_choose_lanes(const hop_plan *plan, hop_operand operand, int64_t wanted);
 bool hop_needs_wide_indices(const hop_plan *plan);
 
 /* The least power of two that is at least `value`, or `limit` if that is less. */

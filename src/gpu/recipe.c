@@ -3,18 +3,16 @@
 #include "core/numeric.h"
 #include "gpu/kernel_cache.h"
 
-/* The first word of every kernel is the number of the launch's first block. */
-enum { FIRST_BLOCK };
-
 void hop_recipe_begin(hop_recipe *recipe, hop_gpu_queue *gpu, const hop_kernel *kernel,
                       bool is_wide) {
   recipe->gpu = gpu;
   recipe->kernel = kernel;
-  recipe->is_wide = is_wide;
-  recipe->part_count = recipe->pointer_count = recipe->constant_count = recipe->word_count = 0;
+  recipe->threads = HOP_THREADS;
+  recipe->word_bytes = is_wide ? 8 : 4;
+  recipe->checking_op = NULL;
+  recipe->part_count = recipe->argument_bytes = 0;
   recipe->line_count = 1; /* the first declares the arguments, once they are known */
   recipe->blocks = 0;
-  hop_add_word(recipe, 0);
 }
 
 void hop_begin_part(hop_recipe *recipe) {
@@ -27,18 +25,48 @@ void hop_end_part(hop_recipe *recipe, int64_t blocks) {
   recipe->blocks += blocks;
 }
 
-int hop_add_divisor(hop_recipe *recipe, int64_t divisor) {
-  int shift = divisor == 1 ? 0 : 64 - __builtin_clzll(divisor - 1);
-  uint64_t excess = ((uint64_t)1 << shift) - divisor;
+int hop_add_bits(hop_recipe *recipe, uint64_t bits) {
+  int slot = (recipe->argument_bytes + 7) / 8;
+  memcpy(recipe->arguments + slot * sizeof bits, &bits, sizeof bits);
+  recipe->argument_bytes = (slot + 1) * 8;
+  return slot;
+}
+
+int hop_add_word(hop_recipe *recipe, int64_t word) {
+  if (recipe->word_bytes == 8) return hop_add_bits(recipe, word);
+  uint32_t low = (uint32_t)word;
+  memcpy(recipe->arguments + recipe->argument_bytes, &low, sizeof low);
+  recipe->argument_bytes += 4;
+  return recipe->argument_bytes / 4 - 1;
+}
+
+/* The reciprocal, rounded up, overshoots by this much in 2^32 for each multiple of the divisor. */
+static int64_t rounding_error(int64_t divisor) { return divisor - 1 - UINT32_MAX % divisor; }
+
+int hop_divisor_words(const hop_recipe *recipe, int64_t divisor, int64_t limit) {
+  if (divisor == 1) return 0;
+  return recipe->word_bytes == 4 && limit * rounding_error(divisor) <= UINT32_MAX ? 2 : 3;
+}
+
+int hop_add_divisor(hop_recipe *recipe, int64_t divisor, int words) {
+  if (!words) return 0;
   int slot = hop_add_word(recipe, divisor);
-  hop_add_word(recipe, (int64_t)(recipe->is_wide ? ((unsigned __int128)excess << 64) / divisor + 1
-                                                 : (excess << 32) / divisor + 1));
+  if (words == 2) {
+    hop_add_word(recipe, UINT32_MAX / divisor + 1);
+    return slot;
+  }
+  int shift = 64 - __builtin_clzll(divisor - 1);
+  unsigned __int128 excess = ((uint64_t)1 << shift) - divisor;
+  hop_add_word(recipe, (int64_t)((excess << 8 * recipe->word_bytes) / divisor + 1));
   hop_add_word(recipe, shift);
   return slot;
 }
 
-static void finish_source(hop_recipe *recipe) {
+/* Returns the slot for the number of a launch's first block, if it is `in_pieces`. */
+static int finish_source(hop_recipe *recipe, bool in_pieces) {
   HOP_PUT(recipe, "\nDEV void run_part(const Args &args, Index block) {\n");
+  int first_block = in_pieces ? hop_add_word(recipe, 0) : 0;
+  if (in_pieces) HOP_PUT(recipe, "  block += args.word[%d];\n", first_block);
   for (int part = recipe->part_count - 1; part > 0; part--) {
     int slot = hop_add_word(recipe, recipe->first_block[part]);
     HOP_PUT(recipe,
@@ -46,48 +74,41 @@ static void finish_source(hop_recipe *recipe) {
             slot, part, slot);
   }
   HOP_PUT(recipe, "  run<Part0>(args, block);\n}\n");
-  /* C++ has no empty arrays. */
-  if (!recipe->pointer_count) hop_add_pointer(recipe, NULL);
-  if (!recipe->constant_count) hop_add_bits(recipe, 0);
-  int bits = recipe->is_wide ? 64 : 32;
-  recipe->lines[0] = (hop_line){
-      "typedef u%d Index;\n"
-      "typedef i%d Offset;\n"
-      "constexpr int THREADS = %d;\n"
-      "struct Args {\n  char *pointer[%d];\n  u64 constant[%d];\n  Index word[%d];\n};\n",
-      {bits, bits, HOP_THREADS, recipe->pointer_count, recipe->constant_count, recipe->word_count}};
-}
 
-static void pack_arguments(const hop_recipe *recipe, uint64_t *packed) {
-  memcpy(packed, (const void *)recipe->pointers, recipe->pointer_count * sizeof(void *));
-  packed += recipe->pointer_count;
-  memcpy(packed, recipe->constants, recipe->constant_count * sizeof *packed);
-  packed += recipe->constant_count;
-  for (int i = 0; i < recipe->word_count; i++) {
-    uint64_t word = recipe->words[i];
-    if (recipe->is_wide)
-      packed[i] = word;
-    else
-      packed[i / 2] = i % 2 ? packed[i / 2] | word << 32 : (uint32_t)word;
+  /* Last, where a kernel that meets no bad index never looks. */
+  int fault = 0;
+  if (recipe->checking_op) {
+    fault = hop_add_pointer(recipe, recipe->gpu->fault_on_device);
+    hop_add_pointer(recipe, recipe->checking_op);
   }
+  int bits = 8 * recipe->word_bytes;
+  recipe->lines[0] =
+      (hop_line){"typedef u%d Index;\n"
+                 "typedef i%d Offset;\n"
+                 "constexpr int THREADS = %d, FAULT_SLOT = %d, SLOTS = %d;\n"
+                 "union Args {\n"
+                 "  char *pointer[SLOTS];\n"
+                 "  u64 constant[SLOTS];\n"
+                 "  Index word[SLOTS * 8 / sizeof(Index)];\n"
+                 "};\n",
+                 {bits, bits, recipe->threads, fault, (recipe->argument_bytes + 7) / 8}};
+  return first_block;
 }
 
 hop_status hop_launch(hop_recipe *recipe) {
   hop_gpu_queue *gpu = recipe->gpu;
-  finish_source(recipe);
+  /* HIP refuses 2^32 threads. A thousand times what runs at once hides the cost of a launch. */
+  int64_t piece = hop_min(hop_gpu_capacity(gpu) * 1024, INT32_MAX) / recipe->threads;
+  size_t first_block = finish_source(recipe, recipe->blocks > piece);
   void *function;
   HOP_TRY(hop_gpu_activate(gpu));
   HOP_TRY(hop_find_kernel(recipe, &function));
-
-  /* HIP refuses 2^32 threads. A thousand times what runs at once hides the cost of a launch. */
-  int64_t most_blocks = hop_min(hop_gpu_capacity(gpu) * 1024, INT32_MAX) / HOP_THREADS;
-  uint64_t packed[HOP_MAX_POINTERS + HOP_MAX_CONSTANTS + HOP_MAX_WORDS];
-  for (int64_t first = 0; first < recipe->blocks; first += most_blocks) {
-    recipe->words[FIRST_BLOCK] = first;
-    pack_arguments(recipe, packed);
-    int error =
-        gpu->runtime->launch(function, hop_min(recipe->blocks - first, most_blocks), 1, 1,
-                             HOP_THREADS, 1, 1, 0, gpu->queue.stream, (void *[]){packed}, NULL);
+  for (int64_t first = 0; first < recipe->blocks; first += piece) {
+    if (first)
+      memcpy(recipe->arguments + first_block * recipe->word_bytes, &first, recipe->word_bytes);
+    int error = gpu->runtime->launch(function, hop_min(recipe->blocks - first, piece), 1, 1,
+                                     recipe->threads, 1, 1, 0, gpu->queue.stream,
+                                     (void *[]){recipe->arguments}, NULL);
     HOP_TRY(hop_gpu_check(gpu, "launch a kernel", error));
     gpu->queue.context->launches++;
   }

@@ -4,20 +4,23 @@
  * in the cache, so text is made only for a new one, and no user's text ever enters it. Lengths,
  * strides and addresses go into the arguments, whose slots the lines name.
  *
+ * Each 64 bytes of arguments that a kernel reads delay its start: on an H100 by up to 0.07 µs,
+ * where a small kernel takes 1.1. So zeros and unit steps go into the lines, and take no slot.
+ *
  * A kernel has one or more parts. Each is a struct that describes some work to the skeleton's
  * `run`, and has its own range of blocks. */
 #ifndef HOP_GPU_RECIPE_H
 #define HOP_GPU_RECIPE_H
 
+#include <stdalign.h>
+
 #include "gpu/queue.h"
 
 enum {
-  HOP_THREADS = 256, /* in a block */
+  HOP_THREADS = 256, /* in a block, unless a rule says otherwise */
   HOP_MAX_PARTS = 4,
   HOP_MAX_LINES = 1024,
-  HOP_MAX_POINTERS = 48,
-  HOP_MAX_CONSTANTS = 48,
-  HOP_MAX_WORDS = 768,
+  HOP_MAX_ARGUMENT_BYTES = 4096,
 };
 
 /* A skeleton's device source. */
@@ -35,11 +38,12 @@ typedef struct hop_line {
 typedef struct hop_recipe {
   hop_gpu_queue *gpu;
   const hop_kernel *kernel;
-  bool is_wide; /* whether indices and words have 64 bits, or 32 */
-  int part_count, line_count, pointer_count, constant_count, word_count;
+  int threads;
+  int word_bytes;          /* 4 or 8, as has an index */
+  const char *checking_op; /* the op to blame, if the kernel checks indices */
+  int part_count, line_count, argument_bytes;
   int64_t blocks, first_block[HOP_MAX_PARTS];
-  void *pointers[HOP_MAX_POINTERS];
-  uint64_t constants[HOP_MAX_CONSTANTS], words[HOP_MAX_WORDS];
+  alignas(uint64_t) char arguments[HOP_MAX_ARGUMENT_BYTES];
   hop_line lines[HOP_MAX_LINES];
 } hop_recipe;
 
@@ -49,27 +53,26 @@ void hop_begin_part(hop_recipe *recipe);
 void hop_end_part(hop_recipe *recipe, int64_t blocks);
 hop_status hop_launch(hop_recipe *recipe);
 
-/* These return the argument's slot. */
-static inline int hop_add_pointer(hop_recipe *recipe, void *pointer) {
-  recipe->pointers[recipe->pointer_count] = pointer;
-  return recipe->pointer_count++;
+/* These return the argument's slot. Words that are added in a row have slots in a row. */
+int hop_add_bits(hop_recipe *recipe, uint64_t bits);
+int hop_add_word(hop_recipe *recipe, int64_t word);
+static inline int hop_add_pointer(hop_recipe *recipe, const void *pointer) {
+  return hop_add_bits(recipe, (uintptr_t)pointer);
 }
-static inline int hop_add_bits(hop_recipe *recipe, uint64_t bits) {
-  recipe->constants[recipe->constant_count] = bits;
-  return recipe->constant_count++;
+static inline int hop_next_word(const hop_recipe *recipe) {
+  return recipe->argument_bytes / recipe->word_bytes;
 }
-static inline int hop_add_word(hop_recipe *recipe, int64_t word) {
-  recipe->words[recipe->word_count] = (uint64_t)word;
-  return recipe->word_count++;
-}
-/* The three words of kernels/site.h's Divisor. */
-int hop_add_divisor(hop_recipe *recipe, int64_t divisor);
+
+/* The words that kernels/site.h's Divisor needs for dividends below `limit`: 0, 2 or 3. */
+int hop_divisor_words(const hop_recipe *recipe, int64_t divisor, int64_t limit);
+/* `words` may be more than it needs. */
+int hop_add_divisor(hop_recipe *recipe, int64_t divisor, int words);
 
 static inline void hop_put_line(hop_recipe *recipe, hop_line line) {
   recipe->lines[recipe->line_count++] = line;
 }
 
-/* Takes a format with %d alone, and its values. */
+/* Takes a format with %d or %c alone, and its values. */
 #define HOP_PUT(recipe, ...) HOP_PUT_PADDED(recipe, __VA_ARGS__, 0)
 #define HOP_PUT_PADDED(recipe, format, ...) hop_put_line(recipe, (hop_line){format, {__VA_ARGS__}})
 
@@ -79,8 +82,10 @@ static inline void hop_put_line(hop_recipe *recipe, hop_line line) {
 #define HOP_PUT_WORD(recipe, name, value)                                                          \
   HOP_PUT(recipe, "  static DEV Index " name "(const Args &args) { return args.word[%d]; }\n",     \
           hop_add_word(recipe, value))
-#define HOP_PUT_DIVISOR(recipe, name, value)                                                       \
-  HOP_PUT(recipe, "  typedef Divisor<%d> " name ";\n", hop_add_divisor(recipe, value))
+#define HOP_PUT_DIVISOR(recipe, name, value, limit)                                                \
+  HOP_PUT(recipe, "  typedef Divisor<%d, %d> " name ";\n",                                         \
+          hop_add_divisor(recipe, value, hop_divisor_words(recipe, value, limit)),                 \
+          hop_divisor_words(recipe, value, limit))
 #define HOP_PUT_POINTER(recipe, type, name, value)                                                 \
   HOP_PUT(recipe,                                                                                  \
           "  static DEV auto " name "(const Args &args) { return (" type                           \

@@ -16,6 +16,7 @@ typedef struct reduction {
   int site_bytes;
   int64_t columns; /* outputs, or vectors of them */
   int64_t length;  /* the sites that each column folds */
+  bool is_small;   /* whether it is bound by latency, not by bandwidth */
   int depth;       /* the loads that a thread should have */
 } reduction;
 
@@ -23,7 +24,8 @@ typedef struct reduction {
  * grow to a wave for the sake of whole bursts; across lanes, they leave room for one. */
 static int team_size(const hop_gpu_queue *gpu, const reduction *r) {
   int largest = HOP_THREADS;
-  if (!r->along_lanes) largest /= hop_power_of_two(r->columns, SHORTEST_BURST / r->site_bytes);
+  int burst = r->is_small ? 8 : SHORTEST_BURST;
+  if (!r->along_lanes) largest /= hop_power_of_two(r->columns, burst / r->site_bytes);
   int64_t wanted = hop_divide_up(hop_gpu_capacity(gpu) / 2, r->columns);
   if (r->along_lanes) wanted = hop_max(wanted, gpu->properties.wave_size);
   return hop_power_of_two(hop_min(wanted, hop_divide_up(r->length, r->depth)), largest);
@@ -41,13 +43,14 @@ static int64_t part_count(const hop_gpu_queue *gpu, const reduction *r, int team
 hop_status hop_gpu_reduce(hop_gpu_queue *gpu, const hop_plan *plan) {
   int64_t kept = plan->axes[HOP_KEPT].size, reduced = plan->axes[HOP_REDUCED].size;
   hop_operand lead = plan->pieces[0].source;
-  int lanes = hop_choose_lanes(gpu, plan, lead, kept * reduced / UNROLL);
+  int64_t one_block_each = (int64_t)gpu->properties.multiprocessors * HOP_THREADS;
+  int lanes = hop_choose_lanes(plan, lead, hop_divide_up(kept * reduced, one_block_each * UNROLL));
   reduction r = {.along_lanes = plan->role[plan->rank - 1] == HOP_REDUCED,
-                 .site_bytes = lanes * (int)hop_dtype_size(lead.tensor->dtype)};
+                 .site_bytes = lanes * (int)hop_dtype_size(lead.tensor->dtype),
+                 .is_small = kept * reduced <= hop_gpu_capacity(gpu) * 2};
   r.columns = r.along_lanes ? kept : kept / lanes;
   r.length = r.along_lanes ? reduced / lanes : reduced;
-  bool is_small = kept * reduced <= (int64_t)gpu->properties.multiprocessors * HOP_THREADS;
-  r.depth = is_small && r.length > UNROLL ? 1 : UNROLL;
+  r.depth = kept * reduced <= one_block_each && r.length > UNROLL ? 1 : UNROLL;
 
   int team = team_size(gpu, &r);
   int64_t tiles = hop_divide_up(r.columns, HOP_THREADS / team);
@@ -68,7 +71,7 @@ hop_status hop_gpu_reduce(hop_gpu_queue *gpu, const hop_plan *plan) {
     HOP_TRY(hop_gpu_reserve_mailbox(gpu, parts * kept * TOTAL_WORDS * sizeof(uint64_t)));
     HOP_PUT_POINTER(&recipe, "u64", "mailbox", gpu->mailbox);
     HOP_PUT_WORD(&recipe, "parts", parts);
-    HOP_PUT_DIVISOR(&recipe, "Tiles", tiles);
+    HOP_PUT_DIVISOR(&recipe, "Tiles", tiles, tiles * parts);
   }
   hop_put_space(&recipe, &layout);
   hop_put_formula(&recipe, &layout);

@@ -44,7 +44,7 @@ typedef struct listing {
 static listing list_picks(const hop_gpu_queue *gpu, const hop_plan *plan) {
   int64_t rows = plan->axes[HOP_ROW].size, picks = plan->axes[HOP_REDUCED].size;
   int64_t segments = plan->axes[HOP_BATCH].size * rows;
-  listing l = {.lanes = hop_choose_lanes(gpu, plan, plan->pieces[0].source, INT32_MAX)};
+  listing l = {.lanes = hop_choose_lanes(plan, plan->pieces[0].source, HOP_MAX_LANES)};
   l.columns = plan->axes[HOP_KEPT].size / l.lanes;
   int64_t wanted = hop_min(hop_divide_up(hop_gpu_capacity(gpu) * 4 / 4, segments * l.columns),
                            hop_divide_up(picks, rows * 4));
@@ -64,10 +64,11 @@ static hop_status listed_sum(hop_gpu_queue *gpu, const hop_plan *plan, const lis
   hop_begin_part(&recipe);
   HOP_PUT_CONSTANT(&recipe, "TEAM", l->team);
   HOP_PUT_CONSTANT(&recipe, "ROUNDS", l->share <= gpu->properties.wave_size ? 1 : MOST_ROUNDS);
-  HOP_PUT_CONSTANT(&recipe, "UNROLL", loads <= 2 ? 2 : 4);
-  HOP_PUT_DIVISOR(&recipe, "Rows", rows);
-  HOP_PUT_DIVISOR(&recipe, "Batches", plan->axes[HOP_BATCH].size);
+  HOP_PUT_CONSTANT(&recipe, "UNROLL", loads <= 1 ? 2 : loads <= 2 ? 4 : 8);
+  HOP_PUT_DIVISOR(&recipe, "Rows", rows, l->blocks);
+  HOP_PUT_DIVISOR(&recipe, "Batches", plan->axes[HOP_BATCH].size, l->blocks);
   HOP_PUT_WORD(&recipe, "columns", l->columns);
+  HOP_PUT_WORD(&recipe, "rows", rows);
   HOP_PUT_WORD(&recipe, "picks", picks);
   HOP_PUT_WORD(&recipe, "share", l->share);
   hop_put_space(&recipe, &layout);

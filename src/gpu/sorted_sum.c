@@ -40,7 +40,7 @@ static hop_status sort_step(const sorting *s, int shift, bool scatters) {
     hop_layout layout = hop_layout_of(plan, 1);
     HOP_PUT_WORD(&recipe, "rows", plan->axes[HOP_ROW].size);
     HOP_PUT_WORD(&recipe, "segments", s->segments);
-    HOP_PUT_DIVISOR(&recipe, "Picks", plan->axes[HOP_REDUCED].size);
+    HOP_PUT_DIVISOR(&recipe, "Picks", plan->axes[HOP_REDUCED].size, s->count);
     hop_put_space(&recipe, &layout);
     hop_put_indices(&recipe, &layout);
   }
@@ -64,7 +64,7 @@ static hop_status find_starts(const sorting *s) {
  * `levels` of shorter chunks have been summed. */
 static hop_status sum_step(const sorting *s, int levels, int64_t chunk, char *sums) {
   const hop_plan *plan = s->plan;
-  int lanes = hop_choose_lanes(s->gpu, plan, plan->pieces[0].source, INT32_MAX);
+  int lanes = hop_choose_lanes(plan, plan->pieces[0].source, HOP_MAX_LANES);
   int64_t columns = plan->axes[HOP_KEPT].size / lanes;
   int64_t threads = (sums ? s->count / chunk : s->segments) * columns;
   hop_recipe recipe;
@@ -74,8 +74,8 @@ static hop_status sum_step(const sorting *s, int levels, int64_t chunk, char *su
   HOP_PUT_CONSTANT(&recipe, "WRITES_ROWS", !sums);
   HOP_PUT_CONSTANT(&recipe, "FAN", FAN);
   HOP_PUT_CONSTANT(&recipe, "UNROLL", sums ? 8 : 2);
-  HOP_PUT_DIVISOR(&recipe, "Columns", columns);
-  HOP_PUT_DIVISOR(&recipe, "Rows", plan->axes[HOP_ROW].size);
+  HOP_PUT_DIVISOR(&recipe, "Columns", columns, threads);
+  HOP_PUT_DIVISOR(&recipe, "Rows", plan->axes[HOP_ROW].size, s->segments);
   HOP_PUT_WORD(&recipe, "threads", threads);
   HOP_PUT_WORD(&recipe, "columns", columns);
   HOP_PUT_WORD(&recipe, "count", s->count);

@@ -4,23 +4,30 @@
 template <class Bits, int POINTER, class F, int GROUP> struct Operand {
   typedef Pack<Bits, GROUP> Group;
 
-  template <class Site> static DEV Bits *address(const Args &args, const Site &site, int lane) {
+  // Found before any condition on a lane, inside which the compiler would work them out again.
+  template <class Site> static DEV auto addresses(const Args &args, const Site &site) {
     Bits *data = (Bits *)args.pointer[POINTER];
+    Values<Bits *, Site::LANES / GROUP> groups;
     if constexpr (F::IS_FLAT) {
-      return data + site.position + lane;
+      UNROLLED (i, groups.COUNT) groups.at[i] = data + site.position + i * GROUP;
     } else {
-      return data + site.of_lane(F::at_starts(args, site), lane) +
-             F::step(args) * (lane % Site::REACH);
+      auto starts = F::at_starts(args, site);
+      UNROLLED (i, groups.COUNT) {
+        groups.at[i] =
+            data + site.of_lane(starts, i * GROUP) + F::step(args) * (i * GROUP % Site::REACH);
+      }
     }
+    return groups;
   }
 
   // Lanes that are not in the set get the fill, and touch no memory.
   template <class Site>
   static DEV auto read(const Args &args, const Site &site, u32 lanes = ~0u, u64 fill = 0) {
+    auto groups = addresses(args, site);
     Pack<Bits, Site::LANES> pack = {};
-    UNROLLED (i, Site::LANES / GROUP) {
+    UNROLLED (i, groups.COUNT) {
       Group group = Group::filled(fill);
-      if (lanes >> i * GROUP & 1) group = *(Group *)address(args, site, i * GROUP);
+      if (lanes >> i * GROUP & 1) group = *(Group *)groups.at[i];
       pack.put(i * GROUP, group);
     }
     return pack;
@@ -38,7 +45,6 @@ template <class Bits, int POINTER, class F, int GROUP> struct Operand {
 
   // Like `read` for such a form, but lanes that are not in the set may get anything.
   template <class Site> static DEV auto read_shared(const Args &args, const Site &site, u32 lanes) {
-    constexpr int RUN = Site::LANES / Site::RUNS;
     auto starts = F::at_starts(args, site);
     Values<Bits, Site::RUNS> elements = {};
     UNROLLED (run, Site::RUNS) {
@@ -47,7 +53,7 @@ template <class Bits, int POINTER, class F, int GROUP> struct Operand {
       if (lanes & site.join_lanes(only))
         elements.at[run] = ((Bits *)args.pointer[POINTER])[starts.at[run]];
     }
-    constexpr int ALIKE = RUN == Site::REACH ? RUN : 1;
+    constexpr int ALIKE = Site::REACH * Site::RUNS == Site::LANES ? Site::REACH : 1;
     Pack<Bits, Site::LANES> pack = {};
     UNROLLED (i, Site::LANES / ALIKE) {
       pack.put(i * ALIKE, Pack<Bits, ALIKE>::filled(site.of_lane(elements, i * ALIKE)));
@@ -57,22 +63,24 @@ template <class Bits, int POINTER, class F, int GROUP> struct Operand {
 
   // Each lane reads `step` times its row further on. A negative row gives zeros.
   template <class Site, class Rows>
-  static DEV auto gather(const Args &args, const Site &site, const Rows &rows, Offset step) {
+  static DEV auto gather(const Args &args, const Site &site, Offset step, const Rows &rows) {
+    auto groups = addresses(args, site);
     Pack<Bits, Site::LANES> pack = {};
-    UNROLLED (i, Site::LANES / GROUP) {
+    UNROLLED (i, groups.COUNT) {
       Offset row = site.of_lane(rows, i * GROUP);
       Group group = {};
-      if (row >= 0) group = *(Group *)(address(args, site, i * GROUP) + row * step);
+      if (row >= 0) group = *(Group *)(groups.at[i] + row * step);
       pack.put(i * GROUP, group);
     }
     return pack;
   }
 
   template <class Site, int N>
-  static DEV void write(const Args &args, const Site &site, const Pack<Bits, N> &pack) {
-    UNROLLED (i, N / GROUP) {
-      *(Group *)address(args, site, i * GROUP) = pack.template part<GROUP>(i * GROUP);
-    }
+  static DEV void write_if(bool wanted, const Args &args, const Site &site,
+                           const Pack<Bits, N> &pack) {
+    auto groups = addresses(args, site);
+    UNROLLED (i, N / GROUP)
+      store_if(wanted, (Group *)groups.at[i], pack.template part<GROUP>(i * GROUP));
   }
 };
 
@@ -82,33 +90,37 @@ struct Fault {
   i64 index, limit;
 };
 
-// Checks indices, and remembers a bad one. Reporting comes later, so that no store stands between
-// a thread's loads. The two constants are the op's name and the limit.
-template <int POINTER, int CONSTANT> struct IndexCheck {
-  i64 stray = 0;
+// Checks indices. It reports a bad one when it goes out of scope, so that no store stands between
+// a thread's loads.
+struct IndexCheck {
+  const Args &args;
   bool found = false;
+  i64 stray = 0;
+  Index stray_limit = 0;
 
   // -1 for an index out of range.
-  DEV i64 row(const Args &args, i64 index) {
-    i64 limit = args.constant[CONSTANT + 1], row = index < 0 ? index + limit : index;
-    if ((u64)row < (u64)limit) return row;
-    stray = index;
-    found = true;
-    return -1;
+  DEV Offset row(Index limit, i64 index) {
+    bool is_bad = (u64)index + limit >= 2 * (u64)limit;
+    found |= is_bad;
+    stray = is_bad ? index : stray;
+    stray_limit = limit;
+    return is_bad ? -1 : (Offset)index + (index < 0 ? (Offset)limit : 0);
   }
 
-  template <int N> DEV auto rows(const Args &args, const Values<i64, N> &indices) {
+  template <int N> DEV auto rows(Index limit, const Values<i64, N> &indices) {
     Values<Offset, N> rows;
-    UNROLLED (i, N) rows.at[i] = (Offset)row(args, indices.at[i]);
+    UNROLLED (i, N) rows.at[i] = row(limit, indices.at[i]);
     return rows;
   }
 
   // Threads that race here differ in the index alone, and any bad one will do.
-  DEV void report(const Args &args) const {
-    volatile Fault *fault = (Fault *)args.pointer[POINTER];
-    if (!found || fault->op) return;
-    fault->index = stray;
-    fault->limit = args.constant[CONSTANT + 1];
-    fault->op = args.constant[CONSTANT];
+  DEV ~IndexCheck() {
+    if constexpr (FAULT_SLOT > 0) {
+      volatile Fault *fault = (Fault *)args.pointer[FAULT_SLOT];
+      if (!found || fault->op) return;
+      fault->index = stray;
+      fault->limit = stray_limit;
+      fault->op = args.constant[FAULT_SLOT + 1];
+    }
   }
 };

@@ -48,26 +48,30 @@ template <class Total, int N> DEV Values<Total, N> no_totals() {
 }
 
 // Folds the formula at `site_of(i)`, for i from `first` up to `end` in steps of `step`. Lanes go
-// to a total each, or all to one. Steps past the end repeat a site, so that no load is in a branch.
+// to a total each, or all to one. Steps past the end read the last site, so that no load is in a
+// branch, and `end` must therefore be above 0.
 template <class P, class Total, int N, class SiteFor>
-DEV void fold_sites(const Args &args, Values<Total, N> &totals, Index first, Index end, Index step,
-                    SiteFor site_of) {
-  _Pragma("unroll 1") for (; first < end; first += P::UNROLL * step) {
+DEV void fold_sites(const Args &args, IndexCheck &check, Values<Total, N> &totals, Index first,
+                    Index end, Index step, SiteFor site_of) {
+  _Pragma("unroll 1") do {
     typename P::Site sites[P::UNROLL];
     typename P::Loaded loaded[P::UNROLL];
     UNROLLED (u, P::UNROLL) {
-      sites[u] = site_of(first + u * step < end ? first + u * step : first);
-      loaded[u] = P::load(args, sites[u]);
+      sites[u] = site_of(at_most(first + u * step, end - 1));
+      loaded[u] = P::load(args, sites[u], check);
     }
     UNROLLED (u, P::UNROLL) {
-      auto values = P::compute(args, sites[u], loaded[u]);
+      auto values = P::compute(args, sites[u], loaded[u], check);
       UNROLLED (lane, P::Site::LANES) {
-        Total next = Total::of(values.at[lane]), none = Total::none();
-        if (first + u * step >= end) next = none;
-        totals.at[lane % N].join(next);
+        Total joined = totals.at[lane % N];
+        joined.join(Total::of(values.at[lane]));
+        if (first + u * step < end) totals.at[lane % N] = joined;
       }
     }
+    first += P::UNROLL * step;
   }
+  while (first < end)
+    ;
 }
 
 template <class T> struct Words {
@@ -111,14 +115,14 @@ template <int TEAM, int SPACING, class Total, int N> DEV void fold_team(Values<T
 }
 
 template <class P, class Total, int N>
-DEV void write_totals(const Args &args, const typename P::Site &site,
-                      const Values<Total, N> &totals) {
+DEV void write_totals_if(bool wanted, const Args &args, const typename P::Site &site,
+                         const Values<Total, N> &totals) {
   Values<decltype(Total::value), N> values;
   UNROLLED (i, N) values.at[i] = totals.at[i].value;
-  P::Output::write(args, site, encode<typename P::Result>(values));
+  P::Output::write_if(wanted, args, site, encode<typename P::Result>(values));
   if constexpr (Total::COUNTS) {
     Values<i64, N> ties;
     UNROLLED (i, N) ties.at[i] = values.at[i] == values.at[i] ? totals.at[i].ties : 0;
-    P::Ties::write(args, site, encode<Int64>(ties));
+    P::Ties::write_if(wanted, args, site, encode<Int64>(ties));
   }
 }

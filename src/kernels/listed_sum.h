@@ -6,7 +6,7 @@
 template <class P> DEV void run(const Args &args, Index block) {
   typedef typename P::Site Site;
   constexpr int WIDTH = THREADS / P::TEAM, SHARERS = most(WAVE / WIDTH, 1), ROUNDS = P::ROUNDS;
-  __shared__ Index lists[THREADS / WAVE][ROUNDS * WAVE];
+  __shared__ Index lists[THREADS / WAVE][(ROUNDS + 1) * WAVE]; // with a bin for each thread
   Index *list = lists[threadIdx.x / WAVE];
   u32 lane = threadIdx.x % WAVE, member = threadIdx.x / WIDTH;
 
@@ -17,36 +17,40 @@ template <class P> DEV void run(const Args &args, Index block) {
   Site site = {};
   site.template locate<typename P::Batch>(args, batch);
   site.template locate<typename P::Row>(args, row);
-  site.template locate<typename P::Kept>(args, column * Site::LANES);
+  site.template locate<typename P::Kept>(args, at_most(column, P::columns(args) - 1) * Site::LANES);
   auto site_of = [&](Index pick) {
     Site here = site;
     here.template locate<typename P::Reduced>(args, pick);
     return here;
   };
 
+  IndexCheck check = {args};
   auto totals = no_totals<typename P::Total, Site::LANES>();
-  typename P::Check check;
+  i64 row_from_end = (i64)row - (i64)P::rows(args);
   Index first = member / SHARERS * P::share(args);
   Index end = at_most(first + P::share(args), P::picks(args));
-  for (; first < end; first += ROUNDS * WAVE) {
-    i64 indices[ROUNDS];
+  do {
+    Values<i64, ROUNDS> indices;
     UNROLLED (round, ROUNDS) {
-      indices[round] = P::index(args, site_of(at_most(first + round * WAVE + lane, end - 1)));
+      indices.at[round] = P::index(args, site_of(at_most(first + round * WAVE + lane, end - 1)));
     }
     u32 listed = 0;
     UNROLLED (round, ROUNDS) {
       Index pick = first + round * WAVE + lane;
-      bool is_ours = (Index)check.row(args, indices[round]) == row && pick < end;
+      bool is_ours =
+          ((indices.at[round] == (i64)row) | (indices.at[round] == row_from_end)) & (pick < end);
       u64 ours = wave_ballot(is_ours);
-      if (is_ours) list[listed + lanes_before(ours, lane)] = pick;
+      list[is_ours ? listed + lanes_before(ours, lane) : ROUNDS * WAVE + lane] = pick;
       listed += lane_count(ours);
     }
+    if (!tile && !row) check.rows(P::rows(args), indices);
     wave_barrier();
-    fold_sites<P>(args, totals, member % SHARERS, exists ? listed : 0, SHARERS,
-                  [&](Index at) { return site_of(list[at]); });
+    if (listed)
+      fold_sites<P>(args, check, totals, member % SHARERS, listed, SHARERS,
+                    [&](Index at) { return site_of(list[at]); });
     wave_barrier();
-  }
+    first += ROUNDS * WAVE;
+  } while (first < end);
   fold_team<P::TEAM, WIDTH>(totals);
-  if (exists && !member) write_totals<P>(args, site, totals);
-  check.report(args);
+  write_totals_if<P>(exists && !member, args, site, totals);
 }

@@ -1,32 +1,48 @@
 // The map skeleton. A thread takes VECTORS sites, and has all of their loads in flight at once.
+// Sites are dealt to threads in one of three ways:
 //
-// Its sites lie a block apart or, if STACKED, at neighbouring coordinates of the outermost axis.
-// What does not depend on that axis is then loaded and computed once for all of them.
-template <class P> DEV void run(const Args &args, Index block) {
-  typedef typename P::Site Site;
-  constexpr int VECTORS = P::VECTORS;
-  Index first = block * (P::STACKED ? 1 : VECTORS) * THREADS + threadIdx.x;
-  if (first >= P::count(args)) return;
+//   in order  a thread's sites lie a block apart
+//   STACKED   they lie at neighbouring coordinates of the outermost axis, so that what does not
+//             depend on that axis is loaded and computed once for all of them
+//   BANDED    neighbouring threads go down a band of that many rows before they go along it, so
+//             that a wave's reads of a transposed tensor lie together
+//
+// A thread with too few sites repeats one and does not store it, so that no load is in a branch.
+template <class P> DEV bool locate(const Args &args, Index block, int v, typename P::Site &site) {
+  constexpr int LANES = P::Site::LANES;
+  Index number = (P::STACKED ? block : block * P::VECTORS + v) * THREADS + threadIdx.x;
+  bool exists = true;
+  if constexpr (P::BANDED > 0) {
+    // A row has the sites that start in it.
+    Index along,
+        row = P::Along::divide(args, number / P::BANDED, along) * P::BANDED + number % P::BANDED;
+    row = at_most(row, P::rows(args));
+    number = (row * P::row_size(args) + LANES - 1) / LANES + along;
+    exists = number * LANES < (row + 1) * P::row_size(args);
+  }
+  exists &= number < P::count(args);
+  site.template locate<typename P::Kept>(args, P::start(args) +
+                                                   at_most(number, P::count(args) - 1) * LANES);
+  if constexpr (P::STACKED) {
+    Index stack = site.start[0][0], layer = stack * P::VECTORS + v;
+    exists &= layer < P::layers(args);
+    layer = at_most(layer, P::layers(args) - 1);
+    site.position += (layer - stack) * P::layer_size(args);
+    UNROLLED (run, P::Site::RUNS) site.start[run][0] = layer;
+  }
+  return exists;
+}
 
-  Site sites[VECTORS];
+template <class P> DEV void run(const Args &args, Index block) {
+  constexpr int VECTORS = P::VECTORS;
+  IndexCheck check = {args};
+  typename P::Site sites[VECTORS];
+  typename P::Loaded loaded[VECTORS];
   bool exists[VECTORS];
   UNROLLED (v, VECTORS) {
-    Index vector = first + (P::STACKED ? 0 : v * THREADS);
-    exists[v] = vector < P::count(args);
-    if (v && !exists[v]) vector = first;
-    sites[v].template locate<typename P::Kept>(args, P::start(args) + vector * Site::LANES);
-    if constexpr (P::STACKED) {
-      Index stack = sites[v].start[0][0], layer = stack * VECTORS + v;
-      exists[v] = layer < P::layers(args);
-      if (v && !exists[v]) layer = stack * VECTORS;
-      sites[v].position += (layer - stack) * P::layer_size(args);
-      UNROLLED (run, Site::RUNS) sites[v].start[run][0] = layer;
-    }
+    exists[v] = locate<P>(args, block, v, sites[v]);
+    loaded[v] = P::load(args, sites[v], check);
   }
-
-  typename P::Loaded loaded[VECTORS];
-  UNROLLED (v, VECTORS) loaded[v] = P::load(args, sites[v]);
-  UNROLLED (v, VECTORS) {
-    if (!v || exists[v]) P::Output::write(args, sites[v], P::compute(args, sites[v], loaded[v]));
-  }
+  UNROLLED (v, VECTORS)
+    P::Output::write_if(exists[v], args, sites[v], P::compute(args, sites[v], loaded[v], check));
 }

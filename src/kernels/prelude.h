@@ -26,6 +26,10 @@ DEV u16 float16_bits(float value) {
   return bit_cast<u16>((_Float16)value);
 }
 
+template <class T> DEV void store_if(bool wanted, T *address, T value) {
+  if (wanted) *address = value;
+}
+
 // Every thread of a wave must reach these together.
 DEV u32 wave_exchange(u32 value, int partner_xor) { return __shfl_xor(value, partner_xor); }
 DEV u64 wave_ballot(bool vote) { return __ballot(vote); }
@@ -40,15 +44,30 @@ DEV void write_live(u64 *word, u64 value) { __atomic_store_n(word, value, __ATOM
 
 #else
 
-DEV float float16_value(u16 bits) {
-  float value;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-  return value;
-}
+// From libdevice. The compiler would not merge repeats of inline assembly, nor of what follows it.
+extern "C" __device__ float __nv_half2float(u16 bits);
+DEV float float16_value(u16 bits) { return __nv_half2float(bits); }
 DEV u16 float16_bits(float value) {
   u16 bits;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
   return bits;
+}
+
+// A plain `if` would pull all of the kernel's work behind its branch, and with it a second wait for
+// the arguments. Whole vectors are the first to leave the cache, which is better spent on inputs.
+#define STORE_IF(form, values, ...)                                                                \
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global" form " [%1], " values          \
+               "; }" ::"r"((u32)wanted),                                                           \
+               "l"(address), __VA_ARGS__)
+template <class T> DEV void store_if(bool wanted, T *address, T value) {
+  u32 w[4] = {};
+  memcpy(w, &value, sizeof value);
+  if constexpr (sizeof value == 1) STORE_IF(".u8", "%2", "r"(w[0]));
+  if constexpr (sizeof value == 2) STORE_IF(".u16", "%2", "r"(w[0]));
+  if constexpr (sizeof value == 4) STORE_IF(".u32", "%2", "r"(w[0]));
+  if constexpr (sizeof value == 8) STORE_IF(".v2.u32", "{%2, %3}", "r"(w[0]), "r"(w[1]));
+  if constexpr (sizeof value == 16)
+    STORE_IF(".cs.v4.u32", "{%2, %3, %4, %5}", "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]));
 }
 
 DEV u32 wave_exchange(u32 value, int partner_xor) {

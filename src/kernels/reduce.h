@@ -43,14 +43,15 @@ template <class P> DEV void run(const Args &args, Index block) {
   bool exists = column < P::columns(args);
 
   Site site = {};
-  site.template locate<typename P::Kept>(args, column * OUTPUTS);
+  site.template locate<typename P::Kept>(args, at_most(column, P::columns(args) - 1) * OUTPUTS);
+  auto site_of = [&](Index at) {
+    Site here = site;
+    here.template locate<typename P::Reduced>(args, at * INPUTS);
+    return here;
+  };
+  IndexCheck check = {args};
   auto totals = no_totals<typename P::Total, OUTPUTS>();
-  fold_sites<P>(args, totals, part * TEAM + member, exists ? P::length(args) : 0, parts * TEAM,
-                [&](Index at) {
-                  Site here = site;
-                  here.template locate<typename P::Reduced>(args, at * INPUTS);
-                  return here;
-                });
+  fold_sites<P>(args, check, totals, part * TEAM + member, P::length(args), parts * TEAM, site_of);
   fold_team<TEAM, SPACING>(totals);
 
   if constexpr (P::SPLIT) {
@@ -64,5 +65,5 @@ template <class P> DEV void run(const Args &args, Index block) {
     }
     fold_team<TEAM, SPACING>(totals);
   }
-  if (exists && !member) write_totals<P>(args, site, totals);
+  write_totals_if<P>(exists && !member, args, site, totals);
 }

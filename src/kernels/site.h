@@ -4,25 +4,31 @@
 // kernel serves all lengths and strides. Arithmetic on `Index` wraps; the host has made sure that
 // true values fit in `Offset`.
 
-// Divides by multiplying (Granlund and Montgomery, 1994). A dividend's top bit must be clear.
-template <int SLOT> struct Divisor {
+// Divides by multiplying (Granlund and Montgomery, 1994). Three WORDS serve any dividend whose top
+// bit is clear. Two do where the reciprocal alone is exact enough, and a divisor of 1 takes none.
+template <int SLOT, int WORDS> struct Divisor {
   static DEV Index divide(const Args &args, Index dividend, Index &remainder) {
-    Index quotient =
-        (multiply_high(dividend, args.word[SLOT + 1]) + dividend) >> args.word[SLOT + 2];
-    remainder = dividend - quotient * args.word[SLOT];
-    return quotient;
+    if constexpr (WORDS == 0) {
+      remainder = 0;
+      return dividend;
+    } else {
+      Index quotient = multiply_high(dividend, args.word[SLOT + 1]);
+      if constexpr (WORDS == 3) quotient = (quotient + dividend) >> args.word[SLOT + 2];
+      remainder = dividend - quotient * args.word[SLOT];
+      return quotient;
+    }
   }
 };
 
 // The axes of one role, whose points are numbered in row-major order.
-template <int FIRST, int COUNT, int SLOT> struct Axes {
+template <int FIRST, int COUNT, int SLOT, int WORDS> struct Axes {
   static constexpr int END = FIRST + COUNT;
   static DEV void locate(const Args &args, Index position, Index *point) {
     if constexpr (COUNT == 1) {
       point[FIRST] = position;
     } else {
-      position = Divisor<SLOT>::divide(args, position, point[END - 1]);
-      Axes<FIRST, COUNT - 1, SLOT + 3>::locate(args, position, point);
+      position = Divisor<SLOT, WORDS>::divide(args, position, point[END - 1]);
+      Axes<FIRST, COUNT - 1, SLOT + WORDS, WORDS>::locate(args, position, point);
     }
   }
 };
@@ -74,22 +80,25 @@ template <int RANK, int LANE_COUNT, int RUN, bool STRADDLES> struct SiteOf {
 
 // ---- Forms ----
 
-constexpr int STORED = 2;
-
-// AXES has a bit for each outer axis with a step. STEP is the innermost one: 0, 1, -1 or STORED.
-template <int SLOT, u32 AXES, int STEP> struct Form {
-  static constexpr bool IS_FLAT = false, IS_SAME_IN_RUN = STEP == 0, RISES_BY_ONE = STEP == 1;
+// The three sets of axes have the innermost as bit 0. Steps are STORED, or are 1 or -1.
+template <int SLOT, int HAS_BASE, u32 STORED, u32 RISING, u32 FALLING> struct Form {
+  static constexpr bool IS_FLAT = false, IS_SAME_IN_RUN = !((STORED | RISING | FALLING) & 1);
+  static constexpr bool RISES_BY_ONE = RISING & 1;
   static DEV Offset step(const Args &args) {
-    if constexpr (STEP == STORED) return args.word[SLOT + 1];
-    return STEP;
+    if constexpr (STORED & 1) return args.word[SLOT + HAS_BASE];
+    return (Offset)(RISING & 1) - (Offset)(FALLING & 1);
   }
   template <int RANK> static DEV Offset at(const Args &args, const Index (&point)[RANK]) {
-    Index value = args.word[SLOT];
-    int slot = SLOT + 1 + (STEP == STORED);
-    UNROLLED (axis, RANK - 1) {
-      if (AXES >> axis & 1) value += args.word[slot++] * point[axis];
+    Index value = 0;
+    if constexpr (HAS_BASE) value = args.word[SLOT];
+    int slot = SLOT + HAS_BASE;
+    UNROLLED (bit, RANK) {
+      Index coordinate = point[RANK - 1 - bit];
+      if (STORED >> bit & 1) value += args.word[slot++] * coordinate;
+      if (RISING >> bit & 1) value += coordinate;
+      if (FALLING >> bit & 1) value -= coordinate;
     }
-    return value + step(args) * point[RANK - 1];
+    return value;
   }
   template <class Site> static DEV auto at_starts(const Args &args, const Site &site) {
     Values<Offset, Site::RUNS> starts;
@@ -115,8 +124,11 @@ struct Flat {
 template <class F, int LIMIT_SLOT> struct Bound {
   template <int N, int G, int RANK>
   static DEV u32 lanes(const Args &args, const Index (&start)[RANK]) {
-    Offset value = F::at(args, start), limit = args.word[LIMIT_SLOT];
-    if constexpr (F::RISES_BY_ONE && N / G > 2) {
+    Offset value = F::at(args, start), limit = 1;
+    if constexpr (LIMIT_SLOT >= 0) limit = args.word[LIMIT_SLOT];
+    if constexpr (F::RISES_BY_ONE && LIMIT_SLOT < 0) {
+      return (Index)-value < N ? 1u << -value : 0;
+    } else if constexpr (F::RISES_BY_ONE && N / G > 2) {
       auto first = [](Offset count) {
         return (1u << at_most<Offset>(count < 0 ? 0 : count, N)) - 1;
       };
@@ -133,6 +145,8 @@ template <class F, int LIMIT_SLOT> struct Bound {
   }
 };
 
+template <class F> using Zero = Bound<F, -1>;
+
 template <int G, class... Bounds, class Site>
 DEV u32 lanes_within(const Args &args, const Site &site) {
   if constexpr (sizeof...(Bounds) == 0) {
@@ -148,19 +162,22 @@ DEV u32 lanes_within(const Args &args, const Site &site) {
 
 // ---- Formulas ----
 
+// Value `i` of N, which are one for each lane or for each run.
+template <int N, class Site, class V> DEV auto value_for(const Site &site, const V &values, int i) {
+  if constexpr (N == Site::LANES)
+    return site.of_lane(values, i);
+  else
+    return values.at[i % V::COUNT];
+}
+
 // Applies `f` once for each run if all of its arguments are the same within runs, else to each
 // lane.
-template <class Site, class F, class A, class B, class C>
-DEV auto each(const Site &site, F f, const A &a, const B &b, const C &c) {
-  constexpr int N = most(A::COUNT, most(B::COUNT, C::COUNT));
-  auto pick = [&](const auto &values, int i) {
-    if constexpr (N == Site::LANES)
-      return site.of_lane(values, i);
-    else
-      return values.at[i % values.COUNT];
-  };
-  Values<decltype(f(a.at[0], b.at[0], c.at[0])), N> results;
-  UNROLLED (i, N) results.at[i] = f(pick(a, i), pick(b, i), pick(c, i));
+template <class Site, class F, class... V>
+DEV auto each(const Site &site, F f, const V &...arguments) {
+  constexpr int COUNTS = (... | V::COUNT);
+  constexpr int N = COUNTS & Site::LANES ? Site::LANES : COUNTS & Site::RUNS ? Site::RUNS : 1;
+  Values<decltype(f(arguments.at[0]...)), N> results;
+  UNROLLED (i, N) results.at[i] = f(value_for<N>(site, arguments, i)...);
   return results;
 }
 

@@ -6,16 +6,15 @@ static_assert(DIGITS == THREADS, "a thread keeps the books of one digit");
 // The first pass makes the entries from the indices.
 template <class P> DEV void load_entries(const Args &args, Index first, Index end, Entry *entries) {
   if constexpr (P::IS_FIRST) {
-    typename P::Check check;
+    IndexCheck check = {args};
     UNROLLED (i, AHEAD) {
       Index pick, batch = P::Picks::divide(args, at_most(first + i * WAVE, end - 1), pick);
       typename P::Site site = {};
       site.template locate<typename P::Batch>(args, batch);
       site.template locate<typename P::Reduced>(args, pick);
-      i64 row = check.row(args, P::index(args, site));
+      Offset row = check.row(P::rows(args), P::index(args, site));
       entries[i] = {row < 0 ? P::segments(args) : batch * P::rows(args) + (Index)row, pick};
     }
-    check.report(args);
   } else {
     UNROLLED (i, AHEAD) entries[i] = P::from(args)[at_most(first + i * WAVE, end - 1)];
   }

@@ -46,11 +46,13 @@ template <class P> DEV void run(const Args &args, Index block) {
   site.template locate<typename P::Kept>(args, column * Site::LANES);
   auto totals = no_totals<typename P::Total, Site::LANES>();
   Ends ends = peel<P::FAN>(low, high, P::levels(args) == 0);
-  fold_sites<P>(args, totals, 0, ends.count, 1, [&](Index i) {
-    Site here = site;
-    here.template locate<typename P::Reduced>(args, P::entries(args)[ends[i]].pick);
-    return here;
-  });
+  IndexCheck check = {args};
+  if (ends.count)
+    fold_sites<P>(args, check, totals, 0, ends.count, 1, [&](Index i) {
+      Site here = site;
+      here.template locate<typename P::Reduced>(args, P::entries(args)[ends[i]].pick);
+      return here;
+    });
 
   Partial *partials = (Partial *)P::partials(args) + column;
   Index chunks = P::count(args);
@@ -64,7 +66,7 @@ template <class P> DEV void run(const Args &args, Index block) {
     partials += chunks * P::columns(args);
   }
   if constexpr (P::WRITES_ROWS)
-    write_totals<P>(args, site, totals);
+    write_totals_if<P>(true, args, site, totals);
   else
     ((Partial *)P::sums(args))[thread] = {totals};
 }
