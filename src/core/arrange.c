@@ -116,3 +116,10 @@ void hop_arrange(hop_plan *plan, const hop_form *lead, hop_role innermost) {
     }
   }
 }
+
+void hop_make_outermost(hop_plan *plan, int axis) {
+  int order[HOP_MAX_AXES] = {axis};
+  for (int i = 1; i < plan->rank; i++) order[i] = i - (i <= axis);
+  reorder(plan->length, order, plan->rank, 1);
+  for (int i = 0; i < plan->form_count; i++) reorder(plan->forms[i].step, order, plan->rank, 0);
+}

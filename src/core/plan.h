@@ -165,6 +165,8 @@ void hop_form_range(const hop_plan *plan, const hop_form *form, int64_t *low, in
  * The axes of each role are neighbours, in the memory order of `lead`, and as few as possible. The
  * roles come in the order of their enum, except that `innermost` comes last. */
 void hop_arrange(hop_plan *plan, const hop_form *lead, hop_role innermost);
+/* Makes one axis of an arranged map the first, and keeps the order of the others. */
+void hop_make_outermost(hop_plan *plan, int axis);
 /* The role of the axis along which `form` takes its smallest steps. */
 hop_role hop_fastest_role(const hop_plan *plan, const hop_form *form);
 

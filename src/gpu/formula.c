@@ -235,6 +235,10 @@ static void put_results(hop_recipe *recipe, const hop_layout *layout) {
   HOP_PUT(recipe, " Result;\n");
   if (plan->skeleton == HOP_MAP) return;
 
+  int64_t size = plan->axes[plan->role[plan->rank - 1]].size;
+  HOP_PUT_CONSTANT(recipe, "RAGGED", size % layout->lanes != 0);
+  if (size % layout->lanes) HOP_PUT_WORD(recipe, "last_start", size - layout->lanes);
+
   bool is_sum = plan->reducer == HOP_SUM;
   HOP_PUT(recipe, is_sum              ? "  typedef Sum<"
                   : plan->ties.tensor ? "  typedef CountedExtreme<"

@@ -35,7 +35,7 @@ static char *source_of(const hop_recipe *recipe) {
   for (const char *const *name = kernel->files; *name; name++) write_file(stream, *name);
   for (int i = 1; i < recipe->line_count; i++) write_line(stream, &recipe->lines[i]);
   fprintf(stream,
-          "\nextern \"C\" __global__ void __launch_bounds__(THREADS) %s(Args args) {\n"
+          "\nextern \"C\" __global__ void __launch_bounds__(BOUNDS) %s(Args args) {\n"
           "  run_part(args, blockIdx.x);\n}\n",
           kernel->name);
   bool failed = ferror(stream);

@@ -39,10 +39,13 @@ int hop_bounds_group(const hop_layout *layout, const hop_piece *piece) {
 int hop_access_group(const hop_layout *layout, hop_operand operand, const hop_piece *piece) {
   const hop_plan *plan = layout->plan;
   const hop_form *offset = operand.offset;
-  if (offset->step[plan->rank - 1] != 1) return 1;
+  int64_t step = offset->step[plan->rank - 1];
+  if (hop_abs(step) != 1) return 1;
   size_t width = hop_dtype_size(operand.tensor->dtype);
-  uint64_t bits = ((uintptr_t)hop_tensor_data(operand.tensor) / width + (uint64_t)offset->base) |
-                  (unsigned)layout->lanes | HOP_WIDEST_ACCESS / width;
+  /* Going down, a group starts just below a boundary. */
+  uint64_t edge =
+      (uintptr_t)hop_tensor_data(operand.tensor) / width + (uint64_t)offset->base + (step < 0);
+  uint64_t bits = edge | (unsigned)layout->lanes | HOP_WIDEST_ACCESS / width;
   if (!hop_is_flat(plan, offset)) bits |= (unsigned)layout->run | outer_steps(plan, offset);
   if (piece) bits |= (unsigned)hop_bounds_group(layout, piece);
   if (piece && piece->indices.tensor) {
@@ -56,6 +59,19 @@ int hop_choose_lanes(const hop_plan *plan, hop_operand operand, int64_t wanted) 
   int lanes = hop_power_of_two(wanted, HOP_MAX_LANES);
   hop_layout layout = hop_layout_of(plan, lanes);
   return hop_access_group(&layout, operand, NULL);
+}
+
+int hop_choose_fold_lanes(const hop_plan *plan, int64_t wanted) {
+  hop_operand lead = plan->pieces[0].source;
+  int lanes = hop_choose_lanes(plan, lead, wanted), last = plan->rank - 1;
+  int unaligned = hop_power_of_two(wanted, 4);
+  int64_t width = (int64_t)hop_dtype_size(lead.tensor->dtype);
+  /* Lanes with a load each still share their arithmetic, but their sectors must be worth fetching.
+   */
+  bool pays = lanes * width < HOP_WIDEST_ACCESS / 2 &&
+              plan->length[last] >= 8 * (int64_t)unaligned &&
+              hop_abs(lead.offset->step[last]) * width <= 8;
+  return pays && unaligned > lanes ? unaligned : lanes;
 }
 
 /* Half of what a signed word holds: a site's lanes reach a little past the space, and a bound's

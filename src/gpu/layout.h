@@ -25,7 +25,15 @@ int hop_bounds_group(const hop_layout *layout, const hop_piece *piece);
 int hop_access_group(const hop_layout *layout, hop_operand operand, const hop_piece *piece);
 /* At least `wanted` lanes, if `operand` can move that many in one access, and else the most. */
 int hop_choose_lanes(const hop_plan *plan, hop_operand operand, int64_t wanted);
+/* The same for a fold's first input, though it may get lanes that move one by one. They need not
+ * divide the innermost role's size. */
+int hop_choose_fold_lanes(const hop_plan *plan, int64_t wanted);
 bool hop_needs_wide_indices(const hop_plan *plan);
+
+/* Whether a segmented sum's slices are strewn across memory, and its picks lie side by side. */
+static inline bool hop_picks_are_fastest(const hop_plan *plan) {
+  return hop_fastest_role(plan, plan->pieces[0].source.offset) == HOP_REDUCED;
+}
 
 /* The least power of two that is at least `value`, or `limit` if that is less. */
 static inline int hop_power_of_two(int64_t value, int limit) {

@@ -5,112 +5,119 @@
 
 static const hop_kernel kernel = {"hop_map", {HOP_FORMULA_FILES, "map.h"}, false};
 
-enum { MOST_VECTORS = 4, STACK_HEIGHT = 8, BAND_HEIGHT = 16, SECTOR_BYTES = 32 };
+enum { MOST_VECTORS = 4, LOWEST_STACK = 4, HIGHEST_STACK = 8, BAND_HEIGHT = 16, SECTOR_BYTES = 32 };
 
-static bool any_read(const hop_plan *plan, bool (*test)(const hop_plan *, const hop_piece *)) {
-  for (const hop_piece *piece = plan->pieces; piece < plan->pieces + plan->piece_count; piece++)
-    if (piece->source.tensor && test(plan, piece)) return true;
-  return false;
-}
+/* What a plan's reads cost, beyond the bytes that they move. */
+typedef struct reads {
+  int lane_work;   /* about the loads that a further lane adds, where a vector adds none */
+  int shared_axis; /* an outer axis along which some read repeats lanes that differ, or -1 */
+  bool is_transposed;
+} reads;
 
 static int64_t step_bytes(const hop_piece *piece, int axis) {
-  return hop_abs(piece->source.offset->step[axis]) *
+  bool is_indexed = piece->indices.tensor && piece->indices.offset->step[axis];
+  return hop_abs(is_indexed ? piece->index_step : piece->source.offset->step[axis]) *
          (int64_t)hop_dtype_size(piece->source.tensor->dtype);
 }
 
-/* Each layer of the outermost axis reads the same elements again, and others in each lane. */
-static bool repeats_across_layers(const hop_plan *plan, const hop_piece *piece) {
-  return plan->rank > 1 && plan->length[0] >= STACK_HEIGHT && !piece->indices.tensor &&
-         !step_bytes(piece, 0) && step_bytes(piece, plan->rank - 1);
+static reads survey_reads(const hop_plan *plan) {
+  reads r = {.shared_axis = -1};
+  int last = plan->rank - 1;
+  hop_layout pairs = hop_layout_of(plan, 2);
+  for (const hop_piece *piece = plan->pieces; piece < plan->pieces + plan->piece_count; piece++) {
+    if (!piece->source.tensor || !step_bytes(piece, last)) continue;
+    r.lane_work += hop_access_group(&pairs, piece->source, piece) == 1;
+    if (!last) continue;
+    r.is_transposed |= step_bytes(piece, last) >= SECTOR_BYTES && step_bytes(piece, last - 1) &&
+                       step_bytes(piece, last - 1) < SECTOR_BYTES;
+    for (int axis = 0; axis < last && !hop_is_copy(plan); axis++) {
+      if (step_bytes(piece, axis)) continue;
+      r.lane_work++;
+      if (plan->length[axis] >= LOWEST_STACK) r.shared_axis = axis;
+    }
+  }
+  return r;
 }
 
-/* Each lane reads a sector of its own. */
-static bool is_scattered(const hop_plan *plan, const hop_piece *piece) {
-  return step_bytes(piece, plan->rank - 1) >= SECTOR_BYTES;
+/* How a plan's points are dealt to threads. */
+typedef struct deal {
+  const hop_plan *plan;
+  int lanes, stack;
+  bool is_banded;
+  int64_t small_threads; /* the most that count as a small launch */
+} deal;
+
+/* A small map ends soonest with a small block on each of half the multiprocessors: few of them then
+ * fetch the arguments, and no two waves share a scheduler. Costly lanes are spread further. */
+static deal choose_deal(const hop_gpu_queue *gpu, hop_plan *plan) {
+  int64_t size = plan->axes[HOP_KEPT].size, multiprocessors = gpu->properties.multiprocessors;
+  reads r = survey_reads(plan);
+  deal d = {plan, .stack = 1, .small_threads = multiprocessors * HOP_THREADS / 4};
+  int64_t spread = d.small_threads * (r.lane_work > 1 ? 4 : r.lane_work ? 2 : 1);
+  if (r.lane_work) d.small_threads *= 2;
+  if (r.shared_axis >= 0 && size >= hop_gpu_capacity(gpu) * 1) {
+    hop_make_outermost(plan, r.shared_axis);
+    d.stack = (int)hop_divide_up(plan->length[0], hop_divide_up(plan->length[0], HIGHEST_STACK));
+  }
+  d.lanes = hop_choose_lanes(plan, plan->output, hop_divide_up(size / d.stack, spread));
+
+  /* A part for the points left over costs a small map more than fewer lanes do. */
+  int even = (int)hop_min(size & -size, d.lanes);
+  if (size / even <= multiprocessors * 2 * HOP_THREADS) d.lanes = even;
+  /* The sites of a stack are a whole number of sites apart. */
+  while (d.stack > 1 && plan->length[0] < (int64_t)d.stack * d.lanes * 8 &&
+         size / plan->length[0] % d.lanes)
+    d.lanes /= 2;
+  d.is_banded = r.is_transposed && d.stack == 1 && plan->length[plan->rank - 2] >= BAND_HEIGHT &&
+                plan->length[plan->rank - 1] >= 8 * (int64_t)d.lanes;
+  return d;
 }
 
-static bool is_transposed(const hop_plan *plan, const hop_piece *piece) {
-  return plan->rank > 1 && is_scattered(plan, piece) && step_bytes(piece, plan->rank - 2) &&
-         step_bytes(piece, plan->rank - 2) < SECTOR_BYTES;
+/* These two return the number of threads' turns, in sites. */
+static int64_t put_stack(hop_recipe *recipe, const deal *d, int64_t sites) {
+  int64_t layer_size = d->plan->axes[HOP_KEPT].size / d->plan->length[0];
+  int64_t layers = hop_divide_up(d->plan->length[0], d->stack);
+  if (layer_size % d->lanes) layers = hop_divide_up(layers, d->lanes) * d->lanes;
+  HOP_PUT_WORD(recipe, "count", layers * layer_size / d->lanes);
+  HOP_PUT_WORD(recipe, "layers", layers);
+  HOP_PUT_WORD(recipe, "stride", layers * layer_size);
+  HOP_PUT_WORD(recipe, "end", sites * d->lanes);
+  return layers * layer_size / d->lanes * d->stack;
+}
+
+static int64_t put_band(hop_recipe *recipe, const deal *d) {
+  int64_t size = d->plan->axes[HOP_KEPT].size, row_size = d->plan->length[d->plan->rank - 1];
+  int64_t rows = size / row_size, along = hop_divide_up(row_size, d->lanes);
+  HOP_PUT_WORD(recipe, "rows", rows);
+  HOP_PUT_WORD(recipe, "row_size", row_size);
+  HOP_PUT_DIVISOR(recipe, "Along", along, size);
+  return hop_divide_up(rows, BAND_HEIGHT) * BAND_HEIGHT * along;
 }
 
 /* Covers `sites` sites from the point `start` on. */
-static void put_part(hop_recipe *recipe, const hop_plan *plan, int lanes, int64_t start,
-                     int64_t sites) {
-  int64_t size = plan->axes[HOP_KEPT].size;
-  int64_t layers = plan->length[0], layer_size = size / layers;
-  int64_t row_size = plan->length[plan->rank - 1], rows = size / row_size;
+static void put_part(hop_recipe *recipe, const deal *d, int64_t start, int64_t sites) {
   /* More sites for each thread keep more bytes in flight, once there are threads to spare. */
-  bool is_large = sites >= hop_gpu_capacity(recipe->gpu) * 4 / 4;
-  int site_bytes = lanes * (int)hop_dtype_size(plan->output.tensor->dtype);
-  int vectors = is_large ? (int)hop_min(2 * HOP_WIDEST_ACCESS / site_bytes, MOST_VECTORS) : 1;
-  bool is_banded = !start && rows >= BAND_HEIGHT && row_size >= 8 * (int64_t)lanes &&
-                   any_read(plan, is_transposed);
-  bool is_stacked =
-      is_large && !is_banded && layer_size % lanes == 0 && any_read(plan, repeats_across_layers);
-  int64_t threads = 0, along = hop_divide_up(row_size, lanes);
-  if (is_stacked) {
-    vectors = STACK_HEIGHT;
-    threads = sites = hop_divide_up(layers, vectors) * (layer_size / lanes);
-  } else {
-    int64_t dealt = is_banded ? hop_divide_up(rows, BAND_HEIGHT) * BAND_HEIGHT * along : sites;
-    threads = hop_divide_up(dealt, vectors);
-  }
+  int site_bytes = d->lanes * (int)hop_dtype_size(d->plan->output.tensor->dtype);
+  int vectors = d->stack;
+  if (d->stack == 1 && sites >= hop_gpu_capacity(recipe->gpu) * 3 / 4)
+    vectors = (int)hop_min(2 * HOP_WIDEST_ACCESS / site_bytes, MOST_VECTORS);
 
-  hop_layout layout = hop_layout_of(plan, lanes);
+  hop_layout layout = hop_layout_of(d->plan, d->lanes);
   hop_begin_part(recipe);
   HOP_PUT_CONSTANT(recipe, "VECTORS", vectors);
-  HOP_PUT_CONSTANT(recipe, "STACKED", is_stacked);
-  HOP_PUT_CONSTANT(recipe, "BANDED", is_banded ? BAND_HEIGHT : 0);
+  HOP_PUT_CONSTANT(recipe, "STACKED", d->stack > 1);
+  HOP_PUT_CONSTANT(recipe, "BANDED", d->is_banded ? BAND_HEIGHT : 0);
   hop_put_space(recipe, &layout);
   hop_put_formula(recipe, &layout);
-  HOP_PUT_WORD(recipe, "count", sites);
   if (start)
     HOP_PUT_WORD(recipe, "start", start);
   else
     HOP_PUT(recipe, "  static DEV Index start(const Args &) { return 0; }\n");
-  if (is_stacked) {
-    HOP_PUT_WORD(recipe, "layers", layers);
-    HOP_PUT_WORD(recipe, "layer_size", layer_size);
-  }
-  if (is_banded) {
-    HOP_PUT_WORD(recipe, "rows", rows);
-    HOP_PUT_WORD(recipe, "row_size", row_size);
-    HOP_PUT_DIVISOR(recipe, "Along", along, size);
-  }
-  hop_end_part(recipe, hop_divide_up(threads, recipe->threads));
-}
-
-/* A small map ends soonest with one small block on each of half the multiprocessors: few of them
- * then fetch the arguments, and no two waves share a scheduler. Scattered reads want all caches. */
-static int64_t small_blocks(const hop_gpu_queue *gpu, const hop_plan *plan) {
-  return hop_divide_up(
-      (int64_t)gpu->properties.multiprocessors * (any_read(plan, is_scattered) ? 4 : 2), 4);
-}
-
-static int lanes_for(const hop_gpu_queue *gpu, const hop_plan *plan, int threads) {
-  int64_t size = plan->axes[HOP_KEPT].size;
-  int lanes =
-      hop_choose_lanes(plan, plan->output, hop_divide_up(size, small_blocks(gpu, plan) * threads));
-  /* A part for the points left over costs a small map more than fewer lanes do. */
-  int even = (int)hop_min(size & -size, lanes);
-  return size / even <= (int64_t)gpu->properties.multiprocessors * 2 * HOP_THREADS ? even : lanes;
-}
-
-static int threads_for(const hop_gpu_queue *gpu, const hop_plan *plan) {
-  int threads = HOP_THREADS / 2;
-  int64_t sites = plan->axes[HOP_KEPT].size / hop_min(lanes_for(gpu, plan, threads), 8);
-  return sites <= small_blocks(gpu, plan) * threads ? threads
-         : sites <= hop_gpu_capacity(gpu)           ? HOP_THREADS
-                                                    : HOP_THREADS;
-}
-
-static void put_plan(hop_recipe *recipe, const hop_plan *plan) {
-  int64_t size = plan->axes[HOP_KEPT].size;
-  int lanes = lanes_for(recipe->gpu, plan, recipe->threads);
-  int64_t left_over = size % lanes;
-  if (left_over) put_part(recipe, plan, 1, size - left_over, left_over);
-  put_part(recipe, plan, lanes, 0, size / lanes);
+  if (d->stack == 1) HOP_PUT_WORD(recipe, "count", sites);
+  int64_t turns = d->stack > 1   ? put_stack(recipe, d, sites)
+                  : d->is_banded ? put_band(recipe, d)
+                                 : sites;
+  hop_end_part(recipe, hop_divide_up(turns, (int64_t)vectors * recipe->threads));
 }
 
 hop_status hop_gpu_map(hop_gpu_queue *gpu, hop_plan *const *plans, int count) {
@@ -121,10 +128,22 @@ hop_status hop_gpu_map(hop_gpu_queue *gpu, hop_plan *const *plans, int count) {
     HOP_TRY(hop_gpu_map(gpu, plans, 1));
     return hop_gpu_map(gpu, plans + 1, count - 1);
   }
+  deal deals[HOP_MAX_PLANS];
+  bool is_small = true;
   hop_recipe recipe;
   hop_recipe_begin(&recipe, gpu, &kernel, is_wide);
-  recipe.threads = threads_for(gpu, plans[0]);
+  for (int i = 0; i < count; i++) {
+    deals[i] = choose_deal(gpu, plans[i]);
+    is_small &= plans[i]->axes[HOP_KEPT].size / deals[i].lanes <= deals[i].small_threads;
+    if (deals[i].stack > 1) recipe.resident /= 2;
+  }
+  if (is_small) recipe.threads /= 2;
   /* A second result is the smaller, and its blocks go first to hide behind the others. */
-  for (int i = count - 1; i >= 0; i--) put_plan(&recipe, plans[i]);
+  for (int i = count - 1; i >= 0; i--) {
+    int64_t size = plans[i]->axes[HOP_KEPT].size, left_over = size % deals[i].lanes;
+    if (left_over)
+      put_part(&recipe, &(deal){plans[i], .lanes = 1, .stack = 1}, size - left_over, left_over);
+    put_part(&recipe, &deals[i], 0, size / deals[i].lanes);
+  }
   return hop_launch(&recipe);
 }

@@ -8,6 +8,7 @@ void hop_recipe_begin(hop_recipe *recipe, hop_gpu_queue *gpu, const hop_kernel *
   recipe->gpu = gpu;
   recipe->kernel = kernel;
   recipe->threads = HOP_THREADS;
+  recipe->resident = 1024;
   recipe->word_bytes = is_wide ? 8 : 4;
   recipe->checking_op = NULL;
   recipe->part_count = recipe->argument_bytes = 0;
@@ -82,16 +83,16 @@ static int finish_source(hop_recipe *recipe, bool in_pieces) {
     hop_add_pointer(recipe, recipe->checking_op);
   }
   int bits = 8 * recipe->word_bytes;
-  recipe->lines[0] =
-      (hop_line){"typedef u%d Index;\n"
-                 "typedef i%d Offset;\n"
-                 "constexpr int THREADS = %d, FAULT_SLOT = %d, SLOTS = %d;\n"
-                 "union Args {\n"
-                 "  char *pointer[SLOTS];\n"
-                 "  u64 constant[SLOTS];\n"
-                 "  Index word[SLOTS * 8 / sizeof(Index)];\n"
-                 "};\n",
-                 {bits, bits, recipe->threads, fault, (recipe->argument_bytes + 7) / 8}};
+  recipe->lines[0] = (hop_line){
+      "typedef u%d Index;\n"
+      "typedef i%d Offset;\n"
+      "constexpr int THREADS = %d, RESIDENT = %d, FAULT_SLOT = %d, SLOTS = %d;\n"
+      "union Args {\n"
+      "  char *pointer[SLOTS];\n"
+      "  u64 constant[SLOTS];\n"
+      "  Index word[SLOTS * 8 / sizeof(Index)];\n"
+      "};\n",
+      {bits, bits, recipe->threads, recipe->resident, fault, (recipe->argument_bytes + 7) / 8}};
   return first_block;
 }
 

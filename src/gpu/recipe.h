@@ -39,7 +39,8 @@ typedef struct hop_recipe {
   hop_gpu_queue *gpu;
   const hop_kernel *kernel;
   int threads;
-  int word_bytes;          /* 4 or 8, as has an index */
+  int resident;   /* the threads that should fit on a multiprocessor, which rations registers */
+  int word_bytes; /* 4 or 8, as has an index */
   const char *checking_op; /* the op to blame, if the kernel checks indices */
   int part_count, line_count, argument_bytes;
   int64_t blocks, first_block[HOP_MAX_PARTS];

@@ -44,9 +44,9 @@ typedef struct listing {
 static listing list_picks(const hop_gpu_queue *gpu, const hop_plan *plan) {
   int64_t rows = plan->axes[HOP_ROW].size, picks = plan->axes[HOP_REDUCED].size;
   int64_t segments = plan->axes[HOP_BATCH].size * rows;
-  listing l = {.lanes = hop_choose_lanes(plan, plan->pieces[0].source, HOP_MAX_LANES)};
-  l.columns = plan->axes[HOP_KEPT].size / l.lanes;
-  int64_t wanted = hop_min(hop_divide_up(hop_gpu_capacity(gpu) * 4 / 4, segments * l.columns),
+  listing l = {.lanes = hop_choose_fold_lanes(plan, HOP_MAX_LANES)};
+  l.columns = hop_divide_up(plan->axes[HOP_KEPT].size, l.lanes);
+  int64_t wanted = hop_min(hop_divide_up(hop_gpu_capacity(gpu) / 4, segments * l.columns),
                            hop_divide_up(picks, rows * 4));
   l.team = (int)hop_max(hop_power_of_two(wanted, HOP_THREADS / NARROWEST_TILE),
                         HOP_THREADS / hop_power_of_two(l.columns, HOP_THREADS));
@@ -91,6 +91,8 @@ hop_status hop_gpu_segment_sum(hop_gpu_queue *gpu, hop_plan *plan) {
   listing l = list_picks(gpu, plan);
   double looks = (double)l.blocks * HOP_THREADS * (double)l.share / gpu->properties.wave_size;
   double moves = slices / l.lanes * (rows + picks);
+  /* A listed row then takes a sector for each element that it reads or writes. */
+  if (hop_picks_are_fastest(plan)) looks += 8 * moves;
   /* If all picks name one row, few blocks sum them all. */
   bool is_balanced = picks / l.team <= 16 * (SORTING_COST + moves / capacity);
   if (is_balanced && looks <= 2 * moves + SORTING_COST * capacity) return listed_sum(gpu, plan, &l);

@@ -7,7 +7,7 @@
 
 /* Maps that do not depend on each other share a launch. */
 hop_status hop_gpu_map(hop_gpu_queue *gpu, hop_plan *const *plans, int count);
-hop_status hop_gpu_reduce(hop_gpu_queue *gpu, const hop_plan *plan);
+hop_status hop_gpu_reduce(hop_gpu_queue *gpu, hop_plan *plan);
 hop_status hop_gpu_segment_sum(hop_gpu_queue *gpu, hop_plan *plan);
 /* The strategy of hop_gpu_segment_sum for many rows and many picks. */
 hop_status hop_gpu_sorted_sum(hop_gpu_queue *gpu, const hop_plan *plan);

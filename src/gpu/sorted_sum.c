@@ -9,24 +9,42 @@ static const hop_kernel starts_kernel = {"hop_starts", {"entry.h", "starts.h"}, 
 static const hop_kernel sum_kernel = {
     "hop_sorted_sum", {HOP_FORMULA_FILES, "fold.h", "entry.h", "sorted_sum.h"}, true};
 
-enum { DIGIT_BITS = 8, SORT_AHEAD = 8, FAN = 32 };
+enum { DIGIT_BITS = 8, SORT_AHEAD = 8, FAN = 32, CLEARS = 4 };
+typedef enum tasks { CHUNKS, ALL_ROWS, PICKED_ROWS } tasks;
 
 typedef struct sorting {
   hop_gpu_queue *gpu;
   const hop_plan *plan;
   bool is_wide;
-  int64_t count, segments, sort_blocks;
+  int lanes;
+  int64_t count, segments, columns, sort_blocks;
   int64_t slice_bytes; /* of a chunk's partial sums */
+  /* Where most rows are not picked, the sort's launches clear the output, a share of vectors each.
+   */
+  char *to_clear;
+  int64_t vectors_left, share;
   /* Scratch. A pass sorts `entries` into `spare`, and the two then swap. */
   char *entries, *spare, *counts, *starts, *partials;
 } sorting;
 
-static hop_status sort_step(const sorting *s, int shift, bool scatters) {
+static void put_clearing(hop_recipe *recipe, sorting *s) {
+  int64_t vectors = hop_min(s->share, s->vectors_left);
+  hop_begin_part(recipe);
+  HOP_PUT_CONSTANT(recipe, "CLEARS", CLEARS);
+  HOP_PUT_POINTER(recipe, "Pack<u32, 4>", "vectors", s->to_clear);
+  HOP_PUT_WORD(recipe, "count", vectors);
+  hop_end_part(recipe, hop_divide_up(vectors, (int64_t)CLEARS * HOP_THREADS));
+  s->to_clear += vectors * HOP_WIDEST_ACCESS;
+  s->vectors_left -= vectors;
+}
+
+static hop_status sort_step(sorting *s, int shift, bool scatters) {
   const hop_plan *plan = s->plan;
   int64_t waves = s->sort_blocks * HOP_THREADS / s->gpu->properties.wave_size;
   hop_recipe recipe;
   hop_recipe_begin(&recipe, s->gpu, &sort_kernel, s->is_wide);
   hop_begin_part(&recipe);
+  HOP_PUT_CONSTANT(&recipe, "CLEARS", 0);
   HOP_PUT_CONSTANT(&recipe, "IS_FIRST", shift == 0);
   HOP_PUT_CONSTANT(&recipe, "SCATTERS", scatters);
   HOP_PUT_WORD(&recipe, "count", s->count);
@@ -45,6 +63,7 @@ static hop_status sort_step(const sorting *s, int shift, bool scatters) {
     hop_put_indices(&recipe, &layout);
   }
   hop_end_part(&recipe, s->sort_blocks);
+  if (s->vectors_left) put_clearing(&recipe, s);
   return hop_launch(&recipe);
 }
 
@@ -60,21 +79,24 @@ static hop_status find_starts(const sorting *s) {
   return hop_launch(&recipe);
 }
 
-/* Sums each chunk of `chunk` entries into `sums` or, if that is NULL, each row into the output.
- * `levels` of shorter chunks have been summed. */
-static hop_status sum_step(const sorting *s, int levels, int64_t chunk, char *sums) {
+/* Chunks of `chunk` entries go to `sums`, and rows to the output. `levels` of shorter chunks have
+ * been summed. */
+static hop_status sum_step(const sorting *s, tasks kind, int levels, int64_t chunk, char *sums) {
   const hop_plan *plan = s->plan;
-  int lanes = hop_choose_lanes(plan, plan->pieces[0].source, HOP_MAX_LANES);
-  int64_t columns = plan->axes[HOP_KEPT].size / lanes;
-  int64_t threads = (sums ? s->count / chunk : s->segments) * columns;
+  int64_t columns = s->columns, task_count = kind == ALL_ROWS ? s->segments : s->count / chunk;
+  int64_t threads = task_count * columns;
+  bool tasks_first = hop_picks_are_fastest(plan);
   hop_recipe recipe;
-  hop_layout layout = hop_layout_of(plan, lanes);
+  hop_layout layout = hop_layout_of(plan, s->lanes);
   hop_recipe_begin(&recipe, s->gpu, &sum_kernel, s->is_wide);
+  /* Most rows have few picks, and it takes many threads to keep enough loads in flight. */
+  if (kind != CHUNKS) recipe.resident = 1280;
   hop_begin_part(&recipe);
-  HOP_PUT_CONSTANT(&recipe, "WRITES_ROWS", !sums);
+  HOP_PUT_CONSTANT(&recipe, "TASKS", kind);
+  HOP_PUT_CONSTANT(&recipe, "TASKS_FIRST", tasks_first);
   HOP_PUT_CONSTANT(&recipe, "FAN", FAN);
-  HOP_PUT_CONSTANT(&recipe, "UNROLL", sums ? 8 : 2);
-  HOP_PUT_DIVISOR(&recipe, "Columns", columns, threads);
+  HOP_PUT_CONSTANT(&recipe, "UNROLL", kind == CHUNKS ? 8 : s->count > 2 * s->segments ? 4 : 2);
+  HOP_PUT_DIVISOR(&recipe, "Fastest", tasks_first ? task_count : columns, threads);
   HOP_PUT_DIVISOR(&recipe, "Rows", plan->axes[HOP_ROW].size, s->segments);
   HOP_PUT_WORD(&recipe, "threads", threads);
   HOP_PUT_WORD(&recipe, "columns", columns);
@@ -94,20 +116,36 @@ static hop_status sum_step(const sorting *s, int levels, int64_t chunk, char *su
 
 static hop_status sort_and_sum(sorting *s) {
   for (int shift = 0; s->segments >> shift; shift += DIGIT_BITS) {
-    HOP_TRY(sort_step(s, shift, false));
+    if (s->sort_blocks > 1) HOP_TRY(sort_step(s, shift, false));
     HOP_TRY(sort_step(s, shift, true));
     char *sorted = s->spare;
     s->spare = s->entries;
     s->entries = sorted;
   }
-  HOP_TRY(find_starts(s));
+  if (!s->to_clear) HOP_TRY(find_starts(s));
   int levels = 0;
   char *sums = s->partials;
-  for (int64_t chunk = FAN; chunk < s->plan->axes[HOP_REDUCED].size; chunk *= FAN) {
-    HOP_TRY(sum_step(s, levels++, chunk, sums));
+  for (int64_t chunk = FAN; 2 * chunk < s->plan->axes[HOP_REDUCED].size; chunk *= FAN) {
+    HOP_TRY(sum_step(s, CHUNKS, levels++, chunk, sums));
     sums += s->count / chunk * s->slice_bytes;
   }
-  return sum_step(s, levels, 0, NULL);
+  return sum_step(s, s->to_clear ? PICKED_ROWS : ALL_ROWS, levels, 1, NULL);
+}
+
+/* Writing a few rows twice costs less than a sort that nothing hides, and a search for every row.
+ */
+static void plan_clearing(sorting *s) {
+  const hop_tensor *output = s->plan->output.tensor;
+  size_t bytes = hop_tensor_numel(output) * hop_dtype_size(output->dtype);
+  char *data = hop_tensor_data(output);
+  if (4 * s->count > s->segments || !hop_tensor_is_contiguous(output) ||
+      ((uintptr_t)data | bytes) % HOP_WIDEST_ACCESS)
+    return;
+  int64_t passes = hop_divide_up(64 - __builtin_clzll(s->segments), DIGIT_BITS);
+  s->to_clear = data;
+  s->vectors_left = (int64_t)bytes / HOP_WIDEST_ACCESS;
+  s->share = hop_divide_up(s->vectors_left, passes * (s->sort_blocks > 1 ? 2 : 1) * HOP_THREADS) *
+             HOP_THREADS;
 }
 
 hop_status hop_gpu_sorted_sum(hop_gpu_queue *gpu, const hop_plan *plan) {
@@ -116,14 +154,18 @@ hop_status hop_gpu_sorted_sum(hop_gpu_queue *gpu, const hop_plan *plan) {
       .gpu = gpu,
       .plan = plan,
       .is_wide = hop_needs_wide_indices(plan),
+      .lanes = hop_choose_fold_lanes(plan, HOP_MAX_LANES),
       .count = batches * plan->axes[HOP_REDUCED].size,
       .segments = batches * plan->axes[HOP_ROW].size,
-      .slice_bytes =
-          plan->axes[HOP_KEPT].size * (int64_t)hop_dtype_size(hop_result_node(plan)->type),
   };
+  if (hop_picks_are_fastest(plan) && plan->axes[HOP_KEPT].size >= HOP_THREADS) s.lanes = 4;
+  s.columns = hop_divide_up(plan->axes[HOP_KEPT].size, s.lanes);
+  s.slice_bytes = s.columns * s.lanes * (int64_t)hop_dtype_size(hop_result_node(plan)->type);
   /* Every block reads the counts of all, so there are few of them. */
   s.sort_blocks = hop_min(hop_divide_up(s.count, (int64_t)HOP_THREADS * SORT_AHEAD),
                           2 * (int64_t)gpu->properties.multiprocessors);
+
+  plan_clearing(&s);
 
   int64_t word = s.is_wide ? 8 : 4, bytes = 0;
   const struct {
@@ -133,7 +175,7 @@ hop_status hop_gpu_sorted_sum(hop_gpu_queue *gpu, const hop_plan *plan) {
       {&s.entries, 2 * word * s.count},
       {&s.spare, 2 * word * s.count},
       {&s.counts, word * s.sort_blocks << DIGIT_BITS},
-      {&s.starts, word * (s.segments + 1)},
+      {&s.starts, s.to_clear ? 0 : word * (s.segments + 1)},
       {&s.partials, s.count / (FAN - 1) * s.slice_bytes},
   };
   enum { AREAS = sizeof areas / sizeof *areas };

@@ -4,6 +4,14 @@
 template <class Bits, int POINTER, class F, int GROUP> struct Operand {
   typedef Pack<Bits, GROUP> Group;
 
+  // Turns a group from the order of its lanes to that of memory, or back.
+  static DEV Group oriented(Group group) {
+    if constexpr (!F::FALLS_BY_ONE) return group;
+    Group reversed = {};
+    UNROLLED (i, GROUP) reversed.put(i, group.template part<1>(GROUP - 1 - i));
+    return reversed;
+  }
+
   // Found before any condition on a lane, inside which the compiler would work them out again.
   template <class Site> static DEV auto addresses(const Args &args, const Site &site) {
     Bits *data = (Bits *)args.pointer[POINTER];
@@ -13,8 +21,9 @@ template <class Bits, int POINTER, class F, int GROUP> struct Operand {
     } else {
       auto starts = F::at_starts(args, site);
       UNROLLED (i, groups.COUNT) {
+        int lowest = i * GROUP + (F::FALLS_BY_ONE ? GROUP - 1 : 0);
         groups.at[i] =
-            data + site.of_lane(starts, i * GROUP) + F::step(args) * (i * GROUP % Site::REACH);
+            data + site.of_lane(starts, i * GROUP) + F::step(args) * (lowest % Site::REACH);
       }
     }
     return groups;
@@ -28,7 +37,7 @@ template <class Bits, int POINTER, class F, int GROUP> struct Operand {
     UNROLLED (i, groups.COUNT) {
       Group group = Group::filled(fill);
       if (lanes >> i * GROUP & 1) group = *(Group *)groups.at[i];
-      pack.put(i * GROUP, group);
+      pack.put(i * GROUP, oriented(group));
     }
     return pack;
   }
@@ -70,7 +79,7 @@ template <class Bits, int POINTER, class F, int GROUP> struct Operand {
       Offset row = site.of_lane(rows, i * GROUP);
       Group group = {};
       if (row >= 0) group = *(Group *)(groups.at[i] + row * step);
-      pack.put(i * GROUP, group);
+      pack.put(i * GROUP, oriented(group));
     }
     return pack;
   }
@@ -79,8 +88,10 @@ template <class Bits, int POINTER, class F, int GROUP> struct Operand {
   static DEV void write_if(bool wanted, const Args &args, const Site &site,
                            const Pack<Bits, N> &pack) {
     auto groups = addresses(args, site);
-    UNROLLED (i, N / GROUP)
-      store_if(wanted, (Group *)groups.at[i], pack.template part<GROUP>(i * GROUP));
+    UNROLLED (i, N / GROUP) {
+      store_if(wanted && i * GROUP >= site.repeated, (Group *)groups.at[i],
+               oriented(pack.template part<GROUP>(i * GROUP)));
+    }
   }
 };
 

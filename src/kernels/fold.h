@@ -47,6 +47,19 @@ template <class Total, int N> DEV Values<Total, N> no_totals() {
   return totals;
 }
 
+// The site with another number among those of a role. If the innermost is RAGGED, which is to say
+// no whole number of sites long, its last site moves back to end with it.
+template <class P, class Role>
+DEV auto moved(const Args &args, typename P::Site site, Index number) {
+  if constexpr (Role::END == P::Site::AXES) {
+    number *= P::Site::LANES;
+    if constexpr (P::RAGGED) site.repeated = number - at_most(number, P::last_start(args));
+    number -= site.repeated;
+  }
+  site.template locate<Role>(args, number);
+  return site;
+}
+
 // Folds the formula at `site_of(i)`, for i from `first` up to `end` in steps of `step`. Lanes go
 // to a total each, or all to one. Steps past the end read the last site, so that no load is in a
 // branch, and `end` must therefore be above 0.
@@ -65,7 +78,8 @@ DEV void fold_sites(const Args &args, IndexCheck &check, Values<Total, N> &total
       UNROLLED (lane, P::Site::LANES) {
         Total joined = totals.at[lane % N];
         joined.join(Total::of(values.at[lane]));
-        if (first + u * step < end) totals.at[lane % N] = joined;
+        bool is_new = N > 1 || lane >= sites[u].repeated;
+        if (first + u * step < end && is_new) totals.at[lane % N] = joined;
       }
     }
     first += P::UNROLL * step;

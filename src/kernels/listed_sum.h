@@ -14,15 +14,9 @@ template <class P> DEV void run(const Args &args, Index block) {
   Index tile = P::Batches::divide(args, P::Rows::divide(args, block, row), batch);
   Index column = tile * WIDTH + threadIdx.x % WIDTH;
   bool exists = column < P::columns(args);
-  Site site = {};
-  site.template locate<typename P::Batch>(args, batch);
-  site.template locate<typename P::Row>(args, row);
-  site.template locate<typename P::Kept>(args, at_most(column, P::columns(args) - 1) * Site::LANES);
-  auto site_of = [&](Index pick) {
-    Site here = site;
-    here.template locate<typename P::Reduced>(args, pick);
-    return here;
-  };
+  Site site = moved<P, typename P::Kept>(args, {}, at_most(column, P::columns(args) - 1));
+  site = moved<P, typename P::Row>(args, moved<P, typename P::Batch>(args, site, batch), row);
+  auto site_of = [&](Index pick) { return moved<P, typename P::Reduced>(args, site, pick); };
 
   IndexCheck check = {args};
   auto totals = no_totals<typename P::Total, Site::LANES>();

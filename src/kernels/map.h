@@ -2,8 +2,8 @@
 // Sites are dealt to threads in one of three ways:
 //
 //   in order  a thread's sites lie a block apart
-//   STACKED   they lie at neighbouring coordinates of the outermost axis, so that what does not
-//             depend on that axis is loaded and computed once for all of them
+//   STACKED   they differ in the outermost coordinate alone, so that what does not depend on it is
+//             loaded and computed once for all of them
 //   BANDED    neighbouring threads go down a band of that many rows before they go along it, so
 //             that a wave's reads of a transposed tensor lie together
 //
@@ -24,11 +24,9 @@ template <class P> DEV bool locate(const Args &args, Index block, int v, typenam
   site.template locate<typename P::Kept>(args, P::start(args) +
                                                    at_most(number, P::count(args) - 1) * LANES);
   if constexpr (P::STACKED) {
-    Index stack = site.start[0][0], layer = stack * P::VECTORS + v;
-    exists &= layer < P::layers(args);
-    layer = at_most(layer, P::layers(args) - 1);
-    site.position += (layer - stack) * P::layer_size(args);
-    UNROLLED (run, P::Site::RUNS) site.start[run][0] = layer;
+    exists &= site.position + v * P::stride(args) < P::end(args);
+    site.position += exists ? v * P::stride(args) : 0;
+    UNROLLED (run, P::Site::RUNS) site.start[run][0] += exists ? v * P::layers(args) : 0;
   }
   return exists;
 }

@@ -20,6 +20,8 @@ DEV u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 
 #ifdef __HIP__
 
+#define BOUNDS THREADS
+
 DEV float float16_value(u16 bits) { return bit_cast<_Float16>(bits); }
 DEV u16 float16_bits(float value) {
   asm("" : "+v"(value)); // keeps LLVM from fusing a multiply into the rounding, which loses -0
@@ -43,6 +45,9 @@ DEV u64 read_live(u64 *word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
 DEV void write_live(u64 *word, u64 value) { __atomic_store_n(word, value, __ATOMIC_RELAXED); }
 
 #else
+
+// Left to itself, the compiler saves registers by waiting for each load before the next.
+#define BOUNDS THREADS, RESIDENT / THREADS
 
 // From libdevice. The compiler would not merge repeats of inline assembly, nor of what follows it.
 extern "C" __device__ float __nv_half2float(u16 bits);

@@ -33,7 +33,7 @@ template <class P> DEV void run(const Args &args, Index block) {
   typedef typename P::Site Site;
   constexpr bool ALONG_LANES = P::Reduced::END > P::Kept::END;
   constexpr int TEAM = P::TEAM, WIDTH = THREADS / TEAM, SPACING = ALONG_LANES ? 1 : WIDTH;
-  constexpr int OUTPUTS = ALONG_LANES ? 1 : Site::LANES, INPUTS = Site::LANES / OUTPUTS;
+  constexpr int OUTPUTS = ALONG_LANES ? 1 : Site::LANES;
   Index member = threadIdx.x / SPACING % TEAM, tile = block, part = 0, parts = 1;
   if constexpr (P::SPLIT) {
     part = P::Tiles::divide(args, block, tile);
@@ -42,13 +42,8 @@ template <class P> DEV void run(const Args &args, Index block) {
   Index column = tile * WIDTH + (ALONG_LANES ? threadIdx.x / TEAM : threadIdx.x % WIDTH);
   bool exists = column < P::columns(args);
 
-  Site site = {};
-  site.template locate<typename P::Kept>(args, at_most(column, P::columns(args) - 1) * OUTPUTS);
-  auto site_of = [&](Index at) {
-    Site here = site;
-    here.template locate<typename P::Reduced>(args, at * INPUTS);
-    return here;
-  };
+  Site site = moved<P, typename P::Kept>(args, {}, at_most(column, P::columns(args) - 1));
+  auto site_of = [&](Index at) { return moved<P, typename P::Reduced>(args, site, at); };
   IndexCheck check = {args};
   auto totals = no_totals<typename P::Total, OUTPUTS>();
   fold_sites<P>(args, check, totals, part * TEAM + member, P::length(args), parts * TEAM, site_of);

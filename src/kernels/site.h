@@ -37,11 +37,12 @@ template <int FIRST, int COUNT, int SLOT, int WORDS> struct Axes {
 // the start of each run of lanes that stays in one row. The runs are RUN long, or, if the site
 // STRADDLES, there are two, and the second counts as if its row went back to lane 0.
 template <int RANK, int LANE_COUNT, int RUN, bool STRADDLES> struct SiteOf {
-  static constexpr int LANES = LANE_COUNT, RUNS = STRADDLES ? 2 : LANES / RUN;
+  static constexpr int AXES = RANK, LANES = LANE_COUNT, RUNS = STRADDLES ? 2 : LANES / RUN;
   static constexpr int REACH =
       STRADDLES ? LANES : RUN; // the lanes that a run's start can speak for
   Index position;
   Index start[RUNS][RANK];
+  Index repeated = 0; // the first lanes, which the site before has too
 
   template <class Role> DEV void locate(const Args &args, Index at) {
     if constexpr (Role::END < RANK) {
@@ -83,7 +84,7 @@ template <int RANK, int LANE_COUNT, int RUN, bool STRADDLES> struct SiteOf {
 // The three sets of axes have the innermost as bit 0. Steps are STORED, or are 1 or -1.
 template <int SLOT, int HAS_BASE, u32 STORED, u32 RISING, u32 FALLING> struct Form {
   static constexpr bool IS_FLAT = false, IS_SAME_IN_RUN = !((STORED | RISING | FALLING) & 1);
-  static constexpr bool RISES_BY_ONE = RISING & 1;
+  static constexpr bool RISES_BY_ONE = RISING & 1, FALLS_BY_ONE = FALLING & 1;
   static DEV Offset step(const Args &args) {
     if constexpr (STORED & 1) return args.word[SLOT + HAS_BASE];
     return (Offset)(RISING & 1) - (Offset)(FALLING & 1);
@@ -117,7 +118,7 @@ template <int SLOT, int HAS_BASE, u32 STORED, u32 RISING, u32 FALLING> struct Fo
 
 // The site's position itself, which takes no coordinates.
 struct Flat {
-  static constexpr bool IS_FLAT = true, IS_SAME_IN_RUN = false;
+  static constexpr bool IS_FLAT = true, FALLS_BY_ONE = false;
 };
 
 // The lanes of a run at which a form lies from 0 to the limit, less 1. Groups of G lanes agree.

@@ -1,5 +1,6 @@
 // One pass of a stable radix sort of entries by segment, in two launches: the first counts each
-// block's digits, and the second SCATTERS. Each wave takes a span of the entries in order.
+// block's digits, and the second SCATTERS. A block that is alone needs no counts.
+// Each wave takes a span of the entries in order.
 constexpr int DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, WAVES = THREADS / WAVE, AHEAD = 8;
 static_assert(DIGITS == THREADS, "a thread keeps the books of one digit");
 
@@ -50,7 +51,7 @@ DEV Index sum_before(Index value) {
   return before;
 }
 
-template <class P> DEV void run(const Args &args, Index block) {
+template <class P> DEV void sort(const Args &args, Index block) {
   __shared__ Index tallies[WAVES][DIGITS];
   Index *tally = tallies[threadIdx.x / WAVE];
   u32 own_digit = threadIdx.x, lane = threadIdx.x % WAVE;
@@ -61,16 +62,16 @@ template <class P> DEV void run(const Args &args, Index block) {
   });
   __syncthreads();
 
+  Index total = 0;
+  UNROLLED (wave, WAVES) total += tallies[wave][own_digit];
   if constexpr (!P::SCATTERS) {
-    Index total = 0;
-    UNROLLED (wave, WAVES) total += tallies[wave][own_digit];
     P::counts(args)[block * DIGITS + own_digit] = total;
   } else {
     // Each tally becomes the place of its wave's next entry with that digit.
-    Index place = 0, total = 0;
-    _Pragma("unroll 16") for (Index other = 0; other < P::blocks(args); other++) {
-      Index count = P::counts(args)[other * DIGITS + own_digit];
-      place += other < block ? count : 0;
+    Index place = 0;
+    _Pragma("unroll 16") for (Index i = 0; i < P::blocks(args) - 1; i++) {
+      Index count = P::counts(args)[(i + (i >= block)) * DIGITS + own_digit];
+      place += i < block ? count : 0;
       total += count;
     }
     place += sum_before(total);
@@ -93,5 +94,17 @@ template <class P> DEV void run(const Args &args, Index block) {
       if (exists && !rank) tally[digit] = first + lane_count(alike);
       wave_barrier();
     });
+  }
+}
+
+// A short sort leaves the memory idle, so a launch can have a part that CLEARS some of the output.
+template <class P> DEV void run(const Args &args, Index block) {
+  if constexpr (P::CLEARS > 0) {
+    UNROLLED (i, P::CLEARS) {
+      Index vector = (block * P::CLEARS + i) * THREADS + threadIdx.x;
+      store_if(vector < P::count(args), P::vectors(args) + at_most(vector, P::count(args)), {});
+    }
+  } else {
+    sort<P>(args, block);
   }
 }

@@ -21,37 +21,61 @@ template <int FAN> DEV Ends peel(Index &low, Index &high, bool is_top) {
   return ends;
 }
 
+// What a thread sums: a chunk, the segment of its number, or the segment that its entry starts.
+enum { CHUNKS, ALL_ROWS, PICKED_ROWS };
+
+// Finds the task's entries and segment. Returns false if it has nothing to do.
+template <class P>
+DEV bool find_range(const Args &args, Index task, Index &low, Index &high, Index &segment) {
+  const Entry *entries = P::entries(args);
+  if constexpr (P::TASKS == ALL_ROWS) {
+    segment = task;
+    low = P::starts(args)[segment];
+    high = P::starts(args)[segment + 1];
+    return true;
+  } else if constexpr (P::TASKS == CHUNKS) {
+    low = task * P::chunk(args);
+    high = low + P::chunk(args);
+    segment = entries[low].segment;
+    return segment == entries[high - 1].segment && segment < P::segments(args);
+  } else {
+    Index last = P::count(args) - 1;
+    Index before = entries[task - (task > 0)].segment,
+          after = entries[at_most(task + 1, last)].segment;
+    segment = entries[task].segment;
+    if ((task && before == segment) || segment == P::segments(args)) return false;
+    low = task;
+    high = task + 1;
+    if (after > segment) return true;
+    Index reach = 2;
+    while (task + reach <= last && entries[task + reach].segment == segment) reach *= 4;
+    high = first_from(entries, segment + 1, high, at_most(task + reach, last + 1));
+    return true;
+  }
+}
+
 template <class P> DEV void run(const Args &args, Index block) {
   typedef typename P::Site Site;
   typedef Values<typename P::Total, Site::LANES> Totals;
   struct alignas(least(sizeof(Totals), 16)) Partial {
     Totals totals;
   };
-  Index thread = block * THREADS + threadIdx.x, column;
+  Index thread = block * THREADS + threadIdx.x, task, column, low, high, segment, row;
   if (thread >= P::threads(args)) return;
-  Index task = P::Columns::divide(args, thread, column), segment = task, low, high, row;
-  if constexpr (P::WRITES_ROWS) {
-    low = P::starts(args)[segment];
-    high = P::starts(args)[segment + 1];
-  } else {
-    low = task * P::chunk(args);
-    high = low + P::chunk(args);
-    segment = P::entries(args)[low].segment;
-    if (segment != P::entries(args)[high - 1].segment || segment == P::segments(args)) return;
-  }
+  if constexpr (P::TASKS_FIRST)
+    column = P::Fastest::divide(args, thread, task);
+  else
+    task = P::Fastest::divide(args, thread, column);
+  if (!find_range<P>(args, task, low, high, segment)) return;
 
-  Site site = {};
-  site.template locate<typename P::Batch>(args, P::Rows::divide(args, segment, row));
-  site.template locate<typename P::Row>(args, row);
-  site.template locate<typename P::Kept>(args, column * Site::LANES);
+  Site site = moved<P, typename P::Batch>(args, {}, P::Rows::divide(args, segment, row));
+  site = moved<P, typename P::Kept>(args, moved<P, typename P::Row>(args, site, row), column);
   auto totals = no_totals<typename P::Total, Site::LANES>();
   Ends ends = peel<P::FAN>(low, high, P::levels(args) == 0);
   IndexCheck check = {args};
   if (ends.count)
     fold_sites<P>(args, check, totals, 0, ends.count, 1, [&](Index i) {
-      Site here = site;
-      here.template locate<typename P::Reduced>(args, P::entries(args)[ends[i]].pick);
-      return here;
+      return moved<P, typename P::Reduced>(args, site, P::entries(args)[ends[i]].pick);
     });
 
   Partial *partials = (Partial *)P::partials(args) + column;
@@ -65,8 +89,8 @@ template <class P> DEV void run(const Args &args, Index block) {
     chunks /= P::FAN;
     partials += chunks * P::columns(args);
   }
-  if constexpr (P::WRITES_ROWS)
+  if constexpr (P::TASKS != CHUNKS)
     write_totals_if<P>(true, args, site, totals);
   else
-    ((Partial *)P::sums(args))[thread] = {totals};
+    ((Partial *)P::sums(args))[task * P::columns(args) + column] = {totals};
 }
