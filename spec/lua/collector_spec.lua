@@ -51,9 +51,8 @@ describe("the collector", function()
   it("runs before an allocation is given up", function()
     collectgarbage "stop"
     local watch = setmetatable({ hop.empty({ 1 }) }, { __mode = "v" })
-    assert.error_matches(function()
-      hop.empty({ 2 ^ 50 })
-    end, "^empty: out of memory")
+    -- error_matches would take "gpu:0: " for a file and a line, and cut the message there.
+    assert.matches("^empty: out of memory", select(2, pcall(hop.empty, { 2 ^ 50 })))
     assert.is_nil(watch[1])
   end)
 
