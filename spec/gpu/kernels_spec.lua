@@ -52,17 +52,18 @@ for _, skeleton in ipairs(cases.SKELETONS) do
 end
 
 describe("a launch in several pieces #kernels #large", function()
-  -- The test runtime's second device runs 512 threads at once.
-  local threads = (is_mock and 512 or 4096 * scale) * 1024 * 9 // 8
+  -- A piece has 1,024 times the threads that run at once, each with four elements here. The test
+  -- runtime's second device runs 512.
+  local elements = (is_mock and 512 or 4096 * scale) * 1024 * 4 * 9 // 8
 
   it("matches the CPU", function()
     check({
       name = "pieces",
-      reaches = "reduce, pieces",
-      op = "amax",
+      reaches = "map, pieces",
+      op = "pad",
       dtype = "uint8",
-      arguments = { operands.data({ threads + 1, 2, repeats = 1, range = { 0, 98 } }) },
-      options = { axes = 1 },
+      arguments = { operands.data({ elements // 251, 251, repeats = 0 }), { { 0, 0 }, { 0, 0 } } },
+      out = { skew = 1 },
     }, is_mock and "gpu:1" or device)
   end)
 end)

@@ -11,13 +11,23 @@ local TRAITS = {
   ["two tails"] = "struct Part3",
   ["vectors"] = "VECTORS = [2-9]",
   ["stacked"] = "STACKED = 1",
+  ["banded"] = "BANDED = [1-9]",
+  ["small blocks"] = "THREADS = 128",
+  ["large blocks"] = "THREADS = [15][01]24?,",
+  ["short divisors"] = "Axes<%d+, [2-9], %d+, 2>",
+  ["long divisors"] = "Axes<%d+, [2-9], %d+, 3>",
+  ["reversed groups"] = "%d*[13579]>, [248]>",
+  ["ragged"] = "RAGGED = 1",
   ["shared reads"] = "::read_shared",
   ["team"] = "TEAM = %d*[2468];",
   ["block team"] = "TEAM = 256",
   ["split"] = "SPLIT = 1",
   ["rounds"] = "ROUNDS = [2-9]",
   ["passes"] = "IS_FIRST = 0",
-  ["chunks"] = "WRITES_ROWS = 0",
+  ["chunks"] = "TASKS = 0",
+  ["counts"] = "SCATTERS = 0",
+  ["clearing"] = "CLEARS = [1-9]",
+  ["tasks first"] = "TASKS_FIRST = 1",
 }
 
 ---@class Launch
@@ -37,7 +47,7 @@ function launches.of(f)
     if kernel then
       local file <close> = assert(io.open(path))
       local source = file:read "a"
-      local recipe = source:match "typedef u%d+ Index;" .. source:match "\nstruct Part0.*"
+      local recipe = source:match "typedef u%d+ Index;.-union" .. source:match "\nstruct Part0.*"
       list[#list + 1] = { kernel = kernel, path = path, recipe = recipe }
     end
   end
