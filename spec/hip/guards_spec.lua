@@ -154,6 +154,7 @@ describe("the test runtime", function()
 
   for _, case in ipairs({
     { "a write past an allocation", "out[thread + 1] = 0;", "outside device memory" },
+    { "a read through a null pointer", "out[0] = *(int *)(long)(thread / 256);", "outside device" },
     { "a read before an allocation", "out[thread] = out[-1];", "outside device memory" },
     { "a kernel's read of host memory", "out[0] = args.host[0];", "outside device memory" },
     { "a read of the other device", "out[0] = args.other_device[0];", "memory of device 1" },

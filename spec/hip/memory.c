@@ -8,7 +8,7 @@
 
 enum {
   HOST = -1,           /* the owner of mapped host memory */
-  GUARD = 1 << 20,     /* unused bytes after each allocation, so that none is next to another */
+  GUARD = 1 << 20,     /* unused bytes on each side of an allocation, so that it has no neighbour */
   MOST_JUNK = 16 << 20 /* the rest of an allocation stays untouched, and so costs no memory */
 };
 
@@ -66,8 +66,10 @@ void mock_close_memory(void) {
 static hipError_t allocate(int owner, void **address, size_t bytes) {
   *address = NULL;
   if (bytes == 0) return hipSuccess;
-  char *start = mmap(NULL, bytes + GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
+  char *start =
+      mmap(NULL, bytes + 2UL * GUARD, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) return hipErrorOutOfMemory;
+  start += GUARD;
   mprotect(start, bytes, PROT_READ | PROT_WRITE);
   memset(start, mock_junk_byte(), bytes < MOST_JUNK ? bytes : MOST_JUNK);
   allocation *block = malloc(sizeof *block);
@@ -86,7 +88,7 @@ static hipError_t release(void *address, bool is_host) {
   allocation *block = *link;
   if (!block || (block->owner == HOST) != is_host) mock_fault("%p was not allocated", address);
   *link = block->next;
-  munmap(block->start, block->bytes + GUARD);
+  munmap(block->start - GUARD, block->bytes + 2UL * GUARD);
   free(block);
   return hipSuccess;
 }
