@@ -1,13 +1,15 @@
 local host = require "spec.support.host"
 
 describe("a C program linked with libhop", function()
-  local program = host.build .. "/api_spec"
   local QUIET_SUCCESS = { status = 0, stdout = "", stderr = "" }
+  local program
 
-  setup(function()
-    local compile = "${CC:-cc} -std=c11 -Wall -Wextra -Werror -pedantic -pthread"
-      .. " -Isrc spec/c/api.c -o %s -L%s -lhop '-Wl,-rpath,$ORIGIN' $LDFLAGS"
-    assert.same(QUIET_SUCCESS, host.run(compile:format(program, host.build)))
+  lazy_setup(function()
+    program = host.c_program "spec/c/api.c"
+  end)
+
+  lazy_teardown(function()
+    os.remove(program)
   end)
 
   for _, scenario in ipairs({

@@ -5,14 +5,11 @@ if not host.on_gpu then
 end
 
 describe("a C program that uses a GPU", function()
-  local program
   local QUIET_SUCCESS = { status = 0, stdout = "", stderr = "" }
+  local program
 
   lazy_setup(function()
-    program = os.tmpname()
-    local compile = "${CC:-cc} -std=c11 -Wall -Wextra -Werror -pthread -Isrc spec/gpu/threads.c"
-      .. " -o %s -L%s -lhop -Wl,-rpath,$(realpath %s) $LDFLAGS"
-    assert.same(QUIET_SUCCESS, host.run(compile:format(program, host.build, host.build)))
+    program = host.c_program "spec/gpu/threads.c"
   end)
 
   lazy_teardown(function()
