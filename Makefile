@@ -22,11 +22,15 @@ LUA_ENV = LUA_PATH_5_4="lua/?.lua;lua/?/init.lua;$${LUA_PATH_5_4:-;}" \
 SPEC_LUA ?= $(LUA)
 BUSTED = HOP_BUILD=$(BUILD) $(LUA_ENV) $(SPEC_LUA) "$$(command -v busted)"
 SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+SANITIZED = BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)" LDFLAGS="$(SANITIZERS)"
 
-.PHONY: all test test-sanitized test-toolchain tidy demo report clean
+.PHONY: all sanitized test test-sanitized test-toolchain tidy demo report clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/hopsh $(BUILD)/hop/core.so $(BUILD)/libhop.so $(BUILD)/libhop.a
+
+sanitized:
+	$(MAKE) $(SANITIZED)
 
 test: all
 	$(BUSTED) --exclude-tags=toolchain $(SPECS)
@@ -34,7 +38,8 @@ test: all
 # ASan has to be in the stock Lua from its start. LD_PRELOAD would reach every child process too.
 test-sanitized:
 	ASAN_OPTIONS=allocator_may_return_null=1:verify_asan_link_order=0 UBSAN_OPTIONS=print_stacktrace=1 \
-	  $(MAKE) test BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)" LDFLAGS="$(SANITIZERS)" \
+	  LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.supp:print_suppressions=0 \
+	  $(MAKE) test $(SANITIZED) \
 	  SPEC_LUA="ld.so --preload $$($(CC) -print-file-name=libasan.so) $$(command -v $(LUA))"
 
 # The specs that need `scripts/setup --dev`.
