@@ -5,7 +5,7 @@
 #include "core/plan.h"
 #include "gpu/recipe.h"
 
-enum { HOP_MAX_LANES = 8, HOP_WIDEST_ACCESS = 16 /* bytes */ };
+enum { HOP_MAX_LANES = 8, HOP_WIDEST_ACCESS = 16 /* bytes */, HOP_SECTOR_BYTES = 32 };
 
 /* The parameters of kernels/site.h's SiteOf. */
 typedef struct hop_layout {

@@ -5,7 +5,7 @@
 
 static const hop_kernel kernel = {"hop_map", {HOP_FORMULA_FILES, "map.h"}, false};
 
-enum { MOST_VECTORS = 4, LOWEST_STACK = 4, HIGHEST_STACK = 8, BAND_HEIGHT = 16, SECTOR_BYTES = 32 };
+enum { MOST_VECTORS = 4, STACK = 4, TILE_HEIGHT = 32, TILE_WIDTH = 64 };
 
 /* What a plan's reads cost, beyond the bytes that they move. */
 typedef struct reads {
@@ -28,12 +28,12 @@ static reads survey_reads(const hop_plan *plan) {
     if (!piece->source.tensor || !step_bytes(piece, last)) continue;
     r.lane_work += hop_access_group(&pairs, piece->source, piece) == 1;
     if (!last) continue;
-    r.is_transposed |= step_bytes(piece, last) >= SECTOR_BYTES && step_bytes(piece, last - 1) &&
-                       step_bytes(piece, last - 1) < SECTOR_BYTES;
+    r.is_transposed |= step_bytes(piece, last) >= HOP_SECTOR_BYTES && step_bytes(piece, last - 1) &&
+                       step_bytes(piece, last - 1) < HOP_SECTOR_BYTES;
     for (int axis = 0; axis < last && !hop_is_copy(plan); axis++) {
       if (step_bytes(piece, axis)) continue;
       r.lane_work++;
-      if (plan->length[axis] >= LOWEST_STACK) r.shared_axis = axis;
+      if (plan->length[axis] >= STACK) r.shared_axis = axis;
     }
   }
   return r;
@@ -43,7 +43,7 @@ static reads survey_reads(const hop_plan *plan) {
 typedef struct deal {
   const hop_plan *plan;
   int lanes, stack;
-  bool is_banded;
+  int tile_height;       /* 0 for no tiles */
   int64_t small_threads; /* the most that count as a small launch */
 } deal;
 
@@ -53,27 +53,33 @@ static deal choose_deal(const hop_gpu_queue *gpu, hop_plan *plan) {
   int64_t size = plan->axes[HOP_KEPT].size, multiprocessors = gpu->properties.multiprocessors;
   reads r = survey_reads(plan);
   deal d = {plan, .stack = 1, .small_threads = multiprocessors * HOP_THREADS / 4};
-  int64_t spread = d.small_threads * (r.lane_work > 1 ? 4 : r.lane_work ? 2 : 1);
+  if (r.is_transposed && size >= hop_gpu_capacity(gpu) / 4 &&
+      plan->length[plan->rank - 2] >= TILE_HEIGHT / 2 &&
+      plan->length[plan->rank - 1] >= TILE_WIDTH * 3 / 4)
+    return (deal){plan, .lanes = 1, .stack = 1,
+                  .tile_height = size < hop_gpu_capacity(gpu) * 1 ? TILE_HEIGHT / 2 : TILE_HEIGHT};
+  int64_t spread = d.small_threads * (r.lane_work > 1 && hop_is_copy(plan) ? 8
+                                      : r.lane_work                        ? 4
+                                                                           : 1);
   if (r.lane_work) d.small_threads *= 2;
   if (r.shared_axis >= 0 && size >= hop_gpu_capacity(gpu) * 1) {
     hop_make_outermost(plan, r.shared_axis);
-    d.stack = (int)hop_divide_up(plan->length[0], hop_divide_up(plan->length[0], HIGHEST_STACK));
+    d.stack = plan->length[0] < 2 * (int64_t)STACK ? (int)plan->length[0] : STACK;
   }
+  if (d.stack > 1) spread *= 2;
   d.lanes = hop_choose_lanes(plan, plan->output, hop_divide_up(size / d.stack, spread));
 
   /* A part for the points left over costs a small map more than fewer lanes do. */
   int even = (int)hop_min(size & -size, d.lanes);
-  if (size / even <= multiprocessors * 2 * HOP_THREADS) d.lanes = even;
+  if (size / even <= multiprocessors * 3 * HOP_THREADS) d.lanes = even;
   /* The sites of a stack are a whole number of sites apart. */
   while (d.stack > 1 && plan->length[0] < (int64_t)d.stack * d.lanes * 8 &&
          size / plan->length[0] % d.lanes)
     d.lanes /= 2;
-  d.is_banded = r.is_transposed && d.stack == 1 && plan->length[plan->rank - 2] >= BAND_HEIGHT &&
-                plan->length[plan->rank - 1] >= 8 * (int64_t)d.lanes;
   return d;
 }
 
-/* These two return the number of threads' turns, in sites. */
+/* Returns the number of sites that threads take, with those past the end. */
 static int64_t put_stack(hop_recipe *recipe, const deal *d, int64_t sites) {
   int64_t layer_size = d->plan->axes[HOP_KEPT].size / d->plan->length[0];
   int64_t layers = hop_divide_up(d->plan->length[0], d->stack);
@@ -85,13 +91,26 @@ static int64_t put_stack(hop_recipe *recipe, const deal *d, int64_t sites) {
   return layers * layer_size / d->lanes * d->stack;
 }
 
-static int64_t put_band(hop_recipe *recipe, const deal *d) {
-  int64_t size = d->plan->axes[HOP_KEPT].size, row_size = d->plan->length[d->plan->rank - 1];
-  int64_t rows = size / row_size, along = hop_divide_up(row_size, d->lanes);
+static void begin_part(hop_recipe *recipe, const deal *d, int vectors) {
+  hop_layout layout = hop_layout_of(d->plan, d->lanes);
+  hop_begin_part(recipe);
+  HOP_PUT_CONSTANT(recipe, "VECTORS", vectors);
+  HOP_PUT_CONSTANT(recipe, "STACKED", d->stack > 1);
+  HOP_PUT_CONSTANT(recipe, "TILE", d->tile_height);
+  hop_put_space(recipe, &layout);
+  hop_put_formula(recipe, &layout);
+}
+
+static void put_tiles(hop_recipe *recipe, const deal *d) {
+  int64_t columns = d->plan->length[d->plan->rank - 1],
+          rows = d->plan->axes[HOP_KEPT].size / columns;
+  int64_t along = hop_divide_up(columns, TILE_WIDTH),
+          tiles = hop_divide_up(rows, d->tile_height) * along;
+  begin_part(recipe, d, d->tile_height * TILE_WIDTH / HOP_THREADS);
   HOP_PUT_WORD(recipe, "rows", rows);
-  HOP_PUT_WORD(recipe, "row_size", row_size);
-  HOP_PUT_DIVISOR(recipe, "Along", along, size);
-  return hop_divide_up(rows, BAND_HEIGHT) * BAND_HEIGHT * along;
+  HOP_PUT_WORD(recipe, "columns", columns);
+  HOP_PUT_DIVISOR(recipe, "Along", along, tiles);
+  hop_end_part(recipe, tiles);
 }
 
 /* Covers `sites` sites from the point `start` on. */
@@ -102,21 +121,13 @@ static void put_part(hop_recipe *recipe, const deal *d, int64_t start, int64_t s
   if (d->stack == 1 && sites >= hop_gpu_capacity(recipe->gpu) * 3 / 4)
     vectors = (int)hop_min(2 * HOP_WIDEST_ACCESS / site_bytes, MOST_VECTORS);
 
-  hop_layout layout = hop_layout_of(d->plan, d->lanes);
-  hop_begin_part(recipe);
-  HOP_PUT_CONSTANT(recipe, "VECTORS", vectors);
-  HOP_PUT_CONSTANT(recipe, "STACKED", d->stack > 1);
-  HOP_PUT_CONSTANT(recipe, "BANDED", d->is_banded ? BAND_HEIGHT : 0);
-  hop_put_space(recipe, &layout);
-  hop_put_formula(recipe, &layout);
+  begin_part(recipe, d, vectors);
   if (start)
     HOP_PUT_WORD(recipe, "start", start);
   else
     HOP_PUT(recipe, "  static DEV Index start(const Args &) { return 0; }\n");
   if (d->stack == 1) HOP_PUT_WORD(recipe, "count", sites);
-  int64_t turns = d->stack > 1   ? put_stack(recipe, d, sites)
-                  : d->is_banded ? put_band(recipe, d)
-                                 : sites;
+  int64_t turns = d->stack > 1 ? put_stack(recipe, d, sites) : sites;
   hop_end_part(recipe, hop_divide_up(turns, (int64_t)vectors * recipe->threads));
 }
 
@@ -135,7 +146,7 @@ hop_status hop_gpu_map(hop_gpu_queue *gpu, hop_plan *const *plans, int count) {
   for (int i = 0; i < count; i++) {
     deals[i] = choose_deal(gpu, plans[i]);
     is_small &= plans[i]->axes[HOP_KEPT].size / deals[i].lanes <= deals[i].small_threads;
-    if (deals[i].stack > 1) recipe.resident /= 2;
+    if (deals[i].stack > 1) recipe.resident = 512;
   }
   if (is_small) recipe.threads /= 2;
   /* A second result is the smaller, and its blocks go first to hide behind the others. */
@@ -143,7 +154,10 @@ hop_status hop_gpu_map(hop_gpu_queue *gpu, hop_plan *const *plans, int count) {
     int64_t size = plans[i]->axes[HOP_KEPT].size, left_over = size % deals[i].lanes;
     if (left_over)
       put_part(&recipe, &(deal){plans[i], .lanes = 1, .stack = 1}, size - left_over, left_over);
-    put_part(&recipe, &deals[i], 0, size / deals[i].lanes);
+    if (deals[i].tile_height)
+      put_tiles(&recipe, &deals[i]);
+    else
+      put_part(&recipe, &deals[i], 0, size / deals[i].lanes);
   }
   return hop_launch(&recipe);
 }

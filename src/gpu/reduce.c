@@ -6,91 +6,116 @@
 static const hop_kernel kernel = {"hop_reduce", {HOP_FORMULA_FILES, "fold.h", "reduce.h"}, true};
 
 enum {
-  UNROLL = 4,
-  LARGEST_BLOCK = 1024,
+  DEPTH = 4,           /* the loads that a thread should have in flight */
+  MOST_UNSPLIT = 32,   /* one round of this many loads ends sooner than a split */
   SHORTEST_BURST = 64, /* the bytes that neighbouring threads should read together */
   TOTAL_WORDS = 4,     /* the most that one total takes in the mailbox */
 };
 
 typedef struct reduction {
-  bool along_lanes;
-  int site_bytes;
+  int lanes, site_bytes;
   int64_t columns; /* outputs, or vectors of them */
   int64_t length;  /* the sites that each column folds */
-  int threads;
-  bool may_split;
-  bool is_small; /* whether it is bound by latency, not by bandwidth */
-  int depth;     /* the loads that a thread should have */
+  int depth, team;
+  bool fits_a_block;
 } reduction;
 
-/* Teams grow until the device is full or their threads run out of work. Along lanes, they first
- * grow to a wave for the sake of whole bursts; across lanes, they leave room for one. */
-static int team_size(const hop_gpu_queue *gpu, const reduction *r) {
-  int largest = r->threads;
-  int burst = r->is_small ? 8 : SHORTEST_BURST;
-  if (!r->along_lanes) largest /= hop_power_of_two(r->columns, burst / r->site_bytes);
-  int64_t wanted = hop_divide_up(hop_gpu_capacity(gpu) / 2, r->columns);
-  if (r->along_lanes) wanted = hop_max(wanted, gpu->properties.wave_size);
-  return hop_power_of_two(hop_min(wanted, hop_divide_up(r->length, r->depth)), largest);
+static int64_t one_block_each(const hop_gpu_queue *gpu) {
+  return (int64_t)gpu->properties.multiprocessors * HOP_THREADS;
+}
+
+/* Teams grow until half of the device is busy, or their threads run out of work. */
+static int team_size(const hop_gpu_queue *gpu, const reduction *r, int least, int most) {
+  int64_t wanted = hop_max(hop_divide_up(hop_gpu_capacity(gpu) / 2, r->columns), least);
+  return hop_power_of_two(hop_min(wanted, hop_divide_up(r->length, r->depth)), most);
+}
+
+/* Lanes, and the threads of a team, lie along the reduced axes. */
+static reduction along(const hop_gpu_queue *gpu, const hop_plan *plan, int64_t wanted_lanes) {
+  hop_operand lead = plan->pieces[0].source;
+  int64_t kept = plan->axes[HOP_KEPT].size, reduced = plan->axes[HOP_REDUCED].size;
+  int width = (int)hop_dtype_size(lead.tensor->dtype);
+  bool is_scattered = hop_abs(lead.offset->step[plan->rank - 1]) * width >= HOP_SECTOR_BYTES;
+  reduction r = {.columns = kept, .depth = DEPTH};
+  r.fits_a_block = !is_scattered && kept <= gpu->properties.multiprocessors &&
+                   reduced > (int64_t)HOP_THREADS * DEPTH &&
+                   reduced <= (int64_t)HOP_THREADS * MOST_UNSPLIT;
+  r.lanes = r.fits_a_block ? hop_choose_lanes(plan, lead, HOP_MAX_LANES)
+                           : hop_choose_fold_lanes(plan, wanted_lanes);
+  r.site_bytes = r.lanes * width;
+  r.length = hop_divide_up(reduced, r.lanes);
+  /* A cache takes a cycle for each sector, so a few scattered loads go to as many as can be. */
+  if (is_scattered && r.length > DEPTH && kept * reduced <= one_block_each(gpu)) r.depth = 1;
+  r.team = team_size(gpu, &r, gpu->properties.wave_size, HOP_THREADS);
+  return r;
+}
+
+/* Lanes lie along the kept axes, and so do enough neighbouring threads to read a whole burst. */
+static reduction across(const hop_gpu_queue *gpu, const hop_plan *plan, int lanes) {
+  int64_t kept = plan->axes[HOP_KEPT].size;
+  reduction r = {.lanes = lanes,
+                 .site_bytes = lanes * (int)hop_dtype_size(plan->pieces[0].source.tensor->dtype),
+                 .columns = hop_divide_up(kept, lanes),
+                 .length = plan->axes[HOP_REDUCED].size,
+                 .depth = DEPTH};
+  if (r.length <= 2 * DEPTH) r.depth = 2 * DEPTH;
+  /* A small one is bound by latency, and would rather waste sectors than split. */
+  bool is_small = kept * r.length <= 2 * hop_gpu_capacity(gpu);
+  int burst = is_small ? SHORTEST_BURST / 8 : SHORTEST_BURST;
+  r.team = team_size(gpu, &r, 1, HOP_THREADS / hop_power_of_two(r.columns, burst / r.site_bytes));
+  return r;
+}
+
+static reduction choose_reduction(const hop_gpu_queue *gpu, hop_plan *plan) {
+  hop_operand lead = plan->pieces[0].source;
+  int64_t kept = plan->axes[HOP_KEPT].size, reduced = plan->axes[HOP_REDUCED].size;
+  int64_t wanted = hop_divide_up(kept * reduced, one_block_each(gpu) * DEPTH);
+  int aligned = hop_choose_lanes(plan, lead, wanted);
+  if (plan->role[plan->rank - 1] == HOP_KEPT) return across(gpu, plan, aligned);
+  if (reduced > DEPTH || aligned > 1 || kept < hop_gpu_capacity(gpu))
+    return along(gpu, plan, wanted);
+  /* One such short row is too little work for a thread. */
+  hop_arrange(plan, lead.offset, HOP_KEPT);
+  return across(gpu, plan, 2);
 }
 
 /* Splitting costs about as much as a second round of loads. Two blocks fit on every multiprocessor,
  * so those that wait leave room for the rest. */
-static int64_t part_count(const hop_gpu_queue *gpu, const reduction *r, int team, int64_t tiles) {
-  if (r->length <= (int64_t)team * UNROLL || tiles >= 2 * (int64_t)gpu->properties.multiprocessors)
+static int64_t part_count(const hop_gpu_queue *gpu, const reduction *r, int64_t tiles) {
+  int64_t multiprocessors = gpu->properties.multiprocessors;
+  if (r->fits_a_block || r->length <= r->team * hop_max(r->depth, DEPTH) ||
+      tiles >= 2 * multiprocessors)
     return 1;
-  return hop_min(hop_divide_up(r->length, (int64_t)team * r->depth),
-                 hop_divide_up(hop_gpu_capacity(gpu) / HOP_THREADS / 2, tiles));
+  /* Half of the device, or all of it while each thread keeps several rounds of loads. */
+  int64_t rounds = hop_divide_up(r->length, (int64_t)r->team * r->depth);
+  int64_t all = hop_divide_up(hop_gpu_capacity(gpu) / HOP_THREADS, tiles);
+  return hop_max(hop_min(rounds, hop_divide_up(all, 2)), hop_min(rounds / 2, all));
 }
 
 hop_status hop_gpu_reduce(hop_gpu_queue *gpu, hop_plan *plan) {
-  int64_t kept = plan->axes[HOP_KEPT].size, reduced = plan->axes[HOP_REDUCED].size;
-  hop_operand lead = plan->pieces[0].source;
-  int64_t one_block_each = (int64_t)gpu->properties.multiprocessors * HOP_THREADS;
-  int lanes = hop_choose_fold_lanes(plan, hop_divide_up(kept * reduced, one_block_each * UNROLL));
-  if (reduced <= UNROLL && lanes == 1 && kept >= hop_gpu_capacity(gpu) && 2) {
-    hop_arrange(plan, lead.offset, HOP_KEPT);
-    lanes = 2;
-  }
-  reduction r = {.threads = HOP_THREADS,
-                 .may_split = true,
-                 .along_lanes = plan->role[plan->rank - 1] == HOP_REDUCED,
-                 .site_bytes = lanes * (int)hop_dtype_size(lead.tensor->dtype),
-                 .is_small = kept * reduced <= hop_gpu_capacity(gpu) * 2};
-  r.columns = r.along_lanes ? kept : hop_divide_up(kept, lanes);
-  r.length = r.along_lanes ? hop_divide_up(reduced, lanes) : reduced;
-  r.depth = kept * reduced <= one_block_each && r.length > UNROLL ? 1 : UNROLL;
-
-  /* A larger block can spare a split, unless a sector for each element would hold up its cache. */
-  bool is_dense = hop_abs(lead.offset->step[plan->rank - 1]) * r.site_bytes <
-                  SHORTEST_BURST / 2 * (int64_t)lanes;
-  if (r.along_lanes && is_dense && kept <= gpu->properties.multiprocessors &&
-      reduced > (int64_t)HOP_THREADS * UNROLL && reduced <= (int64_t)LARGEST_BLOCK * 16) {
-    lanes = hop_choose_fold_lanes(plan, UNROLL);
-    r.length = hop_divide_up(reduced, lanes);
-    r.threads =
-        (int)hop_max(hop_power_of_two(hop_divide_up(r.length, UNROLL), LARGEST_BLOCK), HOP_THREADS);
-    r.depth = 1;
-    r.may_split = false;
-  }
-  int team = team_size(gpu, &r);
-  int64_t tiles = hop_divide_up(r.columns, r.threads / team);
-  int64_t parts = r.may_split ? part_count(gpu, &r, team, tiles) : 1;
-  int64_t loads = hop_divide_up(r.length, team * parts);
-  int unroll = loads == 1 ? 1 : loads > UNROLL && r.site_bytes <= 4 ? 2 * UNROLL : UNROLL;
+  reduction r = choose_reduction(gpu, plan);
+  int64_t tiles = hop_divide_up(r.columns, HOP_THREADS / r.team),
+          parts = part_count(gpu, &r, tiles);
+  /* Rounds of loads are as few and as even as registers allow. */
+  int64_t loads = hop_divide_up(r.length, r.team * parts);
+  int64_t most = r.fits_a_block && r.site_bytes <= 4 ? MOST_UNSPLIT / r.lanes
+                 : r.site_bytes <= 8                 ? 2 * DEPTH
+                                                     : DEPTH;
+  int64_t rounds = hop_divide_up(loads, most);
 
   hop_recipe recipe;
-  hop_layout layout = hop_layout_of(plan, lanes);
+  hop_layout layout = hop_layout_of(plan, r.lanes);
   hop_recipe_begin(&recipe, gpu, &kernel, hop_needs_wide_indices(plan));
-  recipe.threads = r.threads;
+
   hop_begin_part(&recipe);
-  HOP_PUT_CONSTANT(&recipe, "TEAM", team);
-  HOP_PUT_CONSTANT(&recipe, "UNROLL", unroll);
+  HOP_PUT_CONSTANT(&recipe, "TEAM", r.team);
+  HOP_PUT_CONSTANT(&recipe, "UNROLL", hop_divide_up(loads, rounds));
   HOP_PUT_CONSTANT(&recipe, "SPLIT", parts > 1);
   HOP_PUT_WORD(&recipe, "columns", r.columns);
   HOP_PUT_WORD(&recipe, "length", r.length);
   if (parts > 1) {
-    HOP_TRY(hop_gpu_reserve_mailbox(gpu, parts * (kept + lanes) * TOTAL_WORDS * sizeof(uint64_t)));
+    HOP_TRY(
+        hop_gpu_reserve_mailbox(gpu, parts * r.columns * r.lanes * TOTAL_WORDS * sizeof(uint64_t)));
     HOP_PUT_POINTER(&recipe, "u64", "mailbox", gpu->mailbox);
     HOP_PUT_WORD(&recipe, "parts", parts);
     HOP_PUT_DIVISOR(&recipe, "Tiles", tiles, tiles * parts);

@@ -35,7 +35,7 @@ static const hop_kernel listed_kernel = {
 enum { MOST_ROUNDS = 4, NARROWEST_TILE = 4 };
 
 typedef struct listing {
-  int lanes, team;
+  int lanes, team, threads;
   int64_t columns, blocks;
   int64_t share; /* the picks that each wave looks at */
 } listing;
@@ -50,7 +50,10 @@ static listing list_picks(const hop_gpu_queue *gpu, const hop_plan *plan) {
                            hop_divide_up(picks, rows * 4));
   l.team = (int)hop_max(hop_power_of_two(wanted, HOP_THREADS / NARROWEST_TILE),
                         HOP_THREADS / hop_power_of_two(l.columns, HOP_THREADS));
-  l.blocks = segments * hop_divide_up(l.columns, HOP_THREADS / l.team);
+  int64_t tiles = hop_divide_up(l.columns, HOP_THREADS / l.team), quarter = HOP_THREADS / 4;
+  l.blocks = segments * tiles;
+  /* A wave with no column would still look at every index. */
+  l.threads = l.team > 1 ? HOP_THREADS : (int)(hop_divide_up(l.columns, tiles * quarter) * quarter);
   l.share = hop_divide_up(picks, hop_min(l.team, HOP_THREADS / gpu->properties.wave_size));
   return l;
 }
@@ -61,10 +64,11 @@ static hop_status listed_sum(hop_gpu_queue *gpu, const hop_plan *plan, const lis
   hop_recipe recipe;
   hop_layout layout = hop_layout_of(plan, l->lanes);
   hop_recipe_begin(&recipe, gpu, &listed_kernel, hop_needs_wide_indices(plan));
+  recipe.threads = l->threads;
   hop_begin_part(&recipe);
   HOP_PUT_CONSTANT(&recipe, "TEAM", l->team);
   HOP_PUT_CONSTANT(&recipe, "ROUNDS", l->share <= gpu->properties.wave_size ? 1 : MOST_ROUNDS);
-  HOP_PUT_CONSTANT(&recipe, "UNROLL", loads <= 1 ? 2 : loads <= 2 ? 4 : 8);
+  HOP_PUT_CONSTANT(&recipe, "UNROLL", loads <= 1 ? 2 : loads <= 8 ? 4 : 8);
   HOP_PUT_DIVISOR(&recipe, "Rows", rows, l->blocks);
   HOP_PUT_DIVISOR(&recipe, "Batches", plan->axes[HOP_BATCH].size, l->blocks);
   HOP_PUT_WORD(&recipe, "columns", l->columns);
@@ -89,7 +93,7 @@ hop_status hop_gpu_segment_sum(hop_gpu_queue *gpu, hop_plan *plan) {
   if (picks == 1 || slices * rows * picks <= capacity * 1) return scanned_sum(gpu, plan);
 
   listing l = list_picks(gpu, plan);
-  double looks = (double)l.blocks * HOP_THREADS * (double)l.share / gpu->properties.wave_size;
+  double looks = (double)l.blocks * l.threads * (double)l.share / gpu->properties.wave_size;
   double moves = slices / l.lanes * (rows + picks);
   /* A listed row then takes a sector for each element that it reads or writes. */
   if (hop_picks_are_fastest(plan)) looks += 8 * moves;

@@ -9,7 +9,8 @@ static const hop_kernel starts_kernel = {"hop_starts", {"entry.h", "starts.h"}, 
 static const hop_kernel sum_kernel = {
     "hop_sorted_sum", {HOP_FORMULA_FILES, "fold.h", "entry.h", "sorted_sum.h"}, true};
 
-enum { DIGIT_BITS = 8, SORT_AHEAD = 8, FAN = 32, CLEARS = 4 };
+enum { DIGIT_BITS = 8, SORT_AHEAD = 8, CLEARS = 4 };
+#define FAN 16
 typedef enum tasks { CHUNKS, ALL_ROWS, PICKED_ROWS } tasks;
 
 typedef struct sorting {
@@ -27,8 +28,8 @@ typedef struct sorting {
   char *entries, *spare, *counts, *starts, *partials;
 } sorting;
 
-static void put_clearing(hop_recipe *recipe, sorting *s) {
-  int64_t vectors = hop_min(s->share, s->vectors_left);
+static void put_clearing(hop_recipe *recipe, sorting *s, int shares) {
+  int64_t vectors = hop_min(shares * s->share, s->vectors_left);
   hop_begin_part(recipe);
   HOP_PUT_CONSTANT(recipe, "CLEARS", CLEARS);
   HOP_PUT_POINTER(recipe, "Pack<u32, 4>", "vectors", s->to_clear);
@@ -63,7 +64,8 @@ static hop_status sort_step(sorting *s, int shift, bool scatters) {
     hop_put_indices(&recipe, &layout);
   }
   hop_end_part(&recipe, s->sort_blocks);
-  if (s->vectors_left) put_clearing(&recipe, s);
+  if (s->vectors_left)
+    put_clearing(&recipe, s, scatters ? 2 : 1); /* a scatter takes twice as long */
   return hop_launch(&recipe);
 }
 
@@ -89,13 +91,15 @@ static hop_status sum_step(const sorting *s, tasks kind, int levels, int64_t chu
   hop_recipe recipe;
   hop_layout layout = hop_layout_of(plan, s->lanes);
   hop_recipe_begin(&recipe, s->gpu, &sum_kernel, s->is_wide);
-  /* Most rows have few picks, and it takes many threads to keep enough loads in flight. */
-  if (kind != CHUNKS) recipe.resident = 1280;
+  /* Most rows have few picks, so it takes more threads to keep enough loads in flight. Those fit
+   * unless addresses are wide, or each lane has its own. */
+  if (kind != CHUNKS && !s->is_wide && hop_access_group(&layout, plan->output, NULL) == s->lanes)
+    recipe.resident += HOP_THREADS;
   hop_begin_part(&recipe);
   HOP_PUT_CONSTANT(&recipe, "TASKS", kind);
   HOP_PUT_CONSTANT(&recipe, "TASKS_FIRST", tasks_first);
   HOP_PUT_CONSTANT(&recipe, "FAN", FAN);
-  HOP_PUT_CONSTANT(&recipe, "UNROLL", kind == CHUNKS ? 8 : s->count > 2 * s->segments ? 4 : 2);
+  HOP_PUT_CONSTANT(&recipe, "UNROLL", kind == CHUNKS ? 8 : 4);
   HOP_PUT_DIVISOR(&recipe, "Fastest", tasks_first ? task_count : columns, threads);
   HOP_PUT_DIVISOR(&recipe, "Rows", plan->axes[HOP_ROW].size, s->segments);
   HOP_PUT_WORD(&recipe, "threads", threads);
@@ -144,7 +148,7 @@ static void plan_clearing(sorting *s) {
   int64_t passes = hop_divide_up(64 - __builtin_clzll(s->segments), DIGIT_BITS);
   s->to_clear = data;
   s->vectors_left = (int64_t)bytes / HOP_WIDEST_ACCESS;
-  s->share = hop_divide_up(s->vectors_left, passes * (s->sort_blocks > 1 ? 2 : 1) * HOP_THREADS) *
+  s->share = hop_divide_up(s->vectors_left, passes * (s->sort_blocks > 1 ? 3 : 2) * HOP_THREADS) *
              HOP_THREADS;
 }
 
@@ -161,10 +165,13 @@ hop_status hop_gpu_sorted_sum(hop_gpu_queue *gpu, const hop_plan *plan) {
   if (hop_picks_are_fastest(plan) && plan->axes[HOP_KEPT].size >= HOP_THREADS) s.lanes = 4;
   s.columns = hop_divide_up(plan->axes[HOP_KEPT].size, s.lanes);
   s.slice_bytes = s.columns * s.lanes * (int64_t)hop_dtype_size(hop_result_node(plan)->type);
-  /* Every block reads the counts of all, so there are few of them. */
-  s.sort_blocks = hop_min(hop_divide_up(s.count, (int64_t)HOP_THREADS * SORT_AHEAD),
-                          2 * (int64_t)gpu->properties.multiprocessors);
-
+  /* A short sort takes one block, which spares it the counting. Otherwise spans are short, though
+   * blocks stay few because each reads the counts of all. */
+  s.sort_blocks = s.count <= (int64_t)HOP_THREADS * SORT_AHEAD
+                      ? 1
+                      : hop_max(hop_min(hop_divide_up(s.count, 2 * (int64_t)HOP_THREADS), 32),
+                                hop_min(s.count / HOP_THREADS / SORT_AHEAD,
+                                        2 * (int64_t)gpu->properties.multiprocessors));
   plan_clearing(&s);
 
   int64_t word = s.is_wide ? 8 : 4, bytes = 0;

@@ -5,7 +5,7 @@ DEV i64 add(i64 a, i64 b) { return (i64)((u64)a + (u64)b); }
 template <class T> DEV T add(T a, T b) { return a + b; }
 
 template <class T> struct Sum {
-  static constexpr bool COUNTS = false;
+  static constexpr bool COUNTS = false, MINDS_REPEATS = true;
   T value;
   static DEV Sum none() { return {0}; }
   static DEV Sum of(T value) { return {value}; }
@@ -19,25 +19,24 @@ DEV i64 highest(i64) { return 0x7fffffffffffffff; }
 template <class T> DEV T highest(T) { return -lowest(T()); }
 
 template <class T, bool GREATEST> struct Extreme {
-  static constexpr bool COUNTS = false;
+  static constexpr bool COUNTS = false, MINDS_REPEATS = false;
   T value;
   static DEV Extreme none() { return {GREATEST ? lowest(T()) : highest(T())}; }
   static DEV Extreme of(T value) { return {value}; }
-  // A NaN beats everything, and then stays.
-  static DEV bool beats(T a, T b) { return (GREATEST ? a > b : a < b) || a != a; }
-  DEV void join(Extreme other) { value = beats(other.value, value) ? other.value : value; }
+  DEV void join(Extreme other) { value = extreme<GREATEST>(value, other.value); }
 };
 
+// Nothing equals a NaN, so a slice with one has no ties.
 template <class T, bool GREATEST> struct CountedExtreme {
-  typedef Extreme<T, GREATEST> Plain;
-  static constexpr bool COUNTS = true;
+  static constexpr bool COUNTS = true, MINDS_REPEATS = true;
   T value;
   Index ties;
-  static DEV CountedExtreme none() { return {Plain::none().value, 0}; }
+  static DEV CountedExtreme none() { return {Extreme<T, GREATEST>::none().value, 0}; }
   static DEV CountedExtreme of(T value) { return {value, 1}; }
   DEV void join(CountedExtreme other) {
-    ties += other.value == value ? other.ties : 0;
-    if (Plain::beats(other.value, value)) *this = other;
+    T best = extreme<GREATEST>(value, other.value);
+    ties = (value == best ? ties : 0) + (other.value == best ? other.ties : 0);
+    value = best;
   }
 };
 
@@ -63,26 +62,26 @@ DEV auto moved(const Args &args, typename P::Site site, Index number) {
 // Folds the formula at `site_of(i)`, for i from `first` up to `end` in steps of `step`. Lanes go
 // to a total each, or all to one. Steps past the end read the last site, so that no load is in a
 // branch, and `end` must therefore be above 0.
-template <class P, class Total, int N, class SiteFor>
+template <class P, int UNROLL = P::UNROLL, class Total, int N, class SiteFor>
 DEV void fold_sites(const Args &args, IndexCheck &check, Values<Total, N> &totals, Index first,
                     Index end, Index step, SiteFor site_of) {
   _Pragma("unroll 1") do {
-    typename P::Site sites[P::UNROLL];
-    typename P::Loaded loaded[P::UNROLL];
-    UNROLLED (u, P::UNROLL) {
+    typename P::Site sites[UNROLL];
+    typename P::Loaded loaded[UNROLL];
+    UNROLLED (u, UNROLL) {
       sites[u] = site_of(at_most(first + u * step, end - 1));
       loaded[u] = P::load(args, sites[u], check);
     }
-    UNROLLED (u, P::UNROLL) {
+    UNROLLED (u, UNROLL) {
       auto values = P::compute(args, sites[u], loaded[u], check);
       UNROLLED (lane, P::Site::LANES) {
         Total joined = totals.at[lane % N];
         joined.join(Total::of(values.at[lane]));
-        bool is_new = N > 1 || lane >= sites[u].repeated;
-        if (first + u * step < end && is_new) totals.at[lane % N] = joined;
+        bool is_new = first + u * step < end && (N > 1 || lane >= sites[u].repeated);
+        if (is_new || !Total::MINDS_REPEATS) totals.at[lane % N] = joined;
       }
     }
-    first += P::UNROLL * step;
+    first += UNROLL * step;
   }
   while (first < end)
     ;
@@ -136,7 +135,7 @@ DEV void write_totals_if(bool wanted, const Args &args, const typename P::Site &
   P::Output::write_if(wanted, args, site, encode<typename P::Result>(values));
   if constexpr (Total::COUNTS) {
     Values<i64, N> ties;
-    UNROLLED (i, N) ties.at[i] = values.at[i] == values.at[i] ? totals.at[i].ties : 0;
+    UNROLLED (i, N) ties.at[i] = totals.at[i].ties;
     P::Ties::write_if(wanted, args, site, encode<Int64>(ties));
   }
 }

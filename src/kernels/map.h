@@ -1,28 +1,15 @@
 // The map skeleton. A thread takes VECTORS sites, and has all of their loads in flight at once.
-// Sites are dealt to threads in one of three ways:
-//
-//   in order  a thread's sites lie a block apart
-//   STACKED   they differ in the outermost coordinate alone, so that what does not depend on it is
-//             loaded and computed once for all of them
-//   BANDED    neighbouring threads go down a band of that many rows before they go along it, so
-//             that a wave's reads of a transposed tensor lie together
+// They lie a block apart or, if STACKED, differ in the outermost coordinate alone. What does not
+// depend on that coordinate is then loaded and computed once for all of them.
 //
 // A thread with too few sites repeats one and does not store it, so that no load is in a branch.
+
+// Returns whether the thread has a site `v`.
 template <class P> DEV bool locate(const Args &args, Index block, int v, typename P::Site &site) {
-  constexpr int LANES = P::Site::LANES;
   Index number = (P::STACKED ? block : block * P::VECTORS + v) * THREADS + threadIdx.x;
-  bool exists = true;
-  if constexpr (P::BANDED > 0) {
-    // A row has the sites that start in it.
-    Index along,
-        row = P::Along::divide(args, number / P::BANDED, along) * P::BANDED + number % P::BANDED;
-    row = at_most(row, P::rows(args));
-    number = (row * P::row_size(args) + LANES - 1) / LANES + along;
-    exists = number * LANES < (row + 1) * P::row_size(args);
-  }
-  exists &= number < P::count(args);
-  site.template locate<typename P::Kept>(args, P::start(args) +
-                                                   at_most(number, P::count(args) - 1) * LANES);
+  bool exists = number < P::count(args);
+  site.template locate<typename P::Kept>(
+      args, P::start(args) + at_most(number, P::count(args) - 1) * P::Site::LANES);
   if constexpr (P::STACKED) {
     exists &= site.position + v * P::stride(args) < P::end(args);
     site.position += exists ? v * P::stride(args) : 0;
@@ -31,16 +18,61 @@ template <class P> DEV bool locate(const Args &args, Index block, int v, typenam
   return exists;
 }
 
-template <class P> DEV void run(const Args &args, Index block) {
-  constexpr int VECTORS = P::VECTORS;
+template <class P> DEV void map_sites(const Args &args, Index block) {
   IndexCheck check = {args};
-  typename P::Site sites[VECTORS];
-  typename P::Loaded loaded[VECTORS];
-  bool exists[VECTORS];
-  UNROLLED (v, VECTORS) {
+  typename P::Site sites[P::VECTORS];
+  typename P::Loaded loaded[P::VECTORS];
+  bool exists[P::VECTORS];
+  UNROLLED (v, P::VECTORS) {
     exists[v] = locate<P>(args, block, v, sites[v]);
     loaded[v] = P::load(args, sites[v], check);
   }
-  UNROLLED (v, VECTORS)
+  UNROLLED (v, P::VECTORS)
     P::Output::write_if(exists[v], args, sites[v], P::compute(args, sites[v], loaded[v], check));
+}
+
+template <class P> DEV auto site_at(const Args &args, Index row, Index column) {
+  typename P::Site site;
+  site.template locate<typename P::Kept>(args, at_most(row, P::rows(args) - 1) * P::columns(args));
+  column = at_most(column, P::columns(args) - 1);
+  site.start[0][P::Site::AXES - 1] = column;
+  site.position += column;
+  return site;
+}
+
+// For a transposed input. A block reads a tile of TILE rows down its columns, and writes it along
+// its rows.
+template <class P> DEV void map_tile(const Args &args, Index block) {
+  typedef typename P::Output::Group Element;
+  constexpr int HEIGHT = P::TILE, WIDTH = P::VECTORS * THREADS / HEIGHT;
+  __shared__ Element tile[WIDTH][HEIGHT + most(4 / sizeof(Element), 1)]; // padded across the banks
+  Index left, top = P::Along::divide(args, block, left) * HEIGHT;
+  left *= WIDTH;
+
+  IndexCheck check = {args};
+  typename P::Site sites[P::VECTORS];
+  typename P::Loaded loaded[P::VECTORS];
+  u32 down = threadIdx.x % HEIGHT, along = threadIdx.x / HEIGHT;
+  UNROLLED (v, P::VECTORS) {
+    sites[v] = site_at<P>(args, top + down, left + along + v * (THREADS / HEIGHT));
+    loaded[v] = P::load(args, sites[v], check);
+  }
+  UNROLLED (v, P::VECTORS)
+    tile[along + v * (THREADS / HEIGHT)][down] = P::compute(args, sites[v], loaded[v], check);
+  __syncthreads();
+
+  along = threadIdx.x % WIDTH;
+  UNROLLED (v, P::VECTORS) {
+    down = threadIdx.x / WIDTH + v * (THREADS / WIDTH);
+    bool exists = top + down < P::rows(args) && left + along < P::columns(args);
+    P::Output::write_if(exists, args, site_at<P>(args, top + down, left + along),
+                        tile[along][down]);
+  }
+}
+
+template <class P> DEV void run(const Args &args, Index block) {
+  if constexpr (P::TILE > 0)
+    map_tile<P>(args, block);
+  else
+    map_sites<P>(args, block);
 }

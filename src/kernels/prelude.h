@@ -18,6 +18,20 @@ template <class To, class From> DEV To bit_cast(From from) { return __builtin_bi
 DEV u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 DEV u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 
+// A NaN wins. Recent NVIDIA cards have an instruction for that.
+template <bool GREATER, class T> DEV T extreme(T a, T b) {
+#if __CUDA_ARCH__ >= 800
+  if constexpr (sizeof(T) == 4) {
+    if (GREATER)
+      asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    else
+      asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+    return a;
+  }
+#endif
+  return (GREATER ? b > a : b < a) || b != b ? b : a;
+}
+
 #ifdef __HIP__
 
 #define BOUNDS THREADS

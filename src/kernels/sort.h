@@ -29,6 +29,7 @@ template <class P, class Visit> DEV void visit_span(const Args &args, Index bloc
     Entry entries[AHEAD];
     load_entries<P>(args, first + lane, end, entries);
     UNROLLED (i, AHEAD) {
+      if (first + i * WAVE >= end) break;
       visit(entries[i], (entries[i].segment >> P::shift(args)) % DIGITS,
             first + i * WAVE + lane < end);
     }
@@ -69,10 +70,13 @@ template <class P> DEV void sort(const Args &args, Index block) {
   } else {
     // Each tally becomes the place of its wave's next entry with that digit.
     Index place = 0;
-    _Pragma("unroll 16") for (Index i = 0; i < P::blocks(args) - 1; i++) {
-      Index count = P::counts(args)[(i + (i >= block)) * DIGITS + own_digit];
-      place += i < block ? count : 0;
-      total += count;
+    for (Index first = 0; P::blocks(args) > 1 && first < P::blocks(args); first += 2 * AHEAD) {
+      UNROLLED (i, 2 * AHEAD) {
+        Index other = first + i;
+        Index count = P::counts(args)[at_most(other, P::blocks(args) - 1) * DIGITS + own_digit];
+        place += other < block ? count : 0;
+        total += other < P::blocks(args) && other != block ? count : 0;
+      }
     }
     place += sum_before(total);
     UNROLLED (wave, WAVES) {

@@ -73,18 +73,23 @@ template <class P> DEV void run(const Args &args, Index block) {
   auto totals = no_totals<typename P::Total, Site::LANES>();
   Ends ends = peel<P::FAN>(low, high, P::levels(args) == 0);
   IndexCheck check = {args};
-  if (ends.count)
-    fold_sites<P>(args, check, totals, 0, ends.count, 1, [&](Index i) {
-      return moved<P, typename P::Reduced>(args, site, P::entries(args)[ends[i]].pick);
-    });
+  auto site_of = [&](Index i) {
+    return moved<P, typename P::Reduced>(args, site, P::entries(args)[ends[i]].pick);
+  };
+  if (ends.count == 1) fold_sites<P, 1>(args, check, totals, 0, 1, 1, site_of);
+  if (ends.count > 1) fold_sites<P>(args, check, totals, 0, ends.count, 1, site_of);
 
   Partial *partials = (Partial *)P::partials(args) + column;
   Index chunks = P::count(args);
   for (Index level = 1; low < high; level++) {
     ends = peel<P::FAN>(low, high, level == P::levels(args));
-    _Pragma("unroll 4") for (Index i = 0; i < ends.count; i++) {
-      Partial partial = partials[ends[i] * P::columns(args)];
-      UNROLLED (lane, Site::LANES) totals.at[lane].join(partial.totals.at[lane]);
+    for (Index first = 0; first < ends.count; first += 4) {
+      UNROLLED (i, 4) {
+        Partial partial = partials[ends[at_most(first + i, ends.count - 1)] * P::columns(args)];
+        UNROLLED (lane, Site::LANES) {
+          totals.at[lane].join(first + i < ends.count ? partial.totals.at[lane] : P::Total::none());
+        }
+      }
     }
     chunks /= P::FAN;
     partials += chunks * P::columns(args);
