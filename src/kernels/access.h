@@ -5,7 +5,8 @@ template <class Bits, int POINTER, class F, int GROUP> struct Operand {
   typedef Pack<Bits, GROUP> Group;
 
   // Turns a group from the order of its lanes to that of memory, or back.
-  static DEV Group oriented(Group group) {
+  // By reference: with a copy here, NVRTC splits each wide load into words.
+  static DEV Group oriented(const Group &group) {
     if constexpr (!F::FALLS_BY_ONE) return group;
     Group reversed = {};
     UNROLLED (i, GROUP) reversed.put(i, group.template part<1>(GROUP - 1 - i));
