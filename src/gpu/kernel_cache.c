@@ -75,17 +75,18 @@ typedef struct cached_kernel {
 enum { BUCKET_BITS = 12 };
 static _Atomic(cached_kernel *) buckets[1 << BUCKET_BITS];
 
+/* Every launch pays for this, so it is little more than a sum. Kernels that share a bucket cost a
+ * comparison, which mostly ends in their first line. */
 static size_t bucket_of(const hop_recipe *recipe) {
-  const uint64_t odd = 0x9e3779b97f4a7c15;
-  uint64_t hash = 0;
+  uint64_t sum = 0, sum_of_sums = 0;
   for (const hop_line *line = recipe->lines; line < recipe->lines + recipe->line_count; line++) {
-    uint64_t words[4];
-    _Static_assert(sizeof words == sizeof *line, "a line has no padding");
-    memcpy(words, line, sizeof words);
-    hash =
-        ((hash >> 29 | hash << 35) + words[0] + 3 * words[1] + 5 * words[2] + 7 * words[3]) * odd;
+    uint64_t values[3];
+    _Static_assert(sizeof line->format + sizeof values == sizeof *line, "a line has no padding");
+    memcpy(values, line->values, sizeof values);
+    sum += (uintptr_t)line->format + values[0] + 2 * values[1] + 4 * values[2];
+    sum_of_sums += sum;
   }
-  return hash >> (64 - BUCKET_BITS);
+  return sum_of_sums * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS);
 }
 
 hop_status hop_find_kernel(const hop_recipe *recipe, void **function) {

@@ -64,13 +64,12 @@ int hop_choose_lanes(const hop_plan *plan, hop_operand operand, int64_t wanted) 
 int hop_choose_fold_lanes(const hop_plan *plan, int64_t wanted) {
   hop_operand lead = plan->pieces[0].source;
   int lanes = hop_choose_lanes(plan, lead, wanted), last = plan->rank - 1;
-  int unaligned = hop_power_of_two(wanted, 4);
+  int unaligned = hop_power_of_two(wanted, HOP_UNALIGNED_LANES);
   int64_t width = (int64_t)hop_dtype_size(lead.tensor->dtype);
-  /* Lanes with a load each still share their arithmetic, but their sectors must be worth fetching.
-   */
+  /* Lanes with a load each still share their arithmetic, as long as a site spans one sector. */
   bool pays = lanes * width < HOP_WIDEST_ACCESS / 2 &&
               plan->length[last] >= 8 * (int64_t)unaligned &&
-              hop_abs(lead.offset->step[last]) * width <= 8;
+              hop_abs(lead.offset->step[last]) * width * HOP_UNALIGNED_LANES <= HOP_SECTOR_BYTES;
   return pays && unaligned > lanes ? unaligned : lanes;
 }
 

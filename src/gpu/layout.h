@@ -5,7 +5,12 @@
 #include "core/plan.h"
 #include "gpu/recipe.h"
 
-enum { HOP_MAX_LANES = 8, HOP_WIDEST_ACCESS = 16 /* bytes */, HOP_SECTOR_BYTES = 32 };
+enum {
+  HOP_MAX_LANES = 8,
+  HOP_UNALIGNED_LANES = 4, /* where each takes an access of its own */
+  HOP_WIDEST_ACCESS = 16,  /* bytes */
+  HOP_SECTOR_BYTES = 32,   /* the least that memory delivers */
+};
 
 /* The parameters of kernels/site.h's SiteOf. */
 typedef struct hop_layout {

@@ -92,30 +92,34 @@ static int64_t part_count(const hop_gpu_queue *gpu, const reduction *r, int64_t 
   return hop_max(hop_min(rounds, hop_divide_up(all, 2)), hop_min(rounds / 2, all));
 }
 
+/* Rounds of loads are as few and as even as registers allow. */
+static int loads_in_a_round(const reduction *r, int64_t parts) {
+  int most = r->site_bytes < HOP_WIDEST_ACCESS ? 2 * DEPTH : DEPTH;
+  if (r->fits_a_block && r->site_bytes <= 4) most = MOST_UNSPLIT / r->lanes;
+  int64_t loads = hop_divide_up(r->length, r->team * parts);
+  return (int)hop_divide_up(loads, hop_divide_up(loads, most));
+}
+
 hop_status hop_gpu_reduce(hop_gpu_queue *gpu, hop_plan *plan) {
   reduction r = choose_reduction(gpu, plan);
-  int64_t tiles = hop_divide_up(r.columns, HOP_THREADS / r.team),
-          parts = part_count(gpu, &r, tiles);
-  /* Rounds of loads are as few and as even as registers allow. */
-  int64_t loads = hop_divide_up(r.length, r.team * parts);
-  int64_t most = r.fits_a_block && r.site_bytes <= 4 ? MOST_UNSPLIT / r.lanes
-                 : r.site_bytes <= 8                 ? 2 * DEPTH
-                                                     : DEPTH;
-  int64_t rounds = hop_divide_up(loads, most);
+  int64_t tiles = hop_divide_up(r.columns, HOP_THREADS / r.team);
+  int64_t parts = part_count(gpu, &r, tiles), unroll = loads_in_a_round(&r, parts);
 
   hop_recipe recipe;
   hop_layout layout = hop_layout_of(plan, r.lanes);
   hop_recipe_begin(&recipe, gpu, &kernel, hop_needs_wide_indices(plan));
-
   hop_begin_part(&recipe);
   HOP_PUT_CONSTANT(&recipe, "TEAM", r.team);
-  HOP_PUT_CONSTANT(&recipe, "UNROLL", hop_divide_up(loads, rounds));
+  HOP_PUT_CONSTANT(&recipe, "UNROLL", unroll);
   HOP_PUT_CONSTANT(&recipe, "SPLIT", parts > 1);
   HOP_PUT_WORD(&recipe, "columns", r.columns);
-  HOP_PUT_WORD(&recipe, "length", r.length);
+  if (r.length == r.team * unroll) /* one whole round needs no loop and no guards */
+    HOP_PUT(&recipe, "  static DEV Index length(const Args &) { return TEAM * UNROLL; }\n");
+  else
+    HOP_PUT_WORD(&recipe, "length", r.length);
   if (parts > 1) {
-    HOP_TRY(
-        hop_gpu_reserve_mailbox(gpu, parts * r.columns * r.lanes * TOTAL_WORDS * sizeof(uint64_t)));
+    int64_t words = parts * r.columns * r.lanes * TOTAL_WORDS;
+    HOP_TRY(hop_gpu_reserve_mailbox(gpu, words * sizeof(uint64_t)));
     HOP_PUT_POINTER(&recipe, "u64", "mailbox", gpu->mailbox);
     HOP_PUT_WORD(&recipe, "parts", parts);
     HOP_PUT_DIVISOR(&recipe, "Tiles", tiles, tiles * parts);

@@ -68,6 +68,7 @@ static hop_status listed_sum(hop_gpu_queue *gpu, const hop_plan *plan, const lis
   hop_begin_part(&recipe);
   HOP_PUT_CONSTANT(&recipe, "TEAM", l->team);
   HOP_PUT_CONSTANT(&recipe, "ROUNDS", l->share <= gpu->properties.wave_size ? 1 : MOST_ROUNDS);
+  /* Twice the even share where that is small, since rows seldom have just that. */
   HOP_PUT_CONSTANT(&recipe, "UNROLL", loads <= 1 ? 2 : loads <= 8 ? 4 : 8);
   HOP_PUT_DIVISOR(&recipe, "Rows", rows, l->blocks);
   HOP_PUT_DIVISOR(&recipe, "Batches", plan->axes[HOP_BATCH].size, l->blocks);
@@ -90,7 +91,7 @@ hop_status hop_gpu_segment_sum(hop_gpu_queue *gpu, hop_plan *plan) {
   double rows = (double)plan->axes[HOP_ROW].size, picks = (double)plan->axes[HOP_REDUCED].size;
   double slices = (double)plan->axes[HOP_BATCH].size * (double)plan->axes[HOP_KEPT].size;
   double capacity = (double)hop_gpu_capacity(gpu);
-  if (picks == 1 || slices * rows * picks <= capacity * 1) return scanned_sum(gpu, plan);
+  if (picks == 1 || slices * rows * picks <= capacity) return scanned_sum(gpu, plan);
 
   listing l = list_picks(gpu, plan);
   double looks = (double)l.blocks * l.threads * (double)l.share / gpu->properties.wave_size;

@@ -9,8 +9,8 @@ static const hop_kernel starts_kernel = {"hop_starts", {"entry.h", "starts.h"}, 
 static const hop_kernel sum_kernel = {
     "hop_sorted_sum", {HOP_FORMULA_FILES, "fold.h", "entry.h", "sorted_sum.h"}, true};
 
-enum { DIGIT_BITS = 8, SORT_AHEAD = 8, CLEARS = 4 };
-#define FAN 16
+enum { DIGIT_BITS = 8, SORT_AHEAD = 8, FAN = 16, CLEARS = 4 };
+
 typedef enum tasks { CHUNKS, ALL_ROWS, PICKED_ROWS } tasks;
 
 typedef struct sorting {
@@ -20,8 +20,7 @@ typedef struct sorting {
   int lanes;
   int64_t count, segments, columns, sort_blocks;
   int64_t slice_bytes; /* of a chunk's partial sums */
-  /* Where most rows are not picked, the sort's launches clear the output, a share of vectors each.
-   */
+  /* Where most rows are not picked, the sort's launches clear the output, in shares. */
   char *to_clear;
   int64_t vectors_left, share;
   /* Scratch. A pass sorts `entries` into `spare`, and the two then swap. */
@@ -64,8 +63,8 @@ static hop_status sort_step(sorting *s, int shift, bool scatters) {
     hop_put_indices(&recipe, &layout);
   }
   hop_end_part(&recipe, s->sort_blocks);
-  if (s->vectors_left)
-    put_clearing(&recipe, s, scatters ? 2 : 1); /* a scatter takes twice as long */
+  /* A scatter takes twice as long as a count. */
+  if (s->vectors_left) put_clearing(&recipe, s, scatters ? 2 : 1);
   return hop_launch(&recipe);
 }
 
@@ -91,6 +90,7 @@ static hop_status sum_step(const sorting *s, tasks kind, int levels, int64_t chu
   hop_recipe recipe;
   hop_layout layout = hop_layout_of(plan, s->lanes);
   hop_recipe_begin(&recipe, s->gpu, &sum_kernel, s->is_wide);
+  if (kind == CHUNKS) recipe.resident /= 2; /* for a whole chunk of loads at once */
   /* Most rows have few picks, so it takes more threads to keep enough loads in flight. Those fit
    * unless addresses are wide, or each lane has its own. */
   if (kind != CHUNKS && !s->is_wide && hop_access_group(&layout, plan->output, NULL) == s->lanes)
@@ -99,7 +99,7 @@ static hop_status sum_step(const sorting *s, tasks kind, int levels, int64_t chu
   HOP_PUT_CONSTANT(&recipe, "TASKS", kind);
   HOP_PUT_CONSTANT(&recipe, "TASKS_FIRST", tasks_first);
   HOP_PUT_CONSTANT(&recipe, "FAN", FAN);
-  HOP_PUT_CONSTANT(&recipe, "UNROLL", kind == CHUNKS ? 8 : 4);
+  HOP_PUT_CONSTANT(&recipe, "UNROLL", kind == CHUNKS ? FAN : 4);
   HOP_PUT_DIVISOR(&recipe, "Fastest", tasks_first ? task_count : columns, threads);
   HOP_PUT_DIVISOR(&recipe, "Rows", plan->axes[HOP_ROW].size, s->segments);
   HOP_PUT_WORD(&recipe, "threads", threads);
@@ -136,8 +136,7 @@ static hop_status sort_and_sum(sorting *s) {
   return sum_step(s, s->to_clear ? PICKED_ROWS : ALL_ROWS, levels, 1, NULL);
 }
 
-/* Writing a few rows twice costs less than a sort that nothing hides, and a search for every row.
- */
+/* Writing a few rows twice costs less than an idle memory and a search for every row. */
 static void plan_clearing(sorting *s) {
   const hop_tensor *output = s->plan->output.tensor;
   size_t bytes = hop_tensor_numel(output) * hop_dtype_size(output->dtype);
@@ -152,6 +151,15 @@ static void plan_clearing(sorting *s) {
              HOP_THREADS;
 }
 
+/* A short sort takes one block, which spares it the counting. A longer one gives each thread a
+ * few entries, but keeps its blocks few, because each reads the counts of all. */
+static int64_t sort_blocks(const hop_gpu_queue *gpu, int64_t count) {
+  const int64_t quickly_read = 32, full_block = (int64_t)HOP_THREADS * SORT_AHEAD;
+  if (count <= full_block) return 1;
+  return hop_max(hop_min(hop_divide_up(count, full_block / 4), quickly_read),
+                 hop_min(count / full_block, 2 * (int64_t)gpu->properties.multiprocessors));
+}
+
 hop_status hop_gpu_sorted_sum(hop_gpu_queue *gpu, const hop_plan *plan) {
   int64_t batches = plan->axes[HOP_BATCH].size;
   sorting s = {
@@ -162,16 +170,12 @@ hop_status hop_gpu_sorted_sum(hop_gpu_queue *gpu, const hop_plan *plan) {
       .count = batches * plan->axes[HOP_REDUCED].size,
       .segments = batches * plan->axes[HOP_ROW].size,
   };
-  if (hop_picks_are_fastest(plan) && plan->axes[HOP_KEPT].size >= HOP_THREADS) s.lanes = 4;
+  /* Lanes that lie far apart still share the entries that they look up. */
+  if (hop_picks_are_fastest(plan) && plan->axes[HOP_KEPT].size >= HOP_THREADS)
+    s.lanes = HOP_UNALIGNED_LANES;
   s.columns = hop_divide_up(plan->axes[HOP_KEPT].size, s.lanes);
   s.slice_bytes = s.columns * s.lanes * (int64_t)hop_dtype_size(hop_result_node(plan)->type);
-  /* A short sort takes one block, which spares it the counting. Otherwise spans are short, though
-   * blocks stay few because each reads the counts of all. */
-  s.sort_blocks = s.count <= (int64_t)HOP_THREADS * SORT_AHEAD
-                      ? 1
-                      : hop_max(hop_min(hop_divide_up(s.count, 2 * (int64_t)HOP_THREADS), 32),
-                                hop_min(s.count / HOP_THREADS / SORT_AHEAD,
-                                        2 * (int64_t)gpu->properties.multiprocessors));
+  s.sort_blocks = sort_blocks(gpu, s.count);
   plan_clearing(&s);
 
   int64_t word = s.is_wide ? 8 : 4, bytes = 0;

@@ -17,7 +17,9 @@ struct Float16 {
 struct Bfloat16 {
   typedef u16 Bits;
   static DEV float value(u16 bits) { return bit_cast<float>((u32)bits << 16); }
-  template <class T> static DEV u16 bits(T value) { return bfloat16_bits(before_16_bits(value)); }
+  template <class T> static DEV u16 bits(T value) {
+    return rounded_to_bfloat16(before_16_bits(value));
+  }
 };
 struct Float32 {
   typedef u32 Bits;

@@ -18,6 +18,17 @@ template <class To, class From> DEV To bit_cast(From from) { return __builtin_bi
 DEV u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 DEV u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 
+DEV u16 bfloat16_bits(float value); // in numeric.h
+DEV u16 rounded_to_bfloat16(float value) {
+#if __CUDA_ARCH__ >= 800
+  u16 bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+#else
+  return bfloat16_bits(value);
+#endif
+}
+
 // A NaN wins. Recent NVIDIA cards have an instruction for that.
 template <bool GREATER, class T> DEV T extreme(T a, T b) {
 #if __CUDA_ARCH__ >= 800

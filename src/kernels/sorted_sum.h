@@ -46,10 +46,7 @@ DEV bool find_range(const Args &args, Index task, Index &low, Index &high, Index
     if ((task && before == segment) || segment == P::segments(args)) return false;
     low = task;
     high = task + 1;
-    if (after > segment) return true;
-    Index reach = 2;
-    while (task + reach <= last && entries[task + reach].segment == segment) reach *= 4;
-    high = first_from(entries, segment + 1, high, at_most(task + reach, last + 1));
+    if (after == segment) high = first_from<8>(entries, segment + 1, high, P::count(args));
     return true;
   }
 }
@@ -83,8 +80,9 @@ template <class P> DEV void run(const Args &args, Index block) {
   Index chunks = P::count(args);
   for (Index level = 1; low < high; level++) {
     ends = peel<P::FAN>(low, high, level == P::levels(args));
-    for (Index first = 0; first < ends.count; first += 4) {
-      UNROLLED (i, 4) {
+    constexpr int AHEAD = least(P::UNROLL, 256 / sizeof(Partial));
+    for (Index first = 0; first < ends.count; first += AHEAD) {
+      UNROLLED (i, AHEAD) {
         Partial partial = partials[ends[at_most(first + i, ends.count - 1)] * P::columns(args)];
         UNROLLED (lane, Site::LANES) {
           totals.at[lane].join(first + i < ends.count ? partial.totals.at[lane] : P::Total::none());

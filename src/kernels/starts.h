@@ -2,5 +2,5 @@
 template <class P> DEV void run(const Args &args, Index block) {
   Index segment = block * THREADS + threadIdx.x;
   if (segment <= P::segments(args))
-    P::starts(args)[segment] = first_from(P::entries(args), segment, 0, P::count(args));
+    P::starts(args)[segment] = first_from<2>(P::entries(args), segment, 0, P::count(args));
 }

@@ -1,0 +1,21 @@
+/* How a map's points are dealt to threads. kernels/map.h describes the ways. */
+#ifndef HOP_GPU_DEAL_H
+#define HOP_GPU_DEAL_H
+
+#include "gpu/layout.h"
+
+enum { HOP_TILE_WIDTH = 64 };
+
+typedef struct hop_deal {
+  const hop_plan *plan;
+  int lanes;
+  int vectors; /* the sites that a thread takes */
+  bool is_stacked;
+  int tile_height; /* 0 for no tiles */
+  bool is_small;   /* whether it would end sooner in smaller blocks */
+} hop_deal;
+
+/* May reorder the plan's axes. */
+hop_deal hop_choose_deal(const hop_gpu_queue *gpu, hop_plan *plan);
+
+#endif
