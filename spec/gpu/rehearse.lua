@@ -3,6 +3,7 @@ local Trial = require "spec.gpu.trial"
 local cases = require "spec.gpu.cases"
 local core = require "hop.core"
 local dtypes = require "hop.check.dtypes"
+local hop = require "hop"
 local json = require "dkjson"
 local launches = require "spec.gpu.launches"
 
@@ -27,12 +28,19 @@ for _, case in ipairs(cases.all(cases.CARD_SCALE)) do
     collectgarbage()
   end
 end
-calls[#calls + 1] = {
-  name = "the timer's delay",
-  dtype = "no dtype",
-  reaches = "delay",
-  launches = launches.of(function()
-    core.start_timer("gpu", 1)
-  end),
-}
+
+-- These are no cases, since the CPU has no result for them, or none in time.
+local function add(name, reaches, f)
+  calls[#calls + 1] = { name = name, dtype = "uint8", reaches = reaches, launches = launches.of(f) }
+end
+add("the timer's delay", "delay", function()
+  core.start_timer("gpu", 1)
+end)
+add("2^32 points in one cell", "reduce, wide indices", function()
+  hop.empty({ 1 }, { dtype = "uint8" }):expand({ 1 << 32 }):amax({ count = true })
+end)
+add("more threads than a grid holds", "map, wide indices, pieces", function()
+  hop.empty({ (1 << 34) + 9 }, { dtype = "uint8" })["1:"]:fill(1)
+end)
+
 print(json.encode(calls))
