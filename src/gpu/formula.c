@@ -166,19 +166,18 @@ static const struct {
 static void put_operation(hop_recipe *recipe, const hop_plan *plan, const hop_node *node) {
   const char *expression = operations[node->operation].expression;
   const int arguments[] = {node->a, node->b, node->c};
-  const int *end = arguments + operations[node->operation].arguments;
+  int count = (int)hop_min(operations[node->operation].arguments, sizeof arguments / sizeof(int));
   HOP_PUT(recipe, "each(site, [&](");
-  for (const int *argument = arguments; argument < end; argument++) {
-    put_type(recipe, plan->nodes[*argument].type);
-    HOP_PUT(recipe, argument + 1 < end ? " %c, " : " %c) -> ", 'a' + (int)(argument - arguments));
+  for (int i = 0; i < count; i++) {
+    put_type(recipe, plan->nodes[arguments[i]].type);
+    HOP_PUT(recipe, i + 1 < count ? " %c, " : " %c) -> ", 'a' + i);
   }
   put_type(recipe, node->type);
   HOP_PUT(recipe, " { return ");
   HOP_PUT(recipe, expression,
           strchr(expression, '%') ? hop_add_bits(recipe, node->number.integer) : 0);
   HOP_PUT(recipe, "; }");
-  for (const int *argument = arguments; argument < end; argument++)
-    HOP_PUT(recipe, ", n%d", *argument);
+  for (int i = 0; i < count; i++) HOP_PUT(recipe, ", n%d", arguments[i]);
   HOP_PUT(recipe, ")");
 }
 

@@ -74,7 +74,7 @@ hop_status hop_gpu_map(hop_gpu_queue *gpu, hop_plan *const *plans, int count) {
   if (is_small) recipe.threads /= 2;
   if (is_stacked) recipe.resident /= 2;
   /* A second result is the smaller, and its blocks go first to hide behind the others. */
-  for (int i = count - 1; i >= 0; i--) {
+  for (int i = count; i-- > 0;) {
     int64_t size = plans[i]->axes[HOP_KEPT].size, whole = size - size % deals[i].lanes;
     if (whole < size) put_part(&recipe, &(hop_deal){plans[i], 1, .vectors = 1}, whole, size);
     put_part(&recipe, &deals[i], 0, whole);
