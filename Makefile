@@ -36,8 +36,10 @@ test: all
 	$(BUSTED) --exclude-tags=toolchain $(SPECS)
 
 # ASan has to be in the stock Lua from its start. LD_PRELOAD would reach every child process too.
+# GCC 12's leak check misreads thread-local storage that lies 16 bytes into a page, and crashes.
 test-sanitized:
-	ASAN_OPTIONS=allocator_may_return_null=1:verify_asan_link_order=0 UBSAN_OPTIONS=print_stacktrace=1 \
+	ASAN_OPTIONS=allocator_may_return_null=1:verify_asan_link_order=0:intercept_tls_get_addr=0 \
+	  UBSAN_OPTIONS=print_stacktrace=1 \
 	  LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.supp:print_suppressions=0 \
 	  $(MAKE) test $(SANITIZED) \
 	  SPEC_LUA="ld.so --preload $$($(CC) -print-file-name=libasan.so) $$(command -v $(LUA))"
