@@ -70,6 +70,8 @@ static reduction choose_reduction(const hop_gpu_queue *gpu, hop_plan *plan) {
   hop_operand lead = plan->pieces[0].source;
   int64_t kept = plan->axes[HOP_KEPT].size, reduced = plan->axes[HOP_REDUCED].size;
   int64_t wanted = hop_divide_up(kept * reduced, one_block_each(gpu) * DEPTH);
+  /* Eight lanes of 64-bit totals would not fit in registers. */
+  if (hop_result_node(plan)->type != HOP_FLOAT32) wanted = hop_min(wanted, HOP_MAX_LANES / 2);
   int aligned = hop_choose_lanes(plan, lead, wanted);
   if (plan->role[plan->rank - 1] == HOP_KEPT) return across(gpu, plan, aligned);
   if (reduced > DEPTH || aligned > 1 || kept < hop_gpu_capacity(gpu))
