@@ -236,6 +236,7 @@ void mock_run_grid(const mock_kernel *launched, unsigned blocks, unsigned block_
     run_block(block_threads);
   }
   alarm(0);
+  mock_deliver_all_stores();
   mock_close_memory();
   kernel = NULL;
 }

@@ -126,6 +126,20 @@ describe("the test runtime", function()
     )
   end)
 
+  it("hides an atomic store from the first load, and from no later one", function()
+    local body = [[
+      auto words = (unsigned long long *)out;
+      if (!blockIdx.x) {
+        words[0] = words[1] = 1;
+        __atomic_store_n(words, 2, __ATOMIC_RELAXED);
+        __atomic_store_n(words + 1, 3, __ATOMIC_RELAXED);
+      } else {
+        for (int i = 4; i < 6; i++) out[i] = __atomic_load_n(words, __ATOMIC_RELAXED);
+      }]]
+    local words = probe(body, { blocks = 2, threads = 1 }).words
+    assert.same({ 2, 0, 3, 0, 1, 2 }, { table.unpack(words, 1, 6) })
+  end)
+
   it("fills fresh device memory, and each block's shared memory, with junk", function()
     assert.is_true(math.abs(probe("").words[256]) > 2 ^ 24)
     local result = probe("out[thread] = shared[thread]; shared[thread] = 0;", { blocks = 2 })

@@ -20,6 +20,8 @@ typedef struct mock_signature {
 void mock_barrier(void);
 unsigned long long mock_shuffle_xor(unsigned long long value, int partner_xor);
 unsigned long long mock_ballot(int vote);
+void mock_store_late(unsigned long long *word, unsigned long long value);
+void mock_deliver_store(unsigned long long *word);
 unsigned long long mock_nanoseconds(void);
 
 #endif

@@ -55,6 +55,19 @@ template <class T, class U> inline T atomicAdd(T *address, U value) {
   return old;
 }
 
+// See atomics.c. Each touches the word here, where accesses are checked.
+#define __atomic_load_n(word, order) mock_load(word)
+#define __atomic_store_n(word, value, order) mock_store(word, value)
+inline unsigned long long mock_load(unsigned long long *word) {
+  unsigned long long seen = *word;
+  mock_deliver_store(word);
+  return seen;
+}
+inline void mock_store(volatile unsigned long long *word, unsigned long long value) {
+  *word = *word;
+  mock_store_late((unsigned long long *)word, value);
+}
+
 #define MOCK_MATH(name)                                                                            \
   extern "C" double name(double);                                                                  \
   extern "C" float name##f(float);                                                                 \
