@@ -107,6 +107,13 @@ describe("a bad index #kernels", function()
     trial:check_guards()
   end
 
+  it("is told from a good one on an axis of more than 2^32, even if nothing moves", function()
+    local length = (1 << 32) + 5
+    local params = hop.empty({ length, 0 })
+    assert.same({ {}, {} }, params:gather({ length - 1, -length }):totable())
+    expect.refuses("gather", { "index " .. length, "length " .. length }, params, { length })
+  end)
+
   for _, case in ipairs(cases.all(scale)) do
     if case.op == "gather" or case.op == "gather_backward" then
       it("is reported, and spares the guards: " .. case.name, function()
