@@ -26,7 +26,7 @@ enum {
 /* A skeleton's device source. */
 typedef struct hop_kernel {
   const char *name;
-  const char *files[9]; /* in src/kernels, after prelude.h */
+  const char *files[10]; /* in src/kernels, after prelude.h */
   bool uses_waves;
 } hop_kernel;
 

@@ -88,10 +88,10 @@ static int64_t part_count(const hop_gpu_queue *gpu, const reduction *r, int64_t 
   if (r->fits_a_block || r->length <= r->team * hop_max(r->depth, DEPTH) ||
       tiles >= 2 * multiprocessors)
     return 1;
-  /* Half of the device, or all of it while each thread keeps several rounds of loads. */
-  int64_t rounds = hop_divide_up(r->length, (int64_t)r->team * r->depth);
-  int64_t all = hop_divide_up(hop_gpu_capacity(gpu) / HOP_THREADS, tiles);
-  return hop_max(hop_min(rounds, hop_divide_up(all, 2)), hop_min(rounds / 2, all));
+  /* Every part must be collected. A team that fills its block keeps enough in flight with fewer. */
+  int64_t blocks = (r->team == HOP_THREADS ? 2 : 4) * multiprocessors;
+  return hop_min(hop_divide_up(r->length, (int64_t)r->team * r->depth),
+                 (blocks + tiles / 2) / tiles);
 }
 
 /* Rounds of loads are as few and as even as registers allow. */

@@ -4,10 +4,10 @@
 #include "gpu/skeletons.h"
 
 static const hop_kernel sort_kernel = {
-    "hop_sort", {HOP_FORMULA_FILES, "fold.h", "wave.h", "entry.h", "sort.h"}, true};
+    "hop_sort", {HOP_FORMULA_FILES, "fold.h", "wave.h", "entry.h", "sort.h", "clear.h"}, true};
 static const hop_kernel starts_kernel = {"hop_starts", {"entry.h", "starts.h"}, false};
 static const hop_kernel sum_kernel = {
-    "hop_sorted_sum", {HOP_FORMULA_FILES, "fold.h", "entry.h", "sorted_sum.h"}, true};
+    "hop_sorted_sum", {HOP_FORMULA_FILES, "fold.h", "entry.h", "sorted_sum.h", "clear.h"}, true};
 
 enum { DIGIT_BITS = 8, SORT_AHEAD = 8, FAN = 16, CLEARS = 4 };
 
@@ -18,17 +18,18 @@ typedef struct sorting {
   const hop_plan *plan;
   bool is_wide;
   int lanes;
+  int passes, levels; /* of the sort, and of chunks */
   int64_t count, segments, columns, sort_blocks;
   int64_t slice_bytes; /* of a chunk's partial sums */
-  /* Where most rows are not picked, the sort's launches clear the output, in shares. */
+  /* Where most rows are not picked, each launch but the last clears a share of the output. */
   char *to_clear;
   int64_t vectors_left, share;
   /* Scratch. A pass sorts `entries` into `spare`, and the two then swap. */
   char *entries, *spare, *counts, *starts, *partials;
 } sorting;
 
-static void put_clearing(hop_recipe *recipe, sorting *s, int shares) {
-  int64_t vectors = hop_min(shares * s->share, s->vectors_left);
+static void put_clearing(hop_recipe *recipe, sorting *s) {
+  int64_t vectors = hop_min(s->share, s->vectors_left);
   hop_begin_part(recipe);
   HOP_PUT_CONSTANT(recipe, "CLEARS", CLEARS);
   HOP_PUT_POINTER(recipe, "Pack<u32, 4>", "vectors", s->to_clear);
@@ -63,8 +64,7 @@ static hop_status sort_step(sorting *s, int shift, bool scatters) {
     hop_put_indices(&recipe, &layout);
   }
   hop_end_part(&recipe, s->sort_blocks);
-  /* A scatter takes twice as long as a count. */
-  if (s->vectors_left) put_clearing(&recipe, s, scatters ? 2 : 1);
+  if (s->vectors_left) put_clearing(&recipe, s);
   return hop_launch(&recipe);
 }
 
@@ -82,7 +82,7 @@ static hop_status find_starts(const sorting *s) {
 
 /* Chunks of `chunk` entries go to `sums`, and rows to the output. `levels` of shorter chunks have
  * been summed. */
-static hop_status sum_step(const sorting *s, tasks kind, int levels, int64_t chunk, char *sums) {
+static hop_status sum_step(sorting *s, tasks kind, int levels, int64_t chunk, char *sums) {
   const hop_plan *plan = s->plan;
   int64_t columns = s->columns, task_count = kind == ALL_ROWS ? s->segments : s->count / chunk;
   int64_t threads = task_count * columns;
@@ -96,6 +96,7 @@ static hop_status sum_step(const sorting *s, tasks kind, int levels, int64_t chu
   if (kind != CHUNKS && !s->is_wide && hop_access_group(&layout, plan->output, NULL) == s->lanes)
     recipe.resident += HOP_THREADS;
   hop_begin_part(&recipe);
+  HOP_PUT_CONSTANT(&recipe, "CLEARS", 0);
   HOP_PUT_CONSTANT(&recipe, "TASKS", kind);
   HOP_PUT_CONSTANT(&recipe, "TASKS_FIRST", tasks_first);
   HOP_PUT_CONSTANT(&recipe, "FAN", FAN);
@@ -115,11 +116,12 @@ static hop_status sum_step(const sorting *s, tasks kind, int levels, int64_t chu
   hop_put_space(&recipe, &layout);
   hop_put_formula(&recipe, &layout);
   hop_end_part(&recipe, hop_divide_up(threads, HOP_THREADS));
+  if (s->vectors_left) put_clearing(&recipe, s);
   return hop_launch(&recipe);
 }
 
 static hop_status sort_and_sum(sorting *s) {
-  for (int shift = 0; s->segments >> shift; shift += DIGIT_BITS) {
+  for (int shift = 0; shift < s->passes * DIGIT_BITS; shift += DIGIT_BITS) {
     if (s->sort_blocks > 1) HOP_TRY(sort_step(s, shift, false));
     HOP_TRY(sort_step(s, shift, true));
     char *sorted = s->spare;
@@ -127,13 +129,13 @@ static hop_status sort_and_sum(sorting *s) {
     s->entries = sorted;
   }
   if (!s->to_clear) HOP_TRY(find_starts(s));
-  int levels = 0;
   char *sums = s->partials;
-  for (int64_t chunk = FAN; 2 * chunk < s->plan->axes[HOP_REDUCED].size; chunk *= FAN) {
-    HOP_TRY(sum_step(s, CHUNKS, levels++, chunk, sums));
+  int64_t chunk = FAN;
+  for (int level = 0; level < s->levels; level++, chunk *= FAN) {
+    HOP_TRY(sum_step(s, CHUNKS, level, chunk, sums));
     sums += s->count / chunk * s->slice_bytes;
   }
-  return sum_step(s, s->to_clear ? PICKED_ROWS : ALL_ROWS, levels, 1, NULL);
+  return sum_step(s, s->to_clear ? PICKED_ROWS : ALL_ROWS, s->levels, 1, NULL);
 }
 
 /* Writing a few rows twice costs less than an idle memory and a search for every row. */
@@ -144,11 +146,10 @@ static void plan_clearing(sorting *s) {
   if (4 * s->count > s->segments || !hop_tensor_is_contiguous(output) ||
       ((uintptr_t)data | bytes) % HOP_WIDEST_ACCESS)
     return;
-  int64_t passes = hop_divide_up(64 - __builtin_clzll(s->segments), DIGIT_BITS);
+  int64_t shares = s->passes * (s->sort_blocks > 1 ? 2 : 1) + s->levels;
   s->to_clear = data;
   s->vectors_left = (int64_t)bytes / HOP_WIDEST_ACCESS;
-  s->share = hop_divide_up(s->vectors_left, passes * (s->sort_blocks > 1 ? 3 : 2) * HOP_THREADS) *
-             HOP_THREADS;
+  s->share = hop_divide_up(s->vectors_left, shares * HOP_THREADS) * HOP_THREADS;
 }
 
 /* A short sort takes one block, which spares it the counting. A longer one gives each thread a
@@ -176,6 +177,8 @@ hop_status hop_gpu_sorted_sum(hop_gpu_queue *gpu, const hop_plan *plan) {
   s.columns = hop_divide_up(plan->axes[HOP_KEPT].size, s.lanes);
   s.slice_bytes = s.columns * s.lanes * (int64_t)hop_dtype_size(hop_result_node(plan)->type);
   s.sort_blocks = sort_blocks(gpu, s.count);
+  s.passes = (int)hop_divide_up(64 - __builtin_clzll(s.segments), DIGIT_BITS);
+  for (int64_t chunk = FAN; 2 * chunk < plan->axes[HOP_REDUCED].size; chunk *= FAN) s.levels++;
   plan_clearing(&s);
 
   int64_t word = s.is_wide ? 8 : 4, bytes = 0;

@@ -33,8 +33,7 @@ template <class P> DEV void map_sites(const Args &args, Index block) {
 
 template <class P> DEV auto site_at(const Args &args, Index row, Index column) {
   typename P::Site site;
-  site.template locate<typename P::Kept>(args, at_most(row, P::rows(args) - 1) * P::columns(args));
-  column = at_most(column, P::columns(args) - 1);
+  site.template locate<typename P::Kept>(args, row * P::columns(args));
   site.start[0][P::Site::AXES - 1] = column;
   site.position += column;
   return site;
@@ -54,7 +53,8 @@ template <class P> DEV void map_tile(const Args &args, Index block) {
   typename P::Loaded loaded[P::VECTORS];
   u32 down = threadIdx.x % HEIGHT, along = threadIdx.x / HEIGHT;
   UNROLLED (v, P::VECTORS) {
-    sites[v] = site_at<P>(args, top + down, left + along + v * (THREADS / HEIGHT));
+    Index column = at_most(left + along + v * (THREADS / HEIGHT), P::columns(args) - 1);
+    sites[v] = site_at<P>(args, at_most(top + down, P::rows(args) - 1), column);
     loaded[v] = P::load(args, sites[v], check);
   }
   UNROLLED (v, P::VECTORS)

@@ -52,7 +52,7 @@ DEV Index sum_before(Index value) {
   return before;
 }
 
-template <class P> DEV void sort(const Args &args, Index block) {
+template <class P> DEV void work(const Args &args, Index block) {
   __shared__ Index tallies[WAVES][DIGITS];
   Index *tally = tallies[threadIdx.x / WAVE];
   u32 own_digit = threadIdx.x, lane = threadIdx.x % WAVE;
@@ -98,17 +98,5 @@ template <class P> DEV void sort(const Args &args, Index block) {
       if (exists && !rank) tally[digit] = first + lane_count(alike);
       wave_barrier();
     });
-  }
-}
-
-// A short sort leaves the memory idle, so a launch can have a part that CLEARS some of the output.
-template <class P> DEV void run(const Args &args, Index block) {
-  if constexpr (P::CLEARS > 0) {
-    UNROLLED (i, P::CLEARS) {
-      Index vector = (block * P::CLEARS + i) * THREADS + threadIdx.x;
-      store_if(vector < P::count(args), P::vectors(args) + at_most(vector, P::count(args)), {});
-    }
-  } else {
-    sort<P>(args, block);
   }
 }

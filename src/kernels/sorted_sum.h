@@ -51,7 +51,7 @@ DEV bool find_range(const Args &args, Index task, Index &low, Index &high, Index
   }
 }
 
-template <class P> DEV void run(const Args &args, Index block) {
+template <class P> DEV void work(const Args &args, Index block) {
   typedef typename P::Site Site;
   typedef Values<typename P::Total, Site::LANES> Totals;
   struct alignas(least(sizeof(Totals), 16)) Partial {
