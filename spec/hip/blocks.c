@@ -117,7 +117,15 @@ static void wait_for_others(thread_state state, void **frame, uint64_t offered) 
   switch_fiber(running->fiber, &scheduler);
 }
 
-void mock_barrier(void) { wait_for_others(AT_BARRIER, __builtin_frame_address(0), 0); }
+void mock_barrier(void) {
+  mock_note_barrier(here->thread.x);
+  wait_for_others(AT_BARRIER, __builtin_frame_address(0), 0);
+}
+
+void mock_wave_barrier(void) {
+  mock_note_wave_barrier(here->thread.x);
+  wait_for_others(AT_EXCHANGE, __builtin_frame_address(0), 0);
+}
 
 unsigned long long mock_shuffle_xor(unsigned long long value, int partner_xor) {
   if ((unsigned)partner_xor >= wave_size)
@@ -132,27 +140,35 @@ unsigned long long mock_ballot(int vote) {
 }
 
 #ifdef MOCK_CHECKED
-/* ASan calls these before each access of a kernel (see `compile`). Its own shadow guards local and
- * shared arrays; any other address must be memory that the device may use. */
-#define CHECK_ACCESS(name, parameters, arguments, bytes)                                           \
+/* ASan guards local and shared arrays; any other address must be memory that the device may use. */
+static bool is_for_asan(const char *address, size_t bytes, bool writes) {
+  if (on_own_stack(address)) return true;
+  if (!in_own_library(address)) {
+    mock_open_memory(kernel->device, address, bytes);
+    return false;
+  }
+  const char *shared = kernel->signature.shared;
+  if (address >= shared) mock_note_shared_use(here->thread.x, address - shared, bytes, writes);
+  return true;
+}
+
+/* A kernel calls these before each access (see `compile`). */
+#define CHECK_ACCESS(name, parameters, arguments, bytes, writes)                                   \
   void __asan_##name parameters;                                                                   \
   void __wrap___asan_##name parameters;                                                            \
   void __wrap___asan_##name parameters {                                                           \
-    if (on_own_stack(address) || in_own_library(address))                                          \
-      __asan_##name arguments;                                                                     \
-    else                                                                                           \
-      mock_open_memory(kernel->device, address, bytes);                                            \
+    if (is_for_asan(address, bytes, writes)) __asan_##name arguments;                              \
   }
 #define CHECK_ACCESSES_OF(bytes)                                                                   \
-  CHECK_ACCESS(load##bytes, (void *address), (address), bytes)                                     \
-  CHECK_ACCESS(store##bytes, (void *address), (address), bytes)
+  CHECK_ACCESS(load##bytes, (void *address), (address), bytes, false)                              \
+  CHECK_ACCESS(store##bytes, (void *address), (address), bytes, true)
 CHECK_ACCESSES_OF(1)
 CHECK_ACCESSES_OF(2)
 CHECK_ACCESSES_OF(4)
 CHECK_ACCESSES_OF(8)
 CHECK_ACCESSES_OF(16)
-CHECK_ACCESS(loadN, (void *address, size_t bytes), (address, bytes), bytes)
-CHECK_ACCESS(storeN, (void *address, size_t bytes), (address, bytes), bytes)
+CHECK_ACCESS(loadN, (void *address, size_t bytes), (address, bytes), bytes, false)
+CHECK_ACCESS(storeN, (void *address, size_t bytes), (address, bytes), bytes, true)
 #endif
 
 /* ---- Scheduling ---- */
@@ -200,6 +216,7 @@ static void spoil_shared_memory(void) {
 static void run_block(unsigned count) {
   unsigned waves = (count + wave_size - 1) / wave_size;
   spoil_shared_memory();
+  mock_watch_block(count, wave_size);
   for (unsigned i = 0; i < count; i++) threads[i].state = READY;
   for (const thread *waiting = threads; waiting;) {
     bool backwards = toss_coin();

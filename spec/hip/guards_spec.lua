@@ -83,30 +83,32 @@ describe("the test runtime", function()
 
   describe("with barriers", function()
     -- Each block counts the values that arrive intact, in two rounds through one shared array.
-    local function intact_values(after_write, after_read)
+    local function exchange(partner_xor, after_write, after_read)
       local body = [[
         if (blockIdx.x == 0) out[thread] = 0;
         for (int round = 0; round < 2; round++) {
           shared[thread] = round;
           %s
-          out[thread] += shared[255 - thread] == round;
+          out[thread] += shared[thread ^ %d] == round;
           %s
         }]]
-      return probe(body:format(after_write, after_read), { blocks = 8 }).words
+      return body:format(after_write, partner_xor, after_read), { blocks = 8 }
     end
-    local BARRIER, ALL = "__syncthreads();", words_from(function()
-      return 16
+    local BARRIER, WAVE_BARRIER = "__syncthreads();", "__builtin_amdgcn_wave_barrier();"
+
+    it("passes values between waves, and within one", function()
+      local all = words_from(function()
+        return 16
+      end)
+      assert.same(all, probe(exchange(255, BARRIER, BARRIER)).words)
+      assert.same(all, probe(exchange(31, WAVE_BARRIER, WAVE_BARRIER)).words)
     end)
 
-    it("passes values between waves", function()
-      assert.same(ALL, intact_values(BARRIER, BARRIER))
-    end)
-
-    it("spoils results if either barrier is missing", function()
-      for _, words in ipairs({ intact_values("", BARRIER), intact_values(BARRIER, "") }) do
-        assert.equal(256, #words)
-        assert.are_not.same(ALL, words)
-      end
+    it("stops a race if either barrier is missing or too weak", function()
+      assert_stops("race for shared memory", exchange(255, "", BARRIER))
+      assert_stops("race for shared memory", exchange(255, BARRIER, ""))
+      assert_stops("race for shared memory", exchange(255, BARRIER, WAVE_BARRIER))
+      assert_stops("race for shared memory", exchange(31, WAVE_BARRIER, "__ballot(1);"))
     end)
 
     it("stops threads that part ways", function()

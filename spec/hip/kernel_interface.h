@@ -18,6 +18,7 @@ typedef struct mock_signature {
 } mock_signature;
 
 void mock_barrier(void);
+void mock_wave_barrier(void);
 unsigned long long mock_shuffle_xor(unsigned long long value, int partner_xor);
 unsigned long long mock_ballot(int vote);
 void mock_store_late(unsigned long long *word, unsigned long long value);

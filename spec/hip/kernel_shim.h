@@ -36,7 +36,7 @@ static mock_position mock_here __attribute__((section(".data")));
 #define __popc __builtin_popcount
 #define __popcll __builtin_popcountll
 #define __builtin_amdgcn_fence(order, scope)
-#define __builtin_amdgcn_wave_barrier() mock_ballot(0)
+#define __builtin_amdgcn_wave_barrier mock_wave_barrier
 #define clock64() ((long long)mock_nanoseconds())
 
 inline unsigned __shfl_xor(unsigned value, int partner_xor) {
@@ -48,10 +48,14 @@ inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b)
   return (unsigned __int128)a * b >> 64;
 }
 
-// A thread runs undisturbed until it waits, so plain accesses are atomic and ordered.
+// A thread runs undisturbed until it waits, so plain accesses are atomic and ordered. The
+// write goes unchecked, so that additions count as reads and do not race with each other.
+template <class T> __attribute__((no_sanitize("address"))) void mock_write(T *address, T value) {
+  *address = value;
+}
 template <class T, class U> inline T atomicAdd(T *address, U value) {
   T old = *address;
-  *address = old + value;
+  mock_write<T>(address, old + value);
   return old;
 }
 

@@ -67,6 +67,13 @@ void *mock_open_kernel(const char *source);
 
 void mock_deliver_all_stores(void);
 
+/* ---- races.c ---- */
+
+void mock_watch_block(unsigned threads, unsigned threads_in_a_wave);
+void mock_note_barrier(unsigned thread);
+void mock_note_wave_barrier(unsigned thread);
+void mock_note_shared_use(unsigned thread, size_t offset, size_t bytes, bool writes);
+
 /* ---- blocks.c ---- */
 
 typedef struct mock_kernel {
