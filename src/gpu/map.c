@@ -24,6 +24,7 @@ static int64_t put_stacks(hop_recipe *recipe, const hop_deal *deal, int64_t end)
   int64_t layers = hop_divide_up(deal->plan->length[0], deal->vectors);
   if (layer_size % deal->lanes) layers = hop_divide_up(layers, deal->lanes) * deal->lanes;
   int64_t stacks = layers * layer_size / deal->lanes;
+  HOP_PUT_CONSTANT(recipe, "GUARDED", true);
   HOP_PUT_WORD(recipe, "count", stacks);
   HOP_PUT_WORD(recipe, "layers", layers);
   HOP_PUT_WORD(recipe, "stride", layers * layer_size);
@@ -33,8 +34,10 @@ static int64_t put_stacks(hop_recipe *recipe, const hop_deal *deal, int64_t end)
 
 static int64_t put_sites(hop_recipe *recipe, const hop_deal *deal, int64_t points) {
   int64_t sites = points / deal->lanes;
-  HOP_PUT_WORD(recipe, "count", sites);
-  return hop_divide_up(sites, (int64_t)deal->vectors * recipe->threads);
+  int64_t per_block = (int64_t)deal->vectors * recipe->threads;
+  HOP_PUT_CONSTANT(recipe, "GUARDED", sites % per_block != 0);
+  if (sites % per_block) HOP_PUT_WORD(recipe, "count", sites);
+  return hop_divide_up(sites, per_block);
 }
 
 /* Covers the points from `start` up to `end`. */
@@ -73,11 +76,10 @@ hop_status hop_gpu_map(hop_gpu_queue *gpu, hop_plan *const *plans, int count) {
   hop_recipe_begin(&recipe, gpu, &kernel, is_wide);
   if (is_small) recipe.threads /= 2;
   if (is_stacked) recipe.resident /= 2;
-  /* A second result is the smaller, and its blocks go first to hide behind the others. */
-  for (int i = count; i-- > 0;) {
+  for (int i = 0; i < count; i++) {
     int64_t size = plans[i]->axes[HOP_KEPT].size, whole = size - size % deals[i].lanes;
-    if (whole < size) put_part(&recipe, &(hop_deal){plans[i], 1, .vectors = 1}, whole, size);
     put_part(&recipe, &deals[i], 0, whole);
+    if (whole < size) put_part(&recipe, &(hop_deal){plans[i], 1, .vectors = 1}, whole, size);
   }
   return hop_launch(&recipe);
 }

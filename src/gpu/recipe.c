@@ -13,17 +13,17 @@ void hop_recipe_begin(hop_recipe *recipe, hop_gpu_queue *gpu, const hop_kernel *
   recipe->checking_op = NULL;
   recipe->part_count = recipe->argument_bytes = 0;
   recipe->line_count = 1; /* the first declares the arguments, once they are known */
-  recipe->blocks = 0;
 }
 
 void hop_begin_part(hop_recipe *recipe) {
+  if (recipe->part_count)
+    recipe->first_block_slot[recipe->part_count - 1] = hop_add_word(recipe, 0);
   HOP_PUT(recipe, "\nstruct Part%d {\n", recipe->part_count);
 }
 
 void hop_end_part(hop_recipe *recipe, int64_t blocks) {
   HOP_PUT(recipe, "};\n");
-  recipe->first_block[recipe->part_count++] = recipe->blocks;
-  recipe->blocks += blocks;
+  recipe->blocks[recipe->part_count++] = blocks;
 }
 
 int hop_add_bits(hop_recipe *recipe, uint64_t bits) {
@@ -63,18 +63,24 @@ int hop_add_divisor(hop_recipe *recipe, int64_t divisor, int words) {
   return slot;
 }
 
+static void set_word(hop_recipe *recipe, size_t slot, int64_t word) {
+  memcpy(recipe->arguments + slot * recipe->word_bytes, &word, recipe->word_bytes);
+}
+
 /* Returns the slot for the number of a launch's first block, if it is `in_pieces`. */
-static int finish_source(hop_recipe *recipe, bool in_pieces) {
+static int finish_source(hop_recipe *recipe, int64_t blocks, bool in_pieces) {
   HOP_PUT(recipe, "\nDEV void run_part(const Args &args, Index block) {\n");
-  int first_block = in_pieces ? hop_add_word(recipe, 0) : 0;
+  int first_block = in_pieces ? hop_add_word(recipe, 0) : 0, last = recipe->part_count - 1;
   if (in_pieces) HOP_PUT(recipe, "  block += args.word[%d];\n", first_block);
-  for (int part = recipe->part_count - 1; part > 0; part--) {
-    int slot = hop_add_word(recipe, recipe->first_block[part]);
+  for (int part = 0; part < last; part++) {
+    int slot = recipe->first_block_slot[part];
+    blocks -= recipe->blocks[part];
+    set_word(recipe, slot, blocks);
     HOP_PUT(recipe,
             "  if (block >= args.word[%d]) return run<Part%d>(args, block - args.word[%d]);\n",
             slot, part, slot);
   }
-  HOP_PUT(recipe, "  run<Part0>(args, block);\n}\n");
+  HOP_PUT(recipe, "  run<Part%d>(args, block);\n}\n", last);
 
   /* Last, where a kernel that meets no bad index never looks. */
   int fault = 0;
@@ -100,16 +106,17 @@ hop_status hop_launch(hop_recipe *recipe) {
   hop_gpu_queue *gpu = recipe->gpu;
   /* HIP refuses 2^32 threads. A thousand times what runs at once hides the cost of a launch. */
   int64_t piece = hop_min(hop_gpu_capacity(gpu) * 1024, INT32_MAX) / recipe->threads;
-  size_t first_block = finish_source(recipe, recipe->blocks > piece);
+  int64_t blocks = 0;
+  for (int part = 0; part < recipe->part_count; part++) blocks += recipe->blocks[part];
+  int first_block = finish_source(recipe, blocks, blocks > piece);
   void *function;
   HOP_TRY(hop_gpu_activate(gpu));
   HOP_TRY(hop_find_kernel(recipe, &function));
-  for (int64_t first = 0; first < recipe->blocks; first += piece) {
-    if (first)
-      memcpy(recipe->arguments + first_block * recipe->word_bytes, &first, recipe->word_bytes);
-    int error = gpu->runtime->launch(function, hop_min(recipe->blocks - first, piece), 1, 1,
-                                     recipe->threads, 1, 1, 0, gpu->queue.stream,
-                                     (void *[]){recipe->arguments}, NULL);
+  for (int64_t first = 0; first < blocks; first += piece) {
+    if (first) set_word(recipe, first_block, first);
+    int error =
+        gpu->runtime->launch(function, hop_min(blocks - first, piece), 1, 1, recipe->threads, 1, 1,
+                             0, gpu->queue.stream, (void *[]){recipe->arguments}, NULL);
     HOP_TRY(hop_gpu_check(gpu, "launch a kernel", error));
     gpu->queue.context->launches++;
   }

@@ -8,7 +8,8 @@
  * where a small kernel takes 1.1. So zeros and unit steps go into the lines, and take no slot.
  *
  * A kernel has one or more parts. Each is a struct that describes some work to the skeleton's
- * `run`, and has its own range of blocks. */
+ * `run`, and has its own range of blocks. The first part should be the largest, since it gets the
+ * first slots. Later parts get earlier blocks, so that they hide behind it. */
 #ifndef HOP_GPU_RECIPE_H
 #define HOP_GPU_RECIPE_H
 
@@ -43,7 +44,8 @@ typedef struct hop_recipe {
   int word_bytes; /* 4 or 8, as has an index */
   const char *checking_op; /* the op to blame, if the kernel checks indices */
   int part_count, line_count, argument_bytes;
-  int64_t blocks, first_block[HOP_MAX_PARTS];
+  int64_t blocks[HOP_MAX_PARTS];
+  int first_block_slot[HOP_MAX_PARTS];
   alignas(uint64_t) char arguments[HOP_MAX_ARGUMENT_BYTES];
   hop_line lines[HOP_MAX_LINES];
 } hop_recipe;

@@ -44,6 +44,7 @@ static hop_status sort_step(sorting *s, int shift, bool scatters) {
   int64_t waves = s->sort_blocks * HOP_THREADS / s->gpu->properties.wave_size;
   hop_recipe recipe;
   hop_recipe_begin(&recipe, s->gpu, &sort_kernel, s->is_wide);
+  if (s->vectors_left) put_clearing(&recipe, s);
   hop_begin_part(&recipe);
   HOP_PUT_CONSTANT(&recipe, "CLEARS", 0);
   HOP_PUT_CONSTANT(&recipe, "IS_FIRST", shift == 0);
@@ -64,7 +65,6 @@ static hop_status sort_step(sorting *s, int shift, bool scatters) {
     hop_put_indices(&recipe, &layout);
   }
   hop_end_part(&recipe, s->sort_blocks);
-  if (s->vectors_left) put_clearing(&recipe, s);
   return hop_launch(&recipe);
 }
 
@@ -95,6 +95,7 @@ static hop_status sum_step(sorting *s, tasks kind, int levels, int64_t chunk, ch
    * unless addresses are wide, or each lane has its own. */
   if (kind != CHUNKS && !s->is_wide && hop_access_group(&layout, plan->output, NULL) == s->lanes)
     recipe.resident += HOP_THREADS;
+  if (s->vectors_left) put_clearing(&recipe, s);
   hop_begin_part(&recipe);
   HOP_PUT_CONSTANT(&recipe, "CLEARS", 0);
   HOP_PUT_CONSTANT(&recipe, "TASKS", kind);
@@ -116,7 +117,6 @@ static hop_status sum_step(sorting *s, tasks kind, int levels, int64_t chunk, ch
   hop_put_space(&recipe, &layout);
   hop_put_formula(&recipe, &layout);
   hop_end_part(&recipe, hop_divide_up(threads, HOP_THREADS));
-  if (s->vectors_left) put_clearing(&recipe, s);
   return hop_launch(&recipe);
 }
 

@@ -7,9 +7,12 @@
 // Returns whether the thread has a site `v`.
 template <class P> DEV bool locate(const Args &args, Index block, int v, typename P::Site &site) {
   Index number = (P::STACKED ? block : block * P::VECTORS + v) * THREADS + threadIdx.x;
-  bool exists = number < P::count(args);
-  site.template locate<typename P::Kept>(
-      args, P::start(args) + at_most(number, P::count(args) - 1) * P::Site::LANES);
+  bool exists = true;
+  if constexpr (P::GUARDED) { // the last block is not full
+    exists = number < P::count(args);
+    number = at_most(number, P::count(args) - 1);
+  }
+  site.template locate<typename P::Kept>(args, P::start(args) + number * P::Site::LANES);
   if constexpr (P::STACKED) {
     exists &= site.position + v * P::stride(args) < P::end(args);
     site.position += exists ? v * P::stride(args) : 0;
