@@ -90,6 +90,14 @@ static void reorder(int64_t *values, const int *order, int rank, int64_t for_new
     values[axis] = order[axis] == NEW_AXIS ? for_new_axis : old[order[axis]];
 }
 
+static void reorder_axes(hop_plan *plan, const int *order) {
+  int unmoved = 0;
+  while (unmoved < plan->rank && order[unmoved] == unmoved) unmoved++;
+  if (unmoved == plan->rank) return;
+  reorder(plan->length, order, plan->rank, 1);
+  for (int i = 0; i < plan->form_count; i++) reorder(plan->forms[i].step, order, plan->rank, 0);
+}
+
 void hop_arrange(hop_plan *plan, const hop_form *lead, hop_role innermost) {
   for (int i = 0; i < plan->piece_count; i++) drop_needless_bounds(plan, &plan->pieces[i]);
 
@@ -106,8 +114,7 @@ void hop_arrange(hop_plan *plan, const hop_form *lead, hop_role innermost) {
   }
 
   plan->rank = rank;
-  reorder(plan->length, order, rank, 1);
-  for (int i = 0; i < plan->form_count; i++) reorder(plan->forms[i].step, order, rank, 0);
+  reorder_axes(plan, order);
   for (hop_role role = HOP_BATCH; role < HOP_ROLE_COUNT; role++) {
     hop_axes *axes = &plan->axes[role];
     for (int axis = axes->first; axis < axes->first + axes->count; axis++) {
@@ -120,6 +127,5 @@ void hop_arrange(hop_plan *plan, const hop_form *lead, hop_role innermost) {
 void hop_make_outermost(hop_plan *plan, int axis) {
   int order[HOP_MAX_AXES] = {axis};
   for (int i = 1; i < plan->rank; i++) order[i] = i - (i <= axis);
-  reorder(plan->length, order, plan->rank, 1);
-  for (int i = 0; i < plan->form_count; i++) reorder(plan->forms[i].step, order, plan->rank, 0);
+  reorder_axes(plan, order);
 }

@@ -56,8 +56,8 @@ static bool is_gather(const hop_node *node) {
 /* Whether a formula can take the read's elements once for each run. */
 static bool is_by_run(const hop_plan *plan, const hop_node *read) {
   const hop_piece *top = read->top;
-  return !hop_is_copy(plan) && top && top->source.tensor && !top->bounds && !is_gather(read) &&
-         is_same_in_run(plan, top->source);
+  return top && top->source.tensor && !top->bounds && !is_gather(read) &&
+         is_same_in_run(plan, top->source) && !hop_is_copy(plan);
 }
 
 static void put_fill(hop_recipe *recipe, const hop_plan *plan, int node) {

@@ -75,8 +75,9 @@ typedef struct cached_kernel {
 enum { BUCKET_BITS = 12 };
 static _Atomic(cached_kernel *) buckets[1 << BUCKET_BITS];
 
-/* Every launch pays for this, so it is little more than a sum. Kernels that share a bucket cost a
- * comparison, which mostly ends in their first line. */
+/* The kernel last used among those with each number of lines. Mostly it is the one wanted again. */
+static _Atomic(cached_kernel *) latest[HOP_MAX_LINES + 1];
+
 static size_t bucket_of(const hop_recipe *recipe) {
   uint64_t sum = 0, sum_of_sums = 0;
   for (const hop_line *line = recipe->lines; line < recipe->lines + recipe->line_count; line++) {
@@ -89,26 +90,38 @@ static size_t bucket_of(const hop_recipe *recipe) {
   return sum_of_sums * 0x9e3779b97f4a7c15 >> (64 - BUCKET_BITS);
 }
 
-hop_status hop_find_kernel(const hop_recipe *recipe, void **function) {
+static bool matches(const cached_kernel *entry, const hop_recipe *recipe) {
+  return entry->kernel == recipe->kernel && entry->device == recipe->gpu->queue.device &&
+         entry->line_count == recipe->line_count &&
+         memcmp(entry->lines, recipe->lines, recipe->line_count * sizeof(hop_line)) == 0;
+}
+
+static hop_status find_entry(const hop_recipe *recipe, cached_kernel **result) {
   const hop_queue *queue = &recipe->gpu->queue;
   _Atomic(cached_kernel *) *bucket = &buckets[bucket_of(recipe)];
-  size_t bytes = recipe->line_count * sizeof(hop_line);
   cached_kernel *entry = atomic_load(bucket);
-  while (entry && (entry->kernel != recipe->kernel || entry->device != queue->device ||
-                   entry->line_count != recipe->line_count ||
-                   memcmp(entry->lines, recipe->lines, bytes) != 0))
-    entry = entry->next;
-  if (entry) {
-    *function = entry->function;
-    return HOP_OK;
+  while (entry && !matches(entry, recipe)) entry = entry->next;
+  if (!entry) {
+    void *function;
+    HOP_TRY(load_kernel(recipe, &function));
+    size_t bytes = recipe->line_count * sizeof(hop_line);
+    entry = malloc(sizeof *entry + bytes);
+    if (!entry) return hop_out_of_host_memory(queue->context);
+    *entry = (cached_kernel){NULL, function, recipe->kernel, queue->device, recipe->line_count};
+    memcpy(entry->lines, recipe->lines, bytes);
+    while (!atomic_compare_exchange_weak(bucket, &entry->next, entry)) {
+    }
   }
+  *result = entry;
+  return HOP_OK;
+}
 
-  HOP_TRY(load_kernel(recipe, function));
-  entry = malloc(sizeof *entry + bytes);
-  if (!entry) return hop_out_of_host_memory(queue->context);
-  *entry = (cached_kernel){NULL, *function, recipe->kernel, queue->device, recipe->line_count};
-  memcpy(entry->lines, recipe->lines, bytes);
-  while (!atomic_compare_exchange_weak(bucket, &entry->next, entry)) {
+hop_status hop_find_kernel(const hop_recipe *recipe, void **function) {
+  cached_kernel *entry = atomic_load(&latest[recipe->line_count]);
+  if (!entry || !matches(entry, recipe)) {
+    HOP_TRY(find_entry(recipe, &entry));
+    atomic_store(&latest[recipe->line_count], entry);
   }
+  *function = entry->function;
   return HOP_OK;
 }

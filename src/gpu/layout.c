@@ -40,12 +40,12 @@ int hop_access_group(const hop_layout *layout, hop_operand operand, const hop_pi
   const hop_plan *plan = layout->plan;
   const hop_form *offset = operand.offset;
   int64_t step = offset->step[plan->rank - 1];
-  if (hop_abs(step) != 1) return 1;
-  size_t width = hop_dtype_size(operand.tensor->dtype);
+  if (hop_abs(step) != 1 || layout->lanes == 1) return 1;
+  int shift = __builtin_ctzll(hop_dtype_size(operand.tensor->dtype));
   /* Going down, a group starts just below a boundary. */
   uint64_t edge =
-      (uintptr_t)hop_tensor_data(operand.tensor) / width + (uint64_t)offset->base + (step < 0);
-  uint64_t bits = edge | (unsigned)layout->lanes | HOP_WIDEST_ACCESS / width;
+      ((uintptr_t)hop_tensor_data(operand.tensor) >> shift) + (uint64_t)offset->base + (step < 0);
+  uint64_t bits = edge | (unsigned)layout->lanes | HOP_WIDEST_ACCESS >> shift;
   if (!hop_is_flat(plan, offset)) bits |= (unsigned)layout->run | outer_steps(plan, offset);
   if (piece) bits |= (unsigned)hop_bounds_group(layout, piece);
   if (piece && piece->indices.tensor) {
