@@ -76,6 +76,9 @@ class Eager(FrameworkRunner):
     def forward(self) -> Formula:
         case, k = self.case, self.case.k[0]
         match case.op:
+            # The backward of torch.trace runs past the diagonal of a tall matrix.
+            case "trace" if not case.is_forward and case.shape[-2] > case.shape[-1]:
+                return lambda x: x.diagonal(k, -2, -1).sum(-1)
             case "trace" if ON_GPU and len(case.shape) == 2 and k == 0:
                 return torch.trace
             case "trace":
