@@ -11,7 +11,6 @@ local TRAITS = {
   ["two tails"] = "struct Part3",
   ["vectors"] = "VECTORS = [2-9]",
   ["whole blocks"] = "GUARDED = 0",
-  ["whole blocks"] = "GUARDED = 0",
   ["stacked"] = "STACKED = 1",
   ["tiles"] = "TILE = [1-9]",
   ["small blocks"] = "THREADS = 1?%d%d,",
