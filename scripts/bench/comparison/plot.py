@@ -1,5 +1,6 @@
 """Draws each row's ratio to the floor against its size."""
 
+import math
 from pathlib import Path
 
 import matplotlib as mpl
@@ -29,6 +30,9 @@ def draw(results: Results, path: Path) -> None:
                 panel.plot(sizes, heights, ".", color=colour, markersize=4, label=peer)
             panel.axhline(1, color="grey", linewidth=0.6)
             panel.set(title=table, xlabel="bytes moved", xscale="log")
+            # From a power of ten, so that a narrow table still has two labels.
+            smallest = min(case.bytes_moved for case in cases if case.table == table)
+            panel.set_xlim(left=10 ** math.floor(math.log10(smallest)))
             panel.set_yscale("log", base=2)
             panel.yaxis.set_major_formatter("{x:g}")
             panel.minorticks_off()
