@@ -39,17 +39,17 @@ static int version_ceiling(hop_vendor vendor) {
 static hop_compiler_api hiprtc;
 static hop_comgr_api comgr;
 
-static bool bind_comgr(void *hiprtc_library) {
+static bool bind_comgr(void *hiprtc_library, hop_load_problem *problem) {
 #define X(field, symbol) {#symbol, &comgr.field},
   static const hop_symbol symbols[] = {HOP_COMGR_SYMBOLS(X){0}};
 #undef X
   if (!hop_bind_symbols(hiprtc_library, symbols)) return true; /* it is linked in */
   /* hipRTC will ask for it by soname, and then get this copy rather than another install's. */
   void *neighbour = dlsym(hiprtc_library, "hiprtcCreateProgram");
-  void *library = hop_open_library_beside(neighbour, "libamd_comgr", 3);
-  if (!library) library = hop_open_library_beside(neighbour, "libamd_comgr", 2);
-  if (!library) library = hop_open_library(HOP_AMD, "libamd_comgr", 3);
-  if (!library) library = hop_open_library(HOP_AMD, "libamd_comgr", 2);
+  void *library = hop_open_library_beside(neighbour, "libamd_comgr", 3, problem);
+  if (!library) library = hop_open_library_beside(neighbour, "libamd_comgr", 2, problem);
+  if (!library) library = hop_open_library(HOP_AMD, "libamd_comgr", 3, problem);
+  if (!library) library = hop_open_library(HOP_AMD, "libamd_comgr", 2, problem);
   return library && !hop_bind_symbols(library, symbols);
 }
 
@@ -57,16 +57,20 @@ static hop_status load_hiprtc(hop_context *context) {
 #define X(field, hip_symbol, cuda_symbol) {#hip_symbol, &hiprtc.field},
   static const hop_symbol symbols[] = {HOP_COMPILER_SYMBOLS(X){0}};
 #undef X
+  hop_load_problem problem = {""};
   for (int major = HOP_HIP_NEWEST; major >= HOP_HIP_OLDEST; major--) {
     if (major > version_ceiling(HOP_AMD)) continue;
-    void *library = hop_open_library(HOP_AMD, "libhiprtc", major);
-    if (!library) library = hop_open_library(HOP_AMD, "libamdhip64", major); /* its home in 5.2 */
+    void *library = hop_open_library(HOP_AMD, "libhiprtc", major, &problem);
+    /* Its home in 5.2. */
+    if (!library) library = hop_open_library(HOP_AMD, "libamdhip64", major, &problem);
     if (!library || hop_bind_symbols(library, symbols)) continue;
-    if (bind_comgr(library)) return HOP_OK;
-    return hop_fail(context, HOP_ERROR_DEVICE, "cannot load libamd_comgr, which hipRTC needs");
+    if (bind_comgr(library, &problem)) return HOP_OK;
+    return hop_fail(context, HOP_ERROR_DEVICE, "cannot load libamd_comgr, which hipRTC needs%s",
+                    problem.text);
   }
   return hop_fail(context, HOP_ERROR_DEVICE,
-                  "cannot load hipRTC (libhiprtc.so.5, .6 or .7): install it, or set ROCM_PATH");
+                  "cannot load hipRTC (libhiprtc.so.5, .6 or .7): install it, or set ROCM_PATH%s",
+                  problem.text);
 }
 
 /* comgr calls "gfx942:xnack-" "amdgcn-amd-amdhsa--gfx942". It also lists families such as
@@ -110,16 +114,17 @@ static hop_status prepare_nvrtc(hop_context *context, const char *target) {
   static const hop_symbol symbols[] = {HOP_COMPILER_SYMBOLS(X){0}};
 #undef X
   static bool loaded;
+  hop_load_problem problem = {""};
   for (int major = HOP_NVRTC_NEWEST; major >= HOP_NVRTC_OLDEST && !loaded; major--) {
     if (major > version_ceiling(HOP_NVIDIA)) continue;
-    void *library = hop_open_library(HOP_NVIDIA, "libnvrtc", major);
+    void *library = hop_open_library(HOP_NVIDIA, "libnvrtc", major, &problem);
     loaded = library && !hop_bind_symbols(library, symbols);
   }
   if (loaded) return HOP_OK;
   return hop_fail(context, HOP_ERROR_DEVICE,
                   "cannot load NVRTC (libnvrtc.so.12 or .13, no newer than the driver) to compile "
-                  "for %s: install it, or set CUDA_HOME",
-                  target);
+                  "for %s: install it, or set CUDA_HOME%s",
+                  target, problem.text);
 }
 
 /* ---- Both ---- */
@@ -141,12 +146,26 @@ static const compiler compilers[] = {
      .api = &nvrtc},
 };
 
-static const compiler *compiler_for(const char *target) {
-  if (strlen(target) >= TARGET_SIZE) return NULL;
-  for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++)
-    if (strncmp(target, compilers[i].target_prefix, strlen(compilers[i].target_prefix)) == 0)
-      return &compilers[i];
-  return NULL;
+static hop_status choose_compiler(hop_context *context, const char *target,
+                                  const compiler **chosen) {
+  for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++) {
+    *chosen = &compilers[i];
+    const char *prefix = compilers[i].target_prefix;
+    if (strlen(target) < TARGET_SIZE && strncmp(target, prefix, strlen(prefix)) == 0) return HOP_OK;
+  }
+  return hop_refuse(context, "a target is named like gfx942 or sm_90, got '%s'", target);
+}
+
+hop_status hop_gpu_find_compiler(hop_context *context, const char *target, const char **name,
+                                 const char **file) {
+  const compiler *chosen;
+  HOP_TRY(choose_compiler(context, target, &chosen));
+  pthread_mutex_lock(&compiling);
+  hop_status status = chosen->prepare(context, target);
+  *name = chosen->name;
+  *file = hop_library_file(&chosen->api->compile);
+  pthread_mutex_unlock(&compiling);
+  return status;
 }
 
 /* `program` is NULL if it could not be created. */
@@ -208,9 +227,8 @@ static char *cache_key(const compiler *chosen, const char *target, const char *s
 
 hop_status hop_gpu_compile(hop_context *context, const char *target, const char *source,
                            hop_binary *binary) {
-  const compiler *chosen = compiler_for(target);
-  if (!chosen)
-    return hop_refuse(context, "a target is named like gfx942 or sm_90, got '%s'", target);
+  const compiler *chosen;
+  HOP_TRY(choose_compiler(context, target, &chosen));
   char *key = cache_key(chosen, target, source);
   if (!key) return hop_out_of_host_memory(context);
 

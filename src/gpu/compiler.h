@@ -14,4 +14,9 @@ typedef struct hop_binary {
 hop_status hop_gpu_compile(hop_context *context, const char *target, const char *source,
                            hop_binary *binary);
 
+/* Loads the compiler for `target`, and gives its name and its library's file. Fails as compiling
+ * would, if it is missing or does not know the target. */
+hop_status hop_gpu_find_compiler(hop_context *context, const char *target, const char **name,
+                                 const char **file);
+
 #endif

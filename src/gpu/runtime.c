@@ -15,13 +15,15 @@ enum { MAX_DEVICES = 64 };
 static pthread_once_t search = PTHREAD_ONCE_INIT;
 static hop_gpu_runtime runtime;
 static hop_device_api devices;
-static char absence[512];
+static hop_gpu_attempt attempts[] = {[HOP_AMD] = {"HIP", ""}, [HOP_NVIDIA] = {"CUDA", ""}, {0}};
+static char absence[sizeof attempts];
 static _Atomic(const hop_gpu_runtime *) loaded;
 
 /* ---- Both runtimes ---- */
 
 /* Adds to the reasons for having no GPU. Returns false, for the loader to pass on. */
 static bool give_up(const char *problem, const char *detail) {
+  snprintf(attempts[runtime.vendor].problem, sizeof attempts->problem, "%s%s", problem, detail);
   size_t used = strlen(absence);
   snprintf(absence + used, sizeof absence - used, "%s%s: %s%s", used ? "; " : "", runtime.name,
            problem, detail);
@@ -88,18 +90,19 @@ static bool load_hip(void) {
 #undef RUNTIME
 #undef DEVICE
 #undef OWN
-  runtime = (hop_gpu_runtime){.name = "HIP",
+  runtime = (hop_gpu_runtime){.name = attempts[HOP_AMD].name,
                               .vendor = HOP_AMD,
                               .activate = hip_activate,
                               .describe = hip_describe,
                               .error_text = hip_error_text};
+  hop_load_problem problem = {""};
   for (int major = HOP_HIP_NEWEST; major >= HOP_HIP_OLDEST; major--) {
-    void *library = hop_open_library(HOP_AMD, "libamdhip64", major);
+    void *library = hop_open_library(HOP_AMD, "libamdhip64", major, &problem);
     runtime.major_version = major;
     /* Two versions of HIP cannot share a process, so the first one found decides. */
     if (library) return bind_hip_properties(library) && start(library, symbols);
   }
-  return give_up("cannot load ", "libamdhip64.so.5, .6 or .7");
+  return give_up("cannot load libamdhip64.so.5, .6 or .7", problem.text);
 }
 
 /* ---- CUDA ---- */
@@ -143,13 +146,14 @@ static bool load_cuda(void) {
 #undef RUNTIME
 #undef DEVICE
 #undef OWN
-  runtime = (hop_gpu_runtime){.name = "CUDA",
+  runtime = (hop_gpu_runtime){.name = attempts[HOP_NVIDIA].name,
                               .vendor = HOP_NVIDIA,
                               .activate = cuda_activate,
                               .describe = cuda_describe,
                               .error_text = cuda_error_text};
-  void *library = hop_open_library(HOP_NVIDIA, "libcuda", 1);
-  if (!library) return give_up("cannot load ", "libcuda.so.1");
+  hop_load_problem problem = {""};
+  void *library = hop_open_library(HOP_NVIDIA, "libcuda", 1, &problem);
+  if (!library) return give_up("cannot load libcuda.so.1", problem.text);
   if (!start(library, symbols)) return false;
   int version;
   int error = cuda.get_version(&version);
@@ -197,3 +201,5 @@ const hop_gpu_runtime *hop_gpu_load_runtime(void) {
 const hop_gpu_runtime *hop_gpu_loaded_runtime(void) { return atomic_load(&loaded); }
 
 const char *hop_gpu_absence(void) { return absence; }
+
+const hop_gpu_attempt *hop_gpu_attempts(void) { return attempts; }

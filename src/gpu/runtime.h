@@ -66,4 +66,12 @@ const hop_gpu_runtime *hop_gpu_loaded_runtime(void);
 /* After a NULL from hop_gpu_load_runtime: one line on why each runtime gave no device. */
 const char *hop_gpu_absence(void);
 
+typedef struct hop_gpu_attempt {
+  const char *name;
+  char problem[512]; /* empty for the runtime in use, and for those after it, which are not tried */
+} hop_gpu_attempt;
+
+/* After hop_gpu_load_runtime: every runtime, in the order of the search. Ends with a NULL name. */
+const hop_gpu_attempt *hop_gpu_attempts(void);
+
 #endif

@@ -1,8 +1,10 @@
-/* What hop's own checks and benchmarks need. None of it is part of the Lua contract. */
+/* What hop's own checks, benchmarks and commands need. None of it is part of the Lua contract. */
+#include <limits.h>
 #include <stdlib.h>
 
 #include "core/clock.h"
 #include "gpu/compiler.h"
+#include "gpu/queue.h"
 #include "lua/binding.h"
 #include "ops/compare.h"
 
@@ -49,6 +51,63 @@ static hop_status describe(hop_frame *frame) {
   return HOP_OK;
 }
 
+static void set_text(lua_State *L, const char *key, const char *text) {
+  lua_pushstring(L, text);
+  lua_setfield(L, -2, key);
+}
+
+static void set_integer(lua_State *L, const char *key, lua_Integer value) {
+  lua_pushinteger(L, value);
+  lua_setfield(L, -2, key);
+}
+
+/* Links are followed, since the real file's name has the full version. */
+static void set_library(lua_State *L, const char *file) {
+  char real[PATH_MAX];
+  set_text(L, "library", realpath(file, real) ? real : file);
+}
+
+static hop_status device_properties(hop_frame *frame) {
+  lua_State *L = frame->L;
+  hop_queue *queue;
+  HOP_TRY(queue_named(frame, &queue));
+  lua_newtable(L);
+  set_integer(L, "memory_bytes", (lua_Integer)queue->memory_bytes);
+  if (queue->device == HOP_CPU) return HOP_OK;
+  const hop_gpu_properties *gpu = &((hop_gpu_queue *)queue)->properties;
+  set_text(L, "target", gpu->target);
+  set_integer(L, "multiprocessors", gpu->multiprocessors);
+  set_integer(L, "wave_size", gpu->wave_size);
+  return HOP_OK;
+}
+
+static hop_status runtimes(hop_frame *frame) {
+  lua_State *L = frame->L;
+  const hop_gpu_runtime *in_use = hop_gpu_load_runtime();
+  const hop_gpu_attempt *attempts = hop_gpu_attempts();
+  lua_newtable(L);
+  for (int i = 0; attempts[i].name; i++) {
+    lua_newtable(L);
+    set_text(L, "name", attempts[i].name);
+    if (*attempts[i].problem) set_text(L, "problem", attempts[i].problem);
+    if (in_use && in_use->name == attempts[i].name) {
+      set_integer(L, "version", in_use->major_version);
+      set_library(L, hop_library_file(&in_use->launch));
+    }
+    lua_rawseti(L, -2, i + 1);
+  }
+  return HOP_OK;
+}
+
+static hop_status compiler(hop_frame *frame) {
+  const char *name, *file;
+  HOP_TRY(hop_gpu_find_compiler(frame->context, hop_lua_string(frame, 1, "target"), &name, &file));
+  lua_newtable(frame->L);
+  set_text(frame->L, "name", name);
+  set_library(frame->L, file);
+  return HOP_OK;
+}
+
 static hop_status first_difference(hop_frame *frame) {
   int64_t position;
   HOP_TRY(hop_first_difference(frame->context, hop_lua_tensor(frame, 1, "a"),
@@ -84,6 +143,9 @@ const hop_lua_function hop_lua_internals[] = {
     {"stop_timer", stop_timer, .arguments = 1},
     {"launches", launches, .arguments = 0},
     {"describe", describe, .arguments = 1},
+    {"device_properties", device_properties, .arguments = 1},
+    {"runtimes", runtimes, .arguments = 0},
+    {"compiler", compiler, .arguments = 1},
     {"first_difference", first_difference, .arguments = 4},
     {"compile", compile, .arguments = 2},
     {0},
