@@ -1,24 +1,40 @@
 -- The command line of hopsh.
 local hop = require "hop"
+local terminal = require "hopsh.terminal"
+local with_traceback = require "hop.traceback"
 
 local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 local SUCCESS, FAILURE, BAD_USAGE = 0, 1, 2
+local VERSION = ("hop %s (%s)\n"):format(hop.version, _VERSION)
+
+---Takes the words after its name. Returns the exit status, and perhaps a message to go with it.
+---@alias hop.Command fun(arguments: string[]): integer, string?
+
+-- The command NAME is the module hop.commands.NAME. A name that is false here is only reserved, so
+-- that no script stops working on the day it becomes a command.
+local COMMANDS = { info = true, check = false, gradcheck = false, bench = false, driver = false }
 
 local USAGE = [=[
 usage: hopsh [options] [script [args...]]
+       hopsh [--device NAME] info
 
   --device NAME  make cpu, gpu or gpu:N the default device
   -e CODE        run a string
+  -i             read statements at a prompt, after the script
   -              run standard input as the script
   --             end the options
   --version      print the version
   --help         print this
+
+  info           list the devices and runtimes, and why any did not load
 ]=]
 
 ---@class hop.CommandLine
 ---@field code string[]
 ---@field device string?
+---@field interactive boolean?
 ---@field script integer? its position among the words
+---@field subcommand integer? likewise
 ---@field text string? to print instead of running anything
 
 ---As in lua, options end at the script's name, and what follows is the script's own.
@@ -35,15 +51,18 @@ local function parse(words)
     end
     i = i + 1
     if word == "--" then
-      break
+      command.script = words[i] and i
+      return command
     elseif word == "--help" or word == "-h" then
       return { code = {}, text = USAGE }
     elseif word == "--version" or word == "-v" then
-      return { code = {}, text = ("hop %s (%s)\n"):format(hop.version, _VERSION) }
+      return { code = {}, text = VERSION }
     elseif word == "--device" or word == "-e" then
       option, value, i = word, words[i], i + 1
     end
-    if not option then
+    if word == "-i" then
+      command.interactive = true
+    elseif not option then
       return nil, ("unknown option %q"):format(word)
     elseif not value then
       return nil, option .. " needs a value"
@@ -53,9 +72,16 @@ local function parse(words)
       command.device = value
     end
   end
-  command.script = words[i] and i
-  if not command.script and #command.code == 0 then
-    return nil, "nothing to run"
+
+  local name = words[i]
+  if COMMANDS[name] == nil then
+    command.script = name and i
+  elseif not COMMANDS[name] then
+    return nil, ("%s is reserved for a command; for a script, write ./%s"):format(name, name)
+  elseif command.interactive or command.code[1] then
+    return nil, ("the command %s takes no -e or -i; for a script, write ./%s"):format(name, name)
+  else
+    command.subcommand = i
   end
   return command
 end
@@ -67,15 +93,6 @@ local function complain(status, message)
   io.stdout:flush()
   io.stderr:write("hopsh: ", tostring(message), "\n")
   return status
-end
-
----The traceback ends at the script: the frames below it are this file's.
----@param message any
----@return string
-local function with_traceback(message)
-  return (
-    debug.traceback(tostring(message), 2):gsub("\n\t%[C%]: in function 'xpcall'\n\thop/cli.*", "")
-  )
 end
 
 ---@param arguments string[]
@@ -113,6 +130,49 @@ local function set_globals(words, script)
   end)
 end
 
+---@param words string[]
+---@param position integer of the command's name
+---@return integer status
+local function run_subcommand(words, position)
+  ---@type hop.Command
+  local subcommand = require("hop.commands." .. words[position])
+  local status, message = subcommand({ unpack(words, position + 1) })
+  return message and complain(status, message) or status
+end
+
+---@param words string[]
+---@param command hop.CommandLine
+---@return integer status
+local function run_lua(words, command)
+  local path = command.script and words[command.script]
+  local interactive = command.interactive
+  if not path and not interactive and #command.code == 0 then
+    interactive = terminal.is_input_a_terminal()
+    path = not interactive and "-" or nil
+  end
+  local repl = interactive and require "hop.repl" -- before a script can change any global
+  if repl then
+    io.write(VERSION)
+  end
+
+  set_globals(words, command.script or 0)
+  for _, code in ipairs(command.code) do
+    if run({}, load(code, "=(command line)")) ~= SUCCESS then
+      return FAILURE
+    end
+  end
+  if path then
+    local arguments = command.script and { unpack(words, command.script + 1) } or {}
+    if run(arguments, loadfile(path ~= "-" and path or nil)) ~= SUCCESS then
+      return FAILURE
+    end
+  end
+  if repl then
+    repl()
+  end
+  return wait_for_devices()
+end
+
 ---@param words string[] with the program's name at 0
 ---@return integer status
 return function(words)
@@ -128,19 +188,5 @@ return function(words)
       return complain(BAD_USAGE, (tostring(message):gsub("^set_device", "--device")))
     end
   end
-
-  set_globals(words, command.script or 0)
-  for _, code in ipairs(command.code) do
-    if run({}, load(code, "=(command line)")) ~= SUCCESS then
-      return FAILURE
-    end
-  end
-  if command.script then
-    local path = words[command.script]
-    local arguments = { unpack(words, command.script + 1) }
-    if run(arguments, loadfile(path ~= "-" and path or nil)) ~= SUCCESS then
-      return FAILURE
-    end
-  end
-  return wait_for_devices()
+  return command.subcommand and run_subcommand(words, command.subcommand) or run_lua(words, command)
 end

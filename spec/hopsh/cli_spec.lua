@@ -34,6 +34,34 @@ describe("hopsh", function()
     assert.same(succeeded "2.0\tx\n", hopsh("- x", "print(hop.ones({ 2, 2 }):trace():item(), ...)"))
   end)
 
+  it("runs standard input when it has no arguments and no terminal", function()
+    assert.same(succeeded "0\n", hopsh("", "print(select('#', ...))"))
+  end)
+
+  it("keeps the names of commands for them, and runs such a script by its path", function()
+    local folder = host.run("mktemp -d").stdout:match "[^\n]+"
+    finally(function()
+      host.run("rm -r " .. host.quote(folder))
+    end)
+    local command = "hopsh=$(realpath %s); cd %s; echo 'print(1)' >%s; $hopsh %s"
+    for _, name in ipairs({ "check", "gradcheck", "bench", "driver" }) do
+      local result = host.run(command:format(host.hopsh, folder, name, name))
+      assert.same({ 2, "" }, { result.status, result.stdout })
+      assert.matches("write ./" .. name, result.stderr, 1, true)
+    end
+    for _, words in ipairs({ "./bench", "./info", "-- info" }) do
+      assert.same(succeeded "1\n", host.run(command:format(host.hopsh, folder, "info", words)))
+    end
+  end)
+
+  it("refuses words that a command does not take", function()
+    for arguments, pattern in pairs({ ["info all"] = '"all"', ["-i info"] = "no %-e or %-i" }) do
+      local result = hopsh(arguments)
+      assert.same({ 2, "" }, { result.status, result.stdout }, arguments)
+      assert.matches(pattern, result.stderr)
+    end
+  end)
+
   it("needs no Lua file, and no particular folder", function()
     local command = "hopsh=$(realpath %s); cd /; LUA_PATH_5_4= LUA_CPATH_5_4= $hopsh -"
     local result = host.run(command:format(host.hopsh), "print(hop.arange(3):amax():item())")

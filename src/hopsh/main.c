@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/embedded.h"
+#include "hopsh/terminal.h"
 #include "lua/binding.h"
 
 extern const hop_embedded_file hop_lua_files[];
@@ -24,6 +25,8 @@ static void preload_modules(lua_State *L) {
   int preload = lua_gettop(L);
   lua_pushcfunction(L, luaopen_hop_core);
   lua_setfield(L, preload, "hop.core");
+  lua_pushcfunction(L, hopsh_open_terminal);
+  lua_setfield(L, preload, "hopsh.terminal");
   for (const hop_embedded_file *file = hop_lua_files; file->name; file++) {
     const char *name = luaL_gsub(L, file->name, "/init.lua", "");
     name = luaL_gsub(L, luaL_gsub(L, name, ".lua", ""), "/", ".");
