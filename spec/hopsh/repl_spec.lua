@@ -73,9 +73,9 @@ describe("hopsh on a terminal", function()
   end)
 
   ---Each step is the text to await and the keys to type then. Returns the screen.
-  local function converse(steps, variables, status)
+  local function converse(steps, prefix, status)
     local command = "exec env TERM=xterm LC_ALL=C EDITRC=/dev/null %s %s"
-    local words = { typist, host.quote(command:format(variables or "", host.hopsh)) }
+    local words = { typist, host.quote(command:format(prefix or "", host.hopsh)) }
     for _, step in ipairs(steps) do
       words[#words + 1] = host.quote(step[1]) .. " " .. host.quote(step[2])
     end
@@ -136,6 +136,13 @@ describe("hopsh on a terminal", function()
       end)
     end)
   end
+
+  it("when killed, restores the terminal and leaves its caller alone", function()
+    local caller = host.quote [[exec 3<&0; "$0" <&3 &
+      until stty | grep -q -e -icanon && grep -q ') S' /proc/$!/stat; do :; done
+      kill $!; wait $!; echo "status $?"; stty -a]]
+    assert.matches("status 143\n.* icanon", converse({}, "sh -c " .. caller))
+  end)
 
   it("ends at a second Ctrl-C if the statement outlives the first", function()
     local spin = "function() print(6 * 7) while true do end end"

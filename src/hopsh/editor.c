@@ -4,8 +4,10 @@
 #include <errno.h>
 #include <langinfo.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "gpu/library.h"
@@ -33,6 +35,7 @@ enum { HISTORY_LENGTH = 1000 };
 static void *editor, *history;
 static locale_t typing_locale;
 static const char *current_prompt;
+static struct termios found_modes;
 
 const char *hopsh_editor_problem(void) {
   static const hop_symbol symbols[] = {
@@ -67,8 +70,18 @@ static locale_t choose_locale(void) {
   return newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 }
 
+static void restore_terminal_and_end(int number) {
+  tcsetattr(STDIN_FILENO, TCSANOW, &found_modes);
+  raise(number);
+}
+
+/* libedit passes a signal on to the whole process group, so `kill` would end hopsh's caller too.
+ * It asks for the prompt after setting its handlers, and puts back the old ones after the line. */
 static const char *give_prompt(void *asking) {
   (void)asking;
+  struct sigaction action = {.sa_handler = restore_terminal_and_end, .sa_flags = SA_RESETHAND};
+  sigemptyset(&action.sa_mask);
+  sigaction(SIGTERM, &action, NULL);
   return current_prompt;
 }
 
@@ -103,6 +116,7 @@ bool hopsh_editor_start(void) {
 
 const char *hopsh_editor_read(const char *prompt) {
   current_prompt = prompt;
+  tcgetattr(STDIN_FILENO, &found_modes);
   locale_t previous = uselocale(typing_locale);
   int count;
   const char *line = libedit.read(editor, &count);
