@@ -1,24 +1,52 @@
 -- Runs the examples of the reference pages. A line `a --> b` says that a is the same as b.
+local Folder = require "spec.support.folder"
 local hop = require "hop"
 
-for _, page in ipairs({ "docs/tensors.md", "docs/operators.md" }) do
+local TENSORS, OPERATORS, FILES = "docs/tensors.md", "docs/operators.md", "docs/files.md"
+
+local function page_of(name)
+  if name == "save" or name == "load" then
+    return FILES
+  end
+  return require("hop.ops").functions[name] and OPERATORS or TENSORS
+end
+
+-- hop, with the files of an example kept out of the working directory.
+local function hop_within(folder)
+  local confined = setmetatable({}, { __index = hop })
+  for _, name in ipairs({ "save", "load" }) do
+    confined[name] = function(path, ...)
+      return hop[name](folder:path(path), ...)
+    end
+  end
+  return confined
+end
+
+for _, page in ipairs({ TENSORS, OPERATORS, FILES }) do
   describe(page, function()
     local file <close> = assert(io.open(page))
     local text = file:read "a"
+    local folder
+
+    setup(function()
+      folder = Folder.new()
+    end)
+    teardown(function()
+      folder:remove()
+    end)
 
     for example in text:gmatch "```lua\n(.-)```" do
       it(example:match "[^\n]*", function()
         local code, claims = example:gsub("([^\n]+) %-%-> ([^\n]+)", "same(%2, %1);")
         assert.is_true(claims > 0)
-        local globals = setmetatable({ hop = hop, same = assert.same }, { __index = _G })
-        assert(load(code, "=" .. page, "t", globals))()
+        local globals = { hop = hop_within(folder), same = assert.same }
+        assert(load(code, "=" .. page, "t", setmetatable(globals, { __index = _G })))()
       end)
     end
 
     it("names every function", function()
-      local ops = require("hop.ops").functions
       for name in pairs(hop) do
-        if (ops[name] ~= nil) == (page == "docs/operators.md") then
+        if page_of(name) == page then
           assert.matches("[`.:]" .. name .. "[`(]", text)
         end
       end

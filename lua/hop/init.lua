@@ -18,6 +18,12 @@ end
 for name, f in pairs(core.functions) do
   hop[name] = f
 end
+-- Most scripts touch no file, and should not wait for the formats and JSON to load.
+for _, name in ipairs({ "save", "load" }) do
+  hop[name] = function(...)
+    return require("hop.files")[name](...)
+  end
+end
 tensor.install(methods)
 
 return hop

@@ -166,6 +166,14 @@ int luaopen_hop_core(lua_State *L) {
   lua_setfield(L, -2, "properties");
 
   lua_newtable(L);
+  add_functions(L, hop_lua_file_transfers);
+  lua_setfield(L, -2, "file_transfers");
+
+  lua_newtable(L);
+  add_functions(L, hop_lua_file_checks);
+  lua_setfield(L, -2, "file_checks");
+
+  lua_newtable(L);
   add_ops(L);
   lua_setfield(L, -2, "ops");
   return 1;

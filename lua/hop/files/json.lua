@@ -1,0 +1,63 @@
+-- Decodes a header with dkjson, and refuses what that would let pass or take long over.
+local dkjson = require "dkjson"
+local header = require "hop.files.header"
+
+local json = {}
+
+-- Far above any rank, so that a shape of too many lengths is still refused as such.
+local MAX_LIST = 1024
+
+local LIST = {
+  __newindex = function(list, position, value)
+    if type(position) ~= "number" then
+      error("a list has a key", 0)
+    elseif position > MAX_LIST then
+      header.refuse("a list has more than %d items", MAX_LIST)
+    end
+    rawset(list, position, value)
+  end,
+}
+
+-- An object stays empty but for this key, so that every assignment is seen, a repeated one too.
+local MEMBERS = {}
+local OBJECT = {
+  __newindex = function(object, key, value)
+    local members = rawget(object, MEMBERS) or {}
+    if type(key) ~= "string" then
+      error("an object has a value with no name", 0)
+    elseif members[key] ~= nil then
+      header.refuse("the key %s appears twice", header.quote(key))
+    end
+    members[key] = value
+    rawset(object, MEMBERS, members)
+  end,
+}
+
+---@param value any
+---@return table<string, any>? members nil unless the value is a decoded object
+function json.members(value)
+  return getmetatable(value) == OBJECT and (rawget(value, MEMBERS) or {}) or nil
+end
+
+---@param value any
+---@return boolean
+function json.is_list(value)
+  return getmetatable(value) == LIST
+end
+
+---@param text string
+---@return any
+function json.decode(text)
+  local ok, value, stop, problem = pcall(dkjson.decode, text, 1, dkjson.null, OBJECT, LIST)
+  if not ok then
+    problem = tostring(value):find "stack overflow" and "it is nested too deeply" or value
+  elseif not problem and text:find("%S", stop) then
+    problem = "more follows its end"
+  end
+  if problem then
+    header.refuse("the header's JSON is malformed: %s", problem)
+  end
+  return value
+end
+
+return json

@@ -1,0 +1,176 @@
+-- NumPy's .npy: a magic string, a version, a Python dict that describes one array, and its data.
+local core = require "hop.core"
+local header = require "hop.files.header"
+
+local npy = { extension = ".npy" }
+
+local MAGIC = "\147NUMPY"
+local ALIGNMENT = 64
+-- Only records need more, and hop has none.
+local MAX_HEADER = 65535
+-- The bytes that hold the header's length, by version.
+local LENGTH_WIDTHS = { ["1.0"] = 2, ["2.0"] = 4, ["3.0"] = 4 }
+
+---@type table<string, hop.Dtype>
+local DTYPES = {
+  f2 = "float16",
+  f4 = "float32",
+  f8 = "float64",
+  i4 = "int32",
+  i8 = "int64",
+  u1 = "uint8",
+  b1 = "bool",
+}
+local CODES = {}
+for code, dtype in pairs(DTYPES) do
+  CODES[dtype] = code
+end
+
+local NUMBER_KINDS = { f = "float", i = "int", u = "uint", c = "complex" }
+local OTHER_KINDS = {
+  S = "strings",
+  U = "strings",
+  M = "dates",
+  m = "durations",
+  V = "raw bytes, as NumPy stores bfloat16; .safetensors can hold that",
+}
+
+---@param start string
+function npy.recognizes(start)
+  return start:sub(1, #MAGIC) == MAGIC
+end
+
+---@param t any
+---@return string, hop.Tensor[]
+function npy.encode(t)
+  if not core.functions.is_tensor(t) then
+    header.refuse ".npy holds one tensor, got a table; use .safetensors for named tensors"
+  end
+  local code = CODES[t.dtype]
+    or header.refuse('.npy cannot hold %s; use .safetensors, or t:to("float32")', t.dtype)
+  local dict = ("{'descr': '%s', 'fortran_order': False, 'shape': (%s), }"):format(
+    (t.itemsize == 1 and "|" or "<") .. code,
+    header.join(t.shape) .. (t.ndim == 1 and "," or "")
+  )
+  local start, width = MAGIC .. "\1\0", LENGTH_WIDTHS["1.0"]
+  dict = dict .. (" "):rep(-(#start + width + #dict + 1) % ALIGNMENT) .. "\n"
+  return start .. header.little_endian(#dict, width) .. dict, { t }
+end
+
+-- What may follow each key. The dict is matched, and never run.
+local VALUES = {
+  descr = { "^'([^']*)'()", '^"([^"]*)"()' },
+  fortran_order = { "^(True)()", "^(False)()" },
+  shape = { "^%(([^()]*)%)()" },
+}
+
+---@param text string
+---@return table<string, string> fields the text of each value
+local function parse_dict(text)
+  local function malformed()
+    header.refuse("the header is malformed: %s", header.quote(text:match "^.*%S" or ""))
+  end
+  local fields, at = {}, text:match "^%s*{%s*()" or malformed()
+  while not text:find("^}%s*$", at) do
+    local _, key, start = text:match("^(['\"])([%w_]+)%1%s*:%s*()", at)
+    if not VALUES[key] or fields[key] then
+      malformed()
+    elseif key == "descr" and text:find("^%[", start) then
+      local pickled = text:find("'|O%d*'", start)
+      header.refuse("it holds %s, which hop does not read", pickled and "a pickle" or "records")
+    end
+    local value, stop = text:match(VALUES[key][1], start)
+    if not value and VALUES[key][2] then
+      value, stop = text:match(VALUES[key][2], start)
+    end
+    fields[key] = value or malformed()
+    at = text:match("^%s*,%s*()", stop) or text:match("^%s*()}", stop) or malformed()
+  end
+  for _, key in ipairs({ "descr", "fortran_order", "shape" }) do
+    if not fields[key] then
+      header.refuse("the header has no %s", key)
+    end
+  end
+  return fields
+end
+
+---@param descr string
+---@return hop.Dtype, boolean big_endian
+local function parse_dtype(descr)
+  local order, kind, width = descr:match "^([<>|=]?)(%a)(%d?%d?)"
+  local dtype = DTYPES[descr:sub(#(order or "") + 1)]
+  if kind == "O" then
+    header.refuse "it holds a pickle of Python objects, which hop does not read"
+  elseif not dtype then
+    local meaning = OTHER_KINDS[kind]
+    if NUMBER_KINDS[kind] and width ~= "" then
+      meaning = ("%s%d"):format(NUMBER_KINDS[kind], 8 * tonumber(width))
+    end
+    header.refuse("hop has no dtype for %s (%s)", header.quote(descr), meaning or "unknown")
+  end
+  return dtype, order == ">"
+end
+
+---@param text string what a tuple has between its brackets
+---@return integer[]
+local function parse_shape(text)
+  local shape, at = {}, 1
+  while text:find("%S", at) do
+    -- Python 2 wrote an L after a long integer.
+    local digits, comma, stop = text:match("^%s*(%d+)L?%s*(,?)()", at)
+    if not digits or (comma == "" and (#shape == 0 or text:find("%S", stop))) then
+      header.refuse(
+        "the shape must be a tuple of lengths, got %s",
+        header.quote("(" .. text .. ")")
+      )
+    end
+    shape[#shape + 1], at = tonumber(digits), stop
+  end
+  return shape
+end
+
+---@param file hop.Source
+---@return string dict, integer data_position
+local function read_dict(file)
+  local start = file:text(0, #MAGIC + 2, "its header")
+  if not npy.recognizes(start) then
+    header.refuse "it is not a .npy file: it does not start with \\x93NUMPY"
+  end
+  local version = ("%d.%d"):format(start:byte(-2, -1))
+  local width = LENGTH_WIDTHS[version]
+    or header.refuse("it is of version %s, and hop reads 1.0, 2.0 and 3.0", version)
+  local position, length = #start + width, math.floor(file:unsigned(#start, width))
+  file:must_reach(position + length, "its header")
+  if length > MAX_HEADER then
+    header.refuse("the header is too large: %d bytes, and at most %d", length, MAX_HEADER)
+  end
+  return file:text(position, length, "its header"), position + length
+end
+
+---@param file hop.Source
+---@param read fun(stored: hop.Stored): hop.Tensor
+---@return hop.Tensor
+function npy.decode(file, read)
+  local dict, position = read_dict(file)
+  local fields = parse_dict(dict)
+  local dtype, big_endian = parse_dtype(fields.descr)
+  local shape = parse_shape(fields.shape)
+  file:must_end_at(position + header.data_size(shape, dtype, "the array"))
+
+  local stored = { dtype = dtype, shape = shape, position = position, big_endian = big_endian }
+  if fields.fortran_order == "False" then
+    return read(stored)
+  end
+  -- Column-major data is the row-major data of the transpose, so a view saves a second copy.
+  local axes = {}
+  stored.shape = {}
+  for i = 1, #shape do
+    stored.shape[i], axes[i] = shape[#shape + 1 - i], #shape - i
+  end
+  local transposed = read(stored)
+  local t = transposed:permute(axes)
+  transposed:free()
+  return t
+end
+
+return npy

@@ -1,0 +1,20 @@
+/* A file that is written beside its destination, and takes that name only once it is whole. */
+#ifndef HOP_LUA_DRAFT_H
+#define HOP_LUA_DRAFT_H
+
+#include <limits.h>
+#include <stddef.h>
+
+typedef struct hop_draft {
+  int descriptor;
+  char path[PATH_MAX], destination[PATH_MAX];
+} hop_draft;
+
+/* These return NULL, or the reason why they failed. */
+const char *hop_draft_open(hop_draft *draft, const char *destination);
+const char *hop_draft_write(hop_draft *draft, const void *bytes, size_t count);
+/* One of these two ends every open draft. A commit that fails discards it. */
+const char *hop_draft_commit(hop_draft *draft);
+void hop_draft_discard(hop_draft *draft);
+
+#endif
