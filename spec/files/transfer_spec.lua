@@ -76,6 +76,21 @@ describe("files", function()
     assert.same({ status = 0, stdout = "true\ttrue\ttrue\n", stderr = "" }, result)
   end)
 
+  it("need dkjson only for .safetensors", function()
+    local result = host.run_lua(
+      ([[
+      package.path, package.preload.dkjson = "", nil
+      local npy, safetensors = %q, %q
+      hop.save(npy, hop.tensor(3))
+      print(hop.load(npy):item())
+      hop.save(safetensors, {})
+    ]]):format(folder:path "x.npy", folder:path "x.safetensors"),
+      "HOP_DEVICE=cpu"
+    )
+    assert.equal("3.0\n", result.stdout)
+    assert.matches("needs the Lua module dkjson", result.stderr)
+  end)
+
   it("load on the device that is named, or the default one", function()
     local path = folder:path "x.npy"
     hop.save(path, hop.arange(2))

@@ -1,8 +1,13 @@
--- Decodes a header with dkjson, and refuses what that would let pass or take long over.
-local dkjson = require "dkjson"
+-- A header's JSON, by way of dkjson. Decoding refuses what that would let pass or take long over.
 local header = require "hop.files.header"
 
 local json = {}
+
+-- Loaded late, so that .npy works without it.
+local function library()
+  local found, dkjson = pcall(require, "dkjson")
+  return found and dkjson or header.refuse ".safetensors needs the Lua module dkjson"
+end
 
 -- Far above any rank, so that a shape of too many lengths is still refused as such.
 local MAX_LIST = 1024
@@ -48,6 +53,7 @@ end
 ---@param text string
 ---@return any
 function json.decode(text)
+  local dkjson = library()
   local ok, value, stop, problem = pcall(dkjson.decode, text, 1, dkjson.null, OBJECT, LIST)
   if not ok then
     problem = tostring(value):find "stack overflow" and "it is nested too deeply" or value
@@ -58,6 +64,12 @@ function json.decode(text)
     header.refuse("the header's JSON is malformed: %s", problem)
   end
   return value
+end
+
+---@param value table
+---@return string
+function json.encode(value)
+  return library().encode(value)
 end
 
 return json

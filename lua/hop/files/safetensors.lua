@@ -1,6 +1,5 @@
 -- .safetensors: a length, a JSON object that places each named tensor, and their data with no gaps.
 local core = require "hop.core"
-local dkjson = require "dkjson"
 local header = require "hop.files.header"
 local json = require "hop.files.json"
 
@@ -84,7 +83,7 @@ function safetensors.encode(tensors)
     local entry = { dtype = CODES[t.dtype], shape = t.shape, data_offsets = { offset, stop } }
     entries[name], ordered[i], offset = setmetatable(entry, fields), t, stop
   end
-  local text = dkjson.encode(setmetatable(entries, { __jsontype = "object", __jsonorder = names }))
+  local text = json.encode(setmetatable(entries, { __jsontype = "object", __jsonorder = names }))
   text = text .. (" "):rep(-#text % ALIGNMENT)
   check_header_length(#text)
   return header.little_endian(#text, LENGTH_WIDTH) .. text, ordered
