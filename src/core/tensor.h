@@ -49,6 +49,11 @@ static inline int64_t hop_step(const hop_tensor *tensor, int axis) {
   return tensor->shape.length[axis] > 1 ? tensor->strides[axis] : 0;
 }
 
+/* The size of the elements when they are laid end to end. */
+static inline size_t hop_tensor_bytes(const hop_tensor *tensor) {
+  return hop_tensor_numel(tensor) * hop_dtype_size(tensor->dtype);
+}
+
 /* The lowest and the highest storage offset of a tensor that is not empty. */
 void hop_tensor_reach(const hop_tensor *tensor, int64_t *low, int64_t *high);
 

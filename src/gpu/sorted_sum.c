@@ -141,7 +141,7 @@ static hop_status sort_and_sum(sorting *s) {
 /* Writing a few rows twice costs less than an idle memory and a search for every row. */
 static void plan_clearing(sorting *s) {
   const hop_tensor *output = s->plan->output.tensor;
-  size_t bytes = hop_tensor_numel(output) * hop_dtype_size(output->dtype);
+  size_t bytes = hop_tensor_bytes(output);
   char *data = hop_tensor_data(output);
   if (4 * s->count > s->segments || !hop_tensor_is_contiguous(output) ||
       ((uintptr_t)data | bytes) % HOP_WIDEST_ACCESS)

@@ -9,10 +9,6 @@
 
 enum { PIECE_BYTES = 8 << 20 };
 
-static int64_t bytes_of(const hop_tensor *tensor) {
-  return hop_tensor_numel(tensor) * (int64_t)hop_dtype_size(tensor->dtype);
-}
-
 static bool is_plain_memory(const hop_tensor *tensor) {
   return hop_tensor_device(tensor) == HOP_CPU && hop_tensor_is_contiguous(tensor);
 }
@@ -39,7 +35,7 @@ static hop_status host_memory(hop_frame *frame, const hop_tensor *piece, void **
 
 /* Moves a view in row-major order, in pieces of at most PIECE_BYTES. */
 static hop_status move_pieces(const transfer *t, hop_tensor view) {
-  int64_t bytes = bytes_of(&view);
+  int64_t bytes = (int64_t)hop_tensor_bytes(&view);
   if (bytes == 0) return HOP_OK;
   if (bytes <= PIECE_BYTES) {
     void *host;

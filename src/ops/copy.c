@@ -10,16 +10,12 @@ static hop_status map_copy(const hop_tensor *destination, const hop_tensor *sour
   return hop_run(destination->storage->queue, &plan, 1);
 }
 
-static size_t bytes_of(const hop_tensor *tensor) {
-  return hop_tensor_numel(tensor) * hop_dtype_size(tensor->dtype);
-}
-
 static hop_status check_host_buffer(hop_context *context, const hop_tensor *tensor, size_t bytes) {
   HOP_TRY(hop_check_owner(context, tensor));
-  if (bytes == bytes_of(tensor)) return HOP_OK;
+  if (bytes == hop_tensor_bytes(tensor)) return HOP_OK;
   return hop_refuse(context, "a %s tensor of shape %s has %zu bytes, not %zu",
-                    hop_dtype_name(tensor->dtype), HOP_SHAPE_TEXT(&tensor->shape), bytes_of(tensor),
-                    bytes);
+                    hop_dtype_name(tensor->dtype), HOP_SHAPE_TEXT(&tensor->shape),
+                    hop_tensor_bytes(tensor), bytes);
 }
 
 hop_status hop_read(hop_context *context, const hop_tensor *tensor, void *host, size_t bytes) {
@@ -73,8 +69,8 @@ hop_status hop_copy(hop_context *context, hop_tensor *destination, const hop_ten
   if (is_direct(destination, source)) {
     if (to == from) return map_copy(destination, &spread);
     if (to == HOP_CPU)
-      return hop_read(context, source, hop_tensor_data(destination), bytes_of(source));
-    return hop_write(context, destination, hop_tensor_data(source), bytes_of(source));
+      return hop_read(context, source, hop_tensor_data(destination), hop_tensor_bytes(source));
+    return hop_write(context, destination, hop_tensor_data(source), hop_tensor_bytes(source));
   }
 
   /* Go by way of a dense copy, which is one step nearer. Two GPUs meet in host memory. */
