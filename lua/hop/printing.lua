@@ -1,4 +1,5 @@
 -- tostring for tensors, laid out as NumPy does. Only the elements that show are read back.
+local array = require "hop.array"
 local format_floats = require "hop.float_format"
 
 local SUMMARISED_ABOVE, EDGE = 1000, 3
@@ -32,20 +33,6 @@ local function choose_shown(t)
   return axes
 end
 
----@param nested any
----@param values any[]
----@return any[] values
-local function append_leaves(nested, values)
-  if type(nested) == "table" then
-    for _, entry in ipairs(nested) do
-      append_leaves(entry, values)
-    end
-  else
-    values[#values + 1] = nested
-  end
-  return values
-end
-
 ---One view holds them all, with an axis that steps from one end to the other: a single wait.
 ---@param t hop.Tensor
 ---@param axes hop.ShownAxis[]
@@ -62,9 +49,9 @@ local function read_shown(t, axes)
     add_axis(axes[i].count, stride)
   end
   local view = t:as_strided(shape, strides)
-  local nested = view:totable()
+  local values = array.read(view)
   view:free()
-  return append_leaves(nested, {})
+  return values
 end
 
 ---@param values any[]

@@ -1,4 +1,5 @@
 -- Draws the input tensors of benchmark cases.
+local array = require "hop.array"
 local hop = require "hop"
 
 local inputs = {}
@@ -7,16 +8,6 @@ local inputs = {}
 local LARGEST_SUMMAND = 127
 -- A prime larger than any table, which scatters the frequent Zipf ranks over the rows.
 local SCATTER = 2654435761
-
----@param shape integer[]
----@return integer
-function inputs.numel(shape)
-  local count = 1
-  for _, length in ipairs(shape) do
-    count = count * length
-  end
-  return count
-end
 
 ---@alias bench.Draw fun(shape: integer[], options: table): any
 
@@ -46,7 +37,7 @@ function LAYOUTS.transposed(shape, draw)
 end
 
 function LAYOUTS.misaligned(shape, draw)
-  local base <close> = draw({ inputs.numel(shape) + 1 })
+  local base <close> = draw({ array.count(shape) + 1 })
   local tail <close> = base:slice(0, 1, base:numel(), 1)
   return tail:reshape(shape)
 end
@@ -87,7 +78,7 @@ function inputs.indices(distribution, shape, bound, device)
   end
   -- A log-uniform rank: rank r is drawn about 1/r as often as the first.
   local values = {}
-  for i = 1, inputs.numel(shape) do
+  for i = 1, array.count(shape) do
     values[i] = math.floor(bound ^ math.random()) * SCATTER % bound
   end
   options.shape = shape

@@ -1,4 +1,5 @@
 -- Turns a case into tensors and the call that is timed.
+local array = require "hop.array"
 local hop = require "hop"
 local inputs = require "bench.inputs"
 
@@ -122,7 +123,7 @@ end
 ---@param case bench.Case
 ---@return integer
 function workload.elements(case)
-  return math.max(inputs.numel(case.shape), inputs.numel(result_shape(case) or {}))
+  return math.max(array.count(case.shape), array.count(result_shape(case) or {}))
 end
 
 ---@param case bench.Case
