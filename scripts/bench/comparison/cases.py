@@ -91,6 +91,11 @@ class Case:
         return self.folded[3] * self.itemsize
 
     @property
+    def interior(self) -> tuple[slice, ...]:
+        """For pad, where the input lies in the result."""
+        return tuple(slice(b, b + n) for (b, _), n in zip(self.pads, self.shape, strict=True))
+
+    @property
     def matrix_shape(self) -> Shape:
         """For the ops on diagonals, the shape of the full matrices."""
         if self.op != "matrix_diag":

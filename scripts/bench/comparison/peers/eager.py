@@ -31,7 +31,7 @@ def pad(case: Case) -> Formula:
     if case.is_forward:
         amounts = [amount for pair in case.pads[::-1] for amount in pair]
         return lambda x: functional.pad(x, amounts)
-    interior = tuple(slice(b, b + n) for (b, _), n in zip(case.pads, case.shape, strict=True))
+    interior = case.interior
     return lambda dy: dy[interior].clone(memory_format=torch.contiguous_format)
 
 

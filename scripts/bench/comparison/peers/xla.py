@@ -37,7 +37,7 @@ def _gather(case: Case) -> Formula:
 def _pad(case: Case) -> Formula:
     if case.is_forward:
         return lambda x: jnp.pad(x, case.pads)
-    interior = tuple(slice(b, b + n) for (b, _), n in zip(case.pads, case.shape, strict=True))
+    interior = case.interior
     return lambda dy: dy[interior]
 
 
