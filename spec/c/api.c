@@ -1,21 +1,11 @@
 /* Uses libhop as a C program would. The argument names a scenario; a failed check exits with 1. */
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../support/check.h"
 #include "hop.h"
-
-static void check(bool holds, const char *condition, int line) {
-  if (holds) return;
-  fprintf(stderr, "%s:%d: not true: %s\n", __FILE__, line, condition);
-  exit(1);
-}
-
-#define CHECK(condition) check(condition, #condition, __LINE__)
-#define OK(call) CHECK((call) == HOP_OK)
 
 /* [[0, 1, 2], [3, 4, 5]] in float32, on the default device. */
 static hop_tensor *counting_matrix(hop_context *context) {

@@ -1,18 +1,7 @@
-local host = require "spec.support.host"
+local scenarios = require "spec.support.scenarios"
 
 describe("a C program linked with libhop", function()
-  local QUIET_SUCCESS = { status = 0, stdout = "", stderr = "" }
-  local program
-
-  lazy_setup(function()
-    program = host.c_program "spec/c/api.c"
-  end)
-
-  lazy_teardown(function()
-    os.remove(program)
-  end)
-
-  for _, scenario in ipairs({
+  scenarios("spec/c/api.c", {
     "runs_an_op",
     "gives_two_results",
     "writes_to_out",
@@ -21,9 +10,5 @@ describe("a C program linked with libhop", function()
     "keeps_contexts_apart",
     "moves_to_a_new_thread",
     "works_after_a_fork",
-  }) do
-    it((scenario:gsub("_", " ")), function()
-      assert.same(QUIET_SUCCESS, host.run(program .. " " .. scenario))
-    end)
-  end
+  })
 end)

@@ -1,24 +1,14 @@
 /* Uses the last GPU from new threads and from a forked child. A runtime starts each thread on no
  * device or on the first. The argument names a scenario; a failed check exits with 1. */
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../support/check.h"
 #include "hop.h"
 
 enum { THREADS = 4, SECONDS_TO_CALL_IT_A_HANG = 120 };
-
-static void check(bool holds, const char *condition, int line) {
-  if (holds) return;
-  fprintf(stderr, "%s:%d: not true: %s\n", __FILE__, line, condition);
-  exit(1);
-}
-
-#define CHECK(condition) check(condition, #condition, __LINE__)
-#define OK(call) CHECK((call) == HOP_OK)
 
 static hop_status allocate(hop_context *context, hop_tensor **x) {
   return hop_empty(context, 1, (int64_t[]){3}, HOP_INT32, hop_gpu_count() - 1, x);

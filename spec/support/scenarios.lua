@@ -1,0 +1,25 @@
+-- Declares one test for each scenario of a C program. It takes the name, and succeeds in silence.
+local busted = require "busted"
+local host = require "spec.support.host"
+
+local QUIET_SUCCESS = { status = 0, stdout = "", stderr = "" }
+
+---@param source string
+---@param names string[]
+return function(source, names)
+  local program
+
+  busted.lazy_setup(function()
+    program = host.c_program(source)
+  end)
+
+  busted.lazy_teardown(function()
+    os.remove(program)
+  end)
+
+  for _, name in ipairs(names) do
+    busted.it((name:gsub("_", " ")), function()
+      busted.assert.same(QUIET_SUCCESS, host.run(program .. " " .. name))
+    end)
+  end
+end
