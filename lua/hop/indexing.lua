@@ -1,7 +1,7 @@
 -- NumPy's basic indexing, written as a string: t["1:3, ::2, -1"].
 local core = require "hop.core"
 
-local methods = core.methods
+local methods = require("hop.op").methods
 local indexing = {}
 
 ---@class hop.IndexItem

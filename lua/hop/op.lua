@@ -1,4 +1,6 @@
 -- The registry of ops, and the one path by which Lua calls any of them.
+local core = require "hop.core"
+
 local op = {}
 
 ---The arguments of one call. A key that names an input holds its `hop.SampleTensor`, or the value
@@ -10,52 +12,134 @@ local op = {}
 ---@field [integer] integer
 ---@field among? number[] the only values to use, for ties, NaN and the like
 ---@field bound? integer makes it a tensor of indices into an axis of this length
+---@field within? number[] the least and the greatest value
+---@field dtype? hop.Dtype its own, whatever that of the other inputs
 
 ---What a backward may use of the forward's call.
 ---@class hop.Saved
 ---@field inputs any[] the positional arguments
 ---@field output any the first result
 ---@field outputs? any[] every result
+---@field wanted? table<integer, true> the inputs whose gradients are needed; all if absent
 
 ---All that hop knows of an op. Checks and benchmarks need no other code.
 ---@class hop.Record
 ---@field name string
 ---@field inputs string[] the positional arguments, in order
 ---@field constants? table<string, true> the inputs that are Lua values, not tensors
+---@field lists? table<string, true> the inputs that are lists of tensors
 ---@field options? table<string, any> names and defaults; false where there is no fixed default
 ---@field forward fun(...): ... takes the inputs, then the options
----@field backward? fun(dy: any, saved: hop.Saved, o: table): ... a gradient per float input
+---@field backward? fun(dy: any, saved: hop.Saved, o: table): ... a gradient or false per input
+---@field needs? string[] the inputs, and "output", whose values the backward reads; all if absent
+---@field saves? string an option that adds a last result, which differentiation asks for itself
 ---@field reference? fun(...): ... `forward` on float64 CPU tensors, given every option
 ---@field reference_backward? fun(dy: any, saved: hop.Saved, o: table): ... `backward`, likewise
 ---@field dtypes? string[] of the forward; all eight if absent. A backward takes the floats.
 ---@field result_dtypes? fun(dtype: string): ... where a result has not the input's dtype
 ---@field rounds? { forward: boolean?, backward: boolean? } the directions that do arithmetic
+---@field ulps? { forward: number?, backward: number? } the error allowed, in units in the last place
 ---@field samples? hop.Sample[] calls that must agree with the references
 ---@field errors? hop.Sample[] calls that must be refused, each with part of its `message`
 ---@field bytes? fun(saved: hop.Saved, o: table): number, number least traffic, forward and backward
 
+---Takes the place of every call while something is being differentiated.
+---@alias hop.Recorder fun(subject: hop.Record|string, forward: function, ...): ...
+
+---@type hop.Recorder?
+local recorder
+
 ---@type table<string, hop.Record>
-op.records = {}
+local builtins = {}
+
+---Every call of an op or a view comes through here. The arguments go on untouched, so that the op
+---itself sees, and refuses, a surplus one.
+---@param subject hop.Record|string a record, or the name of a built-in whose record is yet to load
+---@param forward function
+---@return function
+local function hook(subject, forward)
+  return function(...)
+    if recorder then
+      return recorder(subject, forward, ...)
+    end
+    return forward(...)
+  end
+end
+
+---@param new hop.Recorder?
+function op.set_recorder(new)
+  recorder = new
+end
+
+---Whether a differentiation is in progress, so that calls must be made one by one.
+---@return boolean
+function op.differentiating()
+  return recorder ~= nil
+end
+
+---Raises if one of the values is a tensor being differentiated. For calls that have no backward.
+---@param name string the caller's, for the message
+function op.refuse_differentiated(name, ...)
+  if recorder then
+    require("hop.autograd.tape").refuse(name, ...)
+  end
+end
+
+---The record of a built-in op, whatever a user has registered under its name.
+---@param name string
+---@return hop.Record?
+function op.find_builtin(name)
+  return require("hop.ops").records and builtins[name] -- reading the list loads them all
+end
+
+---Users' ops, and behind them the built-in ones.
+---@type table<string, hop.Record>
+op.records = setmetatable({}, {
+  __index = function(_, name)
+    return op.find_builtin(name)
+  end,
+})
 
 ---@type table<string, function>
 op.functions = {}
 
----Every call of an op comes through here. The arguments go on untouched, so that the op itself
----sees, and refuses, a surplus one.
+---The function of a built-in op. Most scripts never need its record, which is left unloaded.
+---@param name string
+---@param forward function
+---@return function
+function op.declare(name, forward)
+  op.functions[name] = hook(name, forward)
+  return op.functions[name]
+end
+
+---Registers the record of a built-in op, and returns a function that calls it.
 ---@param record hop.Record
-local function apply(record, ...)
-  return record.forward(...)
+---@return function
+function op.builtin(record)
+  builtins[record.name] = record
+  op.functions[record.name] = op.functions[record.name] or hook(record, record.forward)
+  return hook(record, record.forward)
 end
 
 ---Registers an op, in place of any other of its name.
 ---@param record hop.Record
 ---@return function
 function op.define(record)
-  local function call(...)
-    return apply(record, ...)
-  end
+  local call = hook(record, record.forward)
   op.records[record.name], op.functions[record.name] = record, call
   return call
+end
+
+local ONLY_READ = "size numel is_contiguous data_ptr totable item at free"
+
+---The methods of `hop.core`. Those that make or change a tensor pass through the hook.
+---@type table<string, function>
+op.methods = {}
+for name, method in pairs(core.methods) do
+  op.methods[name] = hook(name, method)
+end
+for name in ONLY_READ:gmatch "%S+" do
+  op.methods[name] = core.methods[name]
 end
 
 ---A copy of `given` with the record's default for each option that it lacks.

@@ -1,5 +1,6 @@
 -- tostring for tensors, laid out as NumPy does. Only the elements that show are read back.
 local array = require "hop.array"
+local core = require "hop.core"
 local format_floats = require "hop.float_format"
 
 local SUMMARISED_ABOVE, EDGE = 1000, 3
@@ -48,7 +49,7 @@ local function read_shown(t, axes)
     add_axis(axes[i].ends, (axes[i].length - axes[i].count) * stride)
     add_axis(axes[i].count, stride)
   end
-  local view = t:as_strided(shape, strides)
+  local view = core.methods.as_strided(t, shape, strides) -- the method refuses under differentiation
   local values = array.read(view)
   view:free()
   return values

@@ -99,7 +99,7 @@ end
 ---@param beats fun(a: number, b: number): boolean
 ---@return hop.Record
 return function(name, beats)
-  local backward = op.define({
+  local backward = op.builtin({
     name = name .. "_backward",
     inputs = { "dy", "x", "y", "count" },
     forward = native[name .. "_backward"],

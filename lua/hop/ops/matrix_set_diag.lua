@@ -4,7 +4,7 @@ local band = require "hop.ops.band"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward = op.define({
+local backward = op.builtin({
   name = "matrix_set_diag_backward",
   inputs = { "dy" },
   forward = native.matrix_set_diag_backward,

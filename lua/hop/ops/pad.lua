@@ -4,7 +4,7 @@ local native = require("hop.core").ops
 local op = require "hop.op"
 
 local backward =
-  op.define({ name = "pad_backward", inputs = { "dy", "pads" }, forward = native.pad_backward })
+  op.builtin({ name = "pad_backward", inputs = { "dy", "pads" }, forward = native.pad_backward })
 
 local function padded_shape(shape, pads)
   local padded = {}

@@ -3,7 +3,7 @@ local array = require "hop.array"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward = op.define({
+local backward = op.builtin({
   name = "trace_backward",
   inputs = { "dy", "shape" },
   forward = native.trace_backward,
