@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Verifies and times hop and its peers on one NVIDIA GPU, with one timer for all.
+"""Verifies and times hop and its peers, with one timer for all.
 
+They run on one NVIDIA GPU or, with HOP_DEVICE=cpu, on $OMP_NUM_THREADS threads of the CPU.
 Writes FOLDER/PEER.csv and prints a report. Exits with 1 if a row is missing or unverified.
 """
 
@@ -10,8 +11,11 @@ from pathlib import Path
 
 from comparison import results, schedule, verdict
 from comparison.cases import TABLES, Case, read_table
-from comparison.roster import PEERS
+from comparison.machine import ON_GPU
+from comparison.roster import CPU_PEERS, GPU_PEERS, PEERS
 from report import existing_folder, report
+
+LARGEST_CPU_FOOTPRINT = 4e9
 
 
 def row_range(text: str) -> range:
@@ -23,8 +27,9 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("folder", type=Path, metavar="FOLDER")
-    add("peers", nargs="*", metavar="PEER", help=f"any of {', '.join(PEERS)} (default: all)")
-    add("--tables", nargs="+", choices=TABLES, default=TABLES)
+    usual = GPU_PEERS if ON_GPU else CPU_PEERS
+    add("peers", nargs="*", metavar="PEER", help=f"default: {', '.join(usual)}")
+    add("--tables", nargs="+", choices=TABLES, default=TABLES if ON_GPU else ("miopen", "varied"))
     add("--ops", nargs="+", metavar="OP", help="only these ops")
     add("--direction", choices=("fwd", "bwd"))
     add("--rows", nargs="+", type=row_range, metavar="N[-M]", help="only these rows, from 0")
@@ -45,7 +50,9 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"no peer is named {unknown[0]}; choose from {', '.join(PEERS)}")
     if options.every < 1:
         parser.error(f"--every must be at least 1, got {options.every}")
-    options.peers = [peer for peer in PEERS if peer in (options.peers or PEERS)]
+    options.peers = [peer for peer in PEERS if peer in (options.peers or usual)]
+    if ON_GPU and "numpy" in options.peers:
+        parser.error("numpy needs HOP_DEVICE=cpu")
     return options
 
 
@@ -60,6 +67,7 @@ def choose_cases(options: argparse.Namespace) -> list[Case]:
         and options.direction in (None, case.direction)
         and (not options.rows or any(case.row in rows for rows in options.rows))
         and (options.max_mb is None or case.largest_bytes <= options.max_mb * 1e6)
+        and (ON_GPU or case.footprint <= LARGEST_CPU_FOOTPRINT)
     ][:: options.every]
 
 

@@ -1,13 +1,11 @@
 """The device on which PyTorch works, and the timer that every peer shares."""
 
-import os
-import time
 from collections.abc import Callable, Sequence
 
 import torch
 
-# HOP_DEVICE=cpu tries the scripts out where there is no GPU. The host's clock then stands in.
-ON_GPU = os.environ.get("HOP_DEVICE") != "cpu"
+from .machine import ON_GPU
+
 DEVICE = "cuda" if ON_GPU else "cpu"
 
 Job = Callable[[], object]  # returns when its work on the device has ended
@@ -20,9 +18,6 @@ def synchronize() -> None:
 
 def activity_ns(jobs: Sequence[Job]) -> list[list[int]]:
     """For each job, how long each of its kernels, copies and memsets took, as CUPTI tells."""
-    if not ON_GPU:
-        return [[_clock_ns(job)] for job in jobs]
-
     synchronize()
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         for job in jobs:
@@ -39,9 +34,3 @@ def activity_ns(jobs: Sequence[Job]) -> list[list[int]]:
             spans[-1].append(event.duration_ns())
     # With a marker lost, nothing tells whose work is whose.
     return spans if len(spans) == len(jobs) else [[] for _ in jobs]
-
-
-def _clock_ns(job: Job) -> int:
-    began = time.perf_counter_ns()
-    job()
-    return time.perf_counter_ns() - began

@@ -9,11 +9,14 @@ from torch import Tensor
 
 from .cases import Case, Shape
 from .device import DEVICE
+from .machine import ON_GPU
 
 LARGEST_SUMMAND = 127
 SCATTER = 2654435761
 # A sum of this many random signs stays far below 256, up to which bfloat16 counts exactly.
 MOST_SIGNS = 512
+# On the CPU, PyTorch draws on one thread. Values repeat there after this many, which is a prime.
+PERIOD = 1_000_003
 
 
 def draw(case: Case) -> list[Tensor]:
@@ -86,7 +89,14 @@ def _view(xp: Any, layout: str, shape: Shape, base: Any) -> Any:
 
 def _values(case: Case, shape: Shape) -> Tensor:
     values = torch.empty(shape, dtype=getattr(torch, case.dtype), device=DEVICE)
-    return values.random_(-LARGEST_SUMMAND, LARGEST_SUMMAND + 1) if case.sums else values.normal_()
+    first, *repeats = [values] if ON_GPU else values.view(-1).split(PERIOD)
+    if case.sums:
+        first.random_(-LARGEST_SUMMAND, LARGEST_SUMMAND + 1)
+    else:
+        first.normal_()
+    for part in repeats:
+        part.copy_(first[: len(part)])
+    return values
 
 
 def _indices(case: Case) -> Tensor:

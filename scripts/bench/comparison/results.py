@@ -20,6 +20,7 @@ class Measurement:
     rounds: int = 0
     sums_in_16_bits: bool = False
     error: str = ""
+    threads: int = 0  # on the CPU, where `kernel_us` is the wall time too
 
 
 MISSING = Measurement(error="missing")
@@ -56,6 +57,7 @@ def read(path: Path) -> Measurements:
                 rounds=int(cells["rounds"]),
                 sums_in_16_bits=cells["sums_in_16_bits"] == "True",
                 error=cells["error"],
+                threads=int(cells.get("threads") or 0),
             )
     return measurements
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from .cases import TABLES, Case
+from .machine import ON_GPU
 
 # Under this, the peers that scatter with atomics are not held against a repeatable sum.
 WIDE_SLICE_BYTES = 512
@@ -16,17 +17,26 @@ class Entry:
     tables: tuple[str, ...] = TABLES
     compilers: int = 0
     repeatable: bool = False
+    has_bfloat16: bool = True
+
+    def covers(self, case: Case) -> bool:
+        computes = case.sums or case.is_extreme
+        lacks_dtype = computes and case.dtype == "bfloat16" and not self.has_bfloat16
+        return case.table in self.tables and not lacks_dtype
 
 
 PEERS = {
-    "floor": Entry("floor.Floor"),
+    "floor": Entry("floor.Floor" if ON_GPU else "cpu_floor.Floor"),
     "hop": Entry("hop.Hop"),
     "eager": Entry("eager.Eager"),
     "compile": Entry("compiled.Compiled", compilers=12),
     "xla": Entry("xla.Xla", compilers=3),
     "deterministic": Entry("eager.Deterministic", tables=("embedding",), repeatable=True),
     "embedding": Entry("eager.Embedding", tables=("embedding",), repeatable=True),
+    "numpy": Entry("ndarray.Numpy", has_bfloat16=False),
 }
+GPU_PEERS = ("floor", "hop", "eager", "compile", "xla", "deterministic", "embedding")
+CPU_PEERS = ("floor", "hop", "eager", "compile", "numpy")
 
 
 def rivals(case: Case) -> list[str]:
@@ -35,7 +45,5 @@ def rivals(case: Case) -> list[str]:
     return [
         name
         for name, entry in PEERS.items()
-        if name not in ("floor", "hop")
-        and case.table in entry.tables
-        and (entry.repeatable or not narrow)
+        if name not in ("floor", "hop") and entry.covers(case) and (entry.repeatable or not narrow)
     ]

@@ -13,6 +13,7 @@ from typing import Any
 
 from . import results
 from .cases import Case
+from .machine import ON_GPU, cpu_threads
 from .results import MISSING, Measurement, Measurements
 from .roster import PEERS
 
@@ -20,12 +21,15 @@ SPAWN = multiprocessing.get_context("spawn")
 ROWS_WORTH_A_COMPILER = 4
 HUGE_CASES_AT_ONCE = 3
 RESTARTS = 3
-COMPILING_SILENCE_S, TIMING_SILENCE_S = 120, 45
+COMPILING_SILENCE_S, TIMING_SILENCE_S = 120, 45 if ON_GPU else 300
 
 
 def _work(*arguments: Any) -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
+    if not ON_GPU:
+        os.environ["OMP_NUM_THREADS"] = str(cpu_threads())
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages, as NumPy and hop have
     from .worker import work  # only workers load PyTorch
 
     work(*arguments)
@@ -84,7 +88,7 @@ def measure(peers: list[str], cases: list[Case], folder: Path, name: str | None 
     sheets: results.Results = {}
     try:
         for peer in peers:
-            if rows := [case for case in cases if case.table in PEERS[peer].tables]:
+            if rows := [case for case in cases if PEERS[peer].covers(case)]:
                 sheets[peer] = dict.fromkeys(rows, MISSING)
                 results.write(folder / f"{name or peer}.csv", sheets[peer])
                 teams[peer] = [Worker(peer, share, huge_slots) for share in _shares(peer, rows)]
@@ -105,6 +109,7 @@ def measure(peers: list[str], cases: list[Case], folder: Path, name: str | None 
 
 def _shares(peer: str, cases: list[Case]) -> list[list[Case]]:
     count = min(PEERS[peer].compilers, len(cases) // ROWS_WORTH_A_COMPILER, os.cpu_count() or 1)
+    count = count if ON_GPU else 1
     by_size = sorted(cases, key=lambda case: case.footprint)
     return [by_size[i :: max(count, 1)] for i in range(max(count, 1))]
 

@@ -9,6 +9,7 @@ from .results import Results
 from .roster import PEERS
 
 SMALL_BYTES, LARGE_BYTES = 1e6, 200e6
+TINY_BYTES, PAST_CPU_CACHES_BYTES = 10e3, 50e6
 BEST = "best peer"
 MOST_FAILURES_LISTED = 20
 
@@ -24,7 +25,8 @@ def ratio_to_floor(results: Results, peer: str, case: Case) -> float | None:
 
 
 def summarize(results: Results) -> str:
-    cases, sections = verdict.covered(results), []
+    cases = verdict.covered(results)
+    sections = _cpu_overview(results, cases)
     for table in TABLES:
         if rows := [case for case in cases if case.table == table]:
             sections.append(f"## {table}: {len(rows)} of {len(read_table(table))} rows")
@@ -65,6 +67,32 @@ def _others(results: Results, table: str) -> list[str]:
         peer
         for peer, entry in PEERS.items()
         if peer in results and peer not in ("floor", "hop") and table in entry.tables
+    ]
+
+
+def _cpu_overview(results: Results, cases: list[Case]) -> list[str]:
+    """Forward and backward rows stay apart: eager PyTorch's backward pays for its autograd."""
+    if not (threads := max((m.threads for m in results.get("hop", {}).values()), default=0)):
+        return []
+
+    def over_hop(peer: str, case: Case) -> float | None:
+        theirs, ours = (verdict.kernel_us(results, name, case) for name in (peer, "hop"))
+        return theirs / ours if theirs and ours else None
+
+    groups = {
+        "all": cases,
+        "forward": [case for case in cases if case.is_forward],
+        "backward": [case for case in cases if not case.is_forward],
+        "forward, under 10 kB": [c for c in cases if c.is_forward and c.bytes_moved < TINY_BYTES],
+    }
+    large = {"over 50 MB": [case for case in cases if case.bytes_moved > PAST_CPU_CACHES_BYTES]}
+    peers = _others(results, cases[0].table)
+    return [
+        f"## On the CPU, with {threads} threads",
+        "Each peer's time over hop's, geometric mean:",
+        _means(groups | large, peers, over_hop),
+        "Time over the streaming floor, geometric mean:",
+        _means(large, [*peers, "hop"], lambda peer, case: ratio_to_floor(results, peer, case)),
     ]
 
 

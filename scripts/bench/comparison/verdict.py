@@ -43,7 +43,7 @@ def failures(results: Results) -> list[tuple[str, Case, str]]:
         (peer, case, results[peer].get(case, MISSING).error)
         for case in covered(results)
         for peer, entry in PEERS.items()
-        if peer in results and case.table in entry.tables
+        if peer in results and entry.covers(case)
     ]
     found += [(SECOND_RUN, case, m.error) for case, m in results.get(SECOND_RUN, {}).items()]
     return [(peer, case, error) for peer, case, error in found if error]

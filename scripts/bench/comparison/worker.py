@@ -12,6 +12,7 @@ import torch
 
 from . import device
 from .cases import Case
+from .machine import ON_GPU, cpu_threads
 from .peers.runner import Runner
 from .results import Measurement
 from .roster import PEERS
@@ -19,7 +20,7 @@ from .roster import PEERS
 ROUNDS = 5
 ROWS_IN_A_PROFILE = 40
 PROFILE_ATTEMPTS = 3
-BATCH_BYTES = 20e9
+BATCH_BYTES = 20e9 if ON_GPU else 200e6
 HUGE_BYTES = 2e9
 # A round's calls are bounded in number and in time. Even counts keep the outputs alternating.
 KERNEL_CALLS, WALL_CALLS, ROUND_US = 10, 100, 6000
@@ -49,7 +50,7 @@ def work(
     """
     module, _, name = PEERS[peer].runner.partition(".")
     runner_class = getattr(importlib.import_module(f".peers.{module}", __package__), name)
-    if huge_slots and PEERS[peer].compilers:
+    if ON_GPU and huge_slots and PEERS[peer].compilers:
         for case in cases:
             pipe.send(case)
             with huge_slots if case.footprint > HUGE_BYTES else nullcontext():
@@ -71,7 +72,7 @@ def work(
             if case.footprint > HUGE_BYTES:
                 torch.cuda.empty_cache()
         while trials:
-            for message in _profile(trials[:ROWS_IN_A_PROFILE]):
+            for message in (_profile if ON_GPU else _by_the_clock)(trials[:ROWS_IN_A_PROFILE]):
                 pipe.send(message)
             del trials[:ROWS_IN_A_PROFILE]
         runner_class.release()
@@ -112,6 +113,18 @@ def _prepare(runner: Runner) -> Trial:
     affordable = 2 * max(1, int(ROUND_US / runner.run(2) / 2))
     wall_us = statistics.median(runner.run(min(WALL_CALLS, affordable)) for _ in range(ROUNDS))
     return Trial(runner, wall_us, min(KERNEL_CALLS, affordable), ROUNDS)
+
+
+def _by_the_clock(trials: list[Trial]) -> Iterator[tuple[Case, Measurement]]:
+    for trial in trials:
+        measurement = Measurement(
+            kernel_us=trial.wall_us,
+            wall_us=trial.wall_us,
+            rounds=trial.rounds,
+            sums_in_16_bits=trial.runner.sums_in_16_bits,
+            threads=cpu_threads(),
+        )
+        yield trial.runner.case, measurement
 
 
 def _profile(trials: list[Trial]) -> Iterator[tuple[Case, Measurement]]:

@@ -8,8 +8,9 @@ from torch.nn import functional
 
 from .. import operands
 from ..cases import Case
-from ..device import DEVICE, ON_GPU
+from ..device import DEVICE
 from ..formulas import Formula, band_coordinates
+from ..machine import ON_GPU
 from .runner import Call, FrameworkRunner
 
 
@@ -79,7 +80,7 @@ class Eager(FrameworkRunner):
             # The backward of torch.trace runs past the diagonal of a tall matrix.
             case "trace" if not case.is_forward and case.shape[-2] > case.shape[-1]:
                 return lambda x: x.diagonal(k, -2, -1).sum(-1)
-            case "trace" if ON_GPU and len(case.shape) == 2 and k == 0:
+            case "trace" if len(case.shape) == 2 and k == 0 and (ON_GPU or case.itemsize == 4):
                 return torch.trace
             case "trace":
                 return lambda x: x.diagonal(k, -2, -1).sum(-1)

@@ -13,7 +13,8 @@ from torch import Tensor
 
 from .. import reference
 from ..cases import Case, table_path
-from ..device import ON_GPU, synchronize
+from ..device import synchronize
+from ..machine import ON_GPU
 from .runner import Runner
 
 ROOT = Path(__file__).resolve().parents[4]
