@@ -25,12 +25,14 @@ local op = {}
 ---All that hop knows of an op. Checks and benchmarks need no other code.
 ---@class hop.Record
 ---@field name string
+---@field user? true on the copy that `hop.op` registers
 ---@field inputs string[] the positional arguments, in order
 ---@field constants? table<string, true> the inputs that are Lua values, not tensors
 ---@field lists? table<string, true> the inputs that are lists of tensors
 ---@field options? table<string, any> names and defaults; false where there is no fixed default
 ---@field forward fun(...): ... takes the inputs, then the options
 ---@field backward? fun(dy: any, saved: hop.Saved, o: table): ... a gradient or false per input
+---@field kernels? table[] other forwards and backwards, for the calls to which each applies
 ---@field needs? string[] the inputs, and "output", whose values the backward reads; all if absent
 ---@field saves? string an option that adds a last result, which differentiation asks for itself
 ---@field reference? fun(...): ... `forward` on float64 CPU tensors, given every option
@@ -75,6 +77,13 @@ end
 ---@return boolean
 function op.differentiating()
   return recorder ~= nil
+end
+
+---Whether a value is a tensor being differentiated.
+---@param value any
+---@return boolean
+function op.is_differentiated(value)
+  return recorder ~= nil and require("hop.autograd.tape").tracks(value)
 end
 
 ---Raises if one of the values is a tensor being differentiated. For calls that have no backward.

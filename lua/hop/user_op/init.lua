@@ -1,0 +1,192 @@
+-- hop.op: a user's op, with the checks on its calls that C makes for a built-in one.
+local hop = require "hop"
+local op = require "hop.op"
+local validate = require "hop.user_op.validate"
+local values = require "hop.values"
+
+local pack, refuse, unpack = values.pack, values.refuse, values.unpack
+
+local user_op = {}
+
+---While it is set, takes each call of an op that has no float64. hop.gradcheck sets it.
+---@type (fun(record: hop.Record, call: function, ...): ...)?
+user_op.without_float64 = nil
+
+---The names that the file being loaded has registered.
+---@type string[]?
+local loaded_names
+
+---@param record hop.Record
+---@param dtype string
+---@return boolean
+function user_op.takes(record, dtype)
+  return not record.dtypes
+    or (" " .. table.concat(record.dtypes, " ") .. " "):find(" " .. dtype .. " ", 1, true) ~= nil
+end
+
+---Some inputs, such as indices, have a dtype of their own, so one tensor of a listed dtype will do.
+local function need_dtype(record, arguments)
+  local refused
+  for i = 1, #record.inputs do
+    if hop.is_tensor(arguments[i]) then
+      if user_op.takes(record, arguments[i].dtype) then
+        return
+      end
+      refused = refused or i
+    end
+  end
+  if refused then
+    local taken, dtype = table.concat(record.dtypes, " or "), arguments[refused].dtype
+    refuse(record.name, "%s must be %s, got %s", record.inputs[refused], taken, dtype)
+  end
+end
+
+local function check_inputs(record, arguments)
+  local most, given = #record.inputs + 1, arguments.n
+  while given > most and arguments[given] == nil do
+    given = given - 1
+  end
+  if given > most then
+    refuse(record.name, "takes at most %d argument%s, got %d", most, most == 1 and "" or "s", given)
+  end
+  for i, input in ipairs(record.inputs) do
+    if arguments[i] == nil then
+      refuse(record.name, "%s is missing", input)
+    end
+  end
+  if record.dtypes then
+    need_dtype(record, arguments)
+  end
+end
+
+local function write_out(name, out, ...)
+  local results, destinations = pack(...), type(out) == "table" and out or { out }
+  if #destinations ~= results.n then
+    refuse(name, "out must have one tensor for each result, got %d", #destinations)
+  end
+  for i, destination in ipairs(destinations) do
+    values.need_like(name, "out", destination, results[i])
+  end
+  for i, destination in ipairs(destinations) do
+    destination:copy_from(results[i])
+  end
+  return unpack(destinations)
+end
+
+local function checked_forward(record, forward)
+  local last = #record.inputs + 1
+  local defaults = op.with_defaults(record)
+  local handles_out = defaults.out ~= nil
+  defaults.out = false
+  return function(...)
+    local arguments = pack(...)
+    check_inputs(record, arguments)
+    local options = values.options(record.name, arguments[last], defaults)
+    local out = not handles_out and options.out
+    arguments[last], options.out = options, handles_out and options.out or nil
+    if out then
+      return write_out(record.name, out, forward(unpack(arguments, 1, last)))
+    end
+    return forward(unpack(arguments, 1, last))
+  end
+end
+
+local function check_gradient(name, what, gradient, input)
+  if gradient and (hop.is_tensor(input) or (type(input) == "table" and input.dtype)) then
+    if input.dtype:find "float" then
+      values.need_like(name, "the backward's gradient for " .. what, gradient, input)
+    end
+  end
+end
+
+local function check_gradients(record, saved, ...)
+  local name, gradients = record.name, pack(...)
+  for i = #record.inputs + 1, gradients.n do
+    if gradients[i] then
+      refuse(name, "the backward must give a gradient per input, %d, got %d", #record.inputs, i)
+    end
+  end
+  for i, input in ipairs(record.inputs) do
+    local gradient = gradients[i]
+    if not (record.lists and record.lists[input]) then
+      check_gradient(name, input, gradient, saved.inputs[i])
+    elseif gradient and type(gradient) ~= "table" then
+      refuse(
+        name,
+        "the backward's gradient for %s must be a list, got %s",
+        input,
+        values.describe(gradient)
+      )
+    elseif gradient then
+      for j, item in ipairs(saved.inputs[i]) do
+        check_gradient(name, ("%s[%d]"):format(input, j), gradient[j], item)
+      end
+    end
+  end
+  return ...
+end
+
+local function checked_backward(record, backward)
+  return function(dy, saved, o)
+    return check_gradients(record, saved, backward(dy, saved, op.with_defaults(record, o)))
+  end
+end
+
+---@param given hop.Record
+---@return function
+function user_op.op(given, surplus)
+  if surplus ~= nil then
+    refuse("op", "takes at most 1 argument, got %s after the record", values.describe(surplus))
+  end
+  validate(given)
+  local record = { user = true }
+  for field, value in pairs(given) do
+    record[field] = value
+  end
+  if record.kernels then
+    record.forward, record.backward = require "hop.kernel.dispatch"(record)
+  end
+  record.forward = checked_forward(record, record.forward)
+  record.backward = record.backward and checked_backward(record, record.backward)
+
+  local call = op.define(record)
+  if not user_op.takes(record, "float64") then
+    op.functions[record.name] = function(...)
+      if user_op.without_float64 then
+        return user_op.without_float64(record, call, ...)
+      end
+      return call(...)
+    end
+  end
+  if loaded_names then
+    loaded_names[#loaded_names + 1] = record.name
+  end
+  return op.functions[record.name]
+end
+
+---Runs a file in which `hop` is a global.
+---@param path string
+---@return string[] names of the ops that it registered, in order, each once
+function user_op.load(path)
+  local globals = setmetatable({ hop = hop }, { __index = _G, __newindex = _G })
+  local chunk, problem = loadfile(path, "t", globals)
+  if not chunk then
+    error(problem, 0)
+  end
+  local outer, registered = loaded_names, {}
+  loaded_names = registered
+  local ok, message = pcall(chunk)
+  loaded_names = outer
+  if not ok then
+    error(message, 0)
+  end
+  local names, seen = {}, {}
+  for _, name in ipairs(registered) do
+    if not seen[name] then
+      names[#names + 1], seen[name] = name, true
+    end
+  end
+  return names
+end
+
+return user_op

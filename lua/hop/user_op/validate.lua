@@ -1,0 +1,136 @@
+-- Refuses a user's record that hop could not use, before any call or check trips over it.
+local values = require "hop.values"
+
+local describe = values.describe
+
+local FIELD_TYPES = {
+  name = "string",
+  inputs = "table",
+  constants = "table",
+  lists = "table",
+  options = "table",
+  forward = "function",
+  backward = "function",
+  kernels = "table",
+  needs = "table",
+  reference = "function",
+  reference_backward = "function",
+  dtypes = "table",
+  result_dtypes = "function",
+  rounds = "table",
+  ulps = "table",
+  samples = "table",
+  errors = "table",
+  bytes = "function",
+}
+
+local DTYPES = { "float16", "bfloat16", "float32", "float64", "int32", "int64", "uint8", "bool" }
+local DIRECTIONS = { "forward", "backward" }
+
+local function refuse(message, ...)
+  values.refuse("op", message, ...)
+end
+
+local function need_name(what, name)
+  if type(name) ~= "string" or not name:find "^[%a_][%w_]*$" then
+    refuse("%s must be letters, digits and underscores, got %s", what, describe(name))
+  end
+end
+
+local function need_list(what, list)
+  for key in pairs(list) do
+    if type(key) ~= "number" or (key ~= 1 and list[key - 1] == nil) then
+      refuse("%s must be a list, got the key %s", what, describe(key))
+    end
+  end
+  return list
+end
+
+---Refuses any of `names` that is not `allowed`.
+local function need_among(what, names, allowed)
+  local is_allowed = {}
+  for _, name in ipairs(allowed) do
+    is_allowed[name] = true
+  end
+  for _, name in ipairs(names) do
+    if not is_allowed[name] then
+      refuse("%s has %s, which is none of %s", what, describe(name), table.concat(allowed, ", "))
+    end
+  end
+end
+
+local function with(list, ...)
+  local longer = { values.unpack(list) }
+  for _, item in ipairs({ ... }) do
+    longer[#longer + 1] = item
+  end
+  return longer
+end
+
+local function validate_fields(record)
+  need_among("the record", values.sorted_keys(record), values.sorted_keys(FIELD_TYPES))
+  need_name("name", record.name)
+  for field, wanted in pairs(FIELD_TYPES) do
+    local required = field == "inputs" or (field == "forward" and not record.kernels)
+    if type(record[field]) ~= wanted and (required or record[field] ~= nil) then
+      refuse("%s's %s must be a %s, got %s", record.name, field, wanted, describe(record[field]))
+    end
+  end
+end
+
+---A sample has inputs and options side by side, so no two of them may share a name.
+local function validate_arguments(record, whose)
+  local names = with(need_list(whose .. "inputs", record.inputs))
+  for _, name in ipairs(values.sorted_keys(record.options or {})) do
+    names[#names + 1] = name
+  end
+  local seen = {}
+  for _, name in ipairs(names) do
+    need_name("the name of each of " .. whose .. "inputs and options", name)
+    if seen[name] then
+      refuse("%sinputs and options name %s twice", whose, name)
+    end
+    seen[name] = true
+  end
+  return names
+end
+
+local function validate_samples(record, field, names)
+  local what = record.name .. "'s " .. field
+  for i, sample in ipairs(need_list(what, record[field] or {})) do
+    local which = ("%s[%d]"):format(what, i)
+    if type(sample) ~= "table" then
+      refuse("%s must be a table, got %s", which, describe(sample))
+    end
+    for _, input in ipairs(record.inputs) do
+      if sample[input] == nil then
+        refuse("%s lacks the input %s", which, input)
+      end
+    end
+    if names then
+      need_among(which, values.sorted_keys(sample), names)
+    end
+  end
+end
+
+---@param record any
+return function(record)
+  if type(record) ~= "table" then
+    refuse("the record must be a table, got %s", describe(record))
+  end
+  validate_fields(record)
+  local whose = record.name .. "'s "
+  validate_samples(record, "samples", validate_arguments(record, whose))
+  validate_samples(record, "errors") -- an unknown option may be the very error
+  for field, allowed in pairs({ needs = with(record.inputs, "output"), dtypes = DTYPES }) do
+    need_among(whose .. field, need_list(whose .. field, record[field] or {}), allowed)
+  end
+  for field, allowed in pairs({
+    constants = record.inputs,
+    lists = record.inputs,
+    rounds = DIRECTIONS,
+    ulps = DIRECTIONS,
+  }) do
+    need_among(whose .. field, values.sorted_keys(record[field] or {}), allowed)
+  end
+end

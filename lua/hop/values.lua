@@ -1,0 +1,111 @@
+-- Lua values as arguments: tensors in nested tables, tables of options, and how messages show them.
+local core = require "hop.core"
+
+local is_tensor = core.functions.is_tensor
+local values = { unpack = rawget(table, "unpack") or rawget(_G, "unpack") }
+
+---@return { n: integer, [integer]: any }
+function values.pack(...)
+  return { n = select("#", ...), ... }
+end
+
+---@param value any
+---@return boolean
+function values.is_float(value)
+  return is_tensor(value) and core.properties.dtype(value):find "float" ~= nil
+end
+
+---A handle of its own on the same view, of which differentiation knows nothing.
+---@param t hop.Tensor
+---@return hop.Tensor
+function values.share(t)
+  return core.methods.flip(t, {})
+end
+
+---@param shape integer[]
+---@return string
+function values.spell_shape(shape)
+  return "[" .. table.concat(shape, ", ") .. "]"
+end
+
+---@param value any
+---@return string
+function values.describe(value)
+  if type(value) == "string" then
+    return ("%q"):format(value:sub(1, 60))
+  elseif type(value) == "number" or type(value) == "boolean" or value == nil then
+    return tostring(value)
+  end
+  return "a " .. (is_tensor(value) and "tensor" or type(value))
+end
+
+---Raises "name: message".
+---@param name string
+---@param message string a format
+function values.refuse(name, message, ...)
+  error(name .. ": " .. message:format(...), 0)
+end
+
+---Refuses `t` unless it is a tensor with the shape, dtype and device of `like`.
+---@param name string the function's
+---@param what string the value's
+---@param t any
+---@param like hop.Tensor|hop.Outline
+function values.need_like(name, what, t, like)
+  if not is_tensor(t) then
+    values.refuse(name, "%s must be a tensor, got %s", what, values.describe(t))
+  elseif not pcall(core.methods.numel, t) then
+    values.refuse(name, "%s has been freed", what)
+  end
+  for _, property in ipairs({ "shape", "dtype", "device" }) do
+    local spell = property == "shape" and values.spell_shape or tostring
+    local got, wanted = spell(t[property]), spell(like[property])
+    if got ~= wanted then
+      values.refuse(name, "%s must have %s %s, got %s", what, property, wanted, got)
+    end
+  end
+end
+
+---The keys of a table, in an order that is the same in every run.
+---@param t table
+---@return any[]
+function values.sorted_keys(t)
+  local keys = {}
+  for key in pairs(t) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, function(a, b)
+    if type(a) == "number" and type(b) == "number" then
+      return a < b
+    end
+    return type(a) .. tostring(a) < type(b) .. tostring(b)
+  end)
+  return keys
+end
+
+---A copy of `given`, or of nothing, with the default for each option that it lacks.
+---@param name string the function's
+---@param given any
+---@param defaults table<string, any>
+---@return table
+function values.options(name, given, defaults)
+  if given ~= nil and type(given) ~= "table" then
+    values.refuse(name, "the options must be a table, got %s", values.describe(given))
+  end
+  local options = {}
+  for key, default in pairs(defaults) do
+    options[key] = default
+  end
+  for key, value in pairs(given or {}) do
+    if type(key) ~= "string" then
+      values.refuse(name, "options must have names, got the key %s", values.describe(key))
+    elseif defaults[key] == nil then
+      local known = table.concat(values.sorted_keys(defaults), ", ")
+      values.refuse(name, "unknown option %s; the options are %s", values.describe(key), known)
+    end
+    options[key] = value
+  end
+  return options
+end
+
+return values
