@@ -1,0 +1,136 @@
+-- What the commands that work on ops share: their parser, --device, --load, and the choice of ops.
+local argparse = require "argparse"
+local hop = require "hop"
+local op = require "hop.op"
+
+local common = {}
+
+local SUCCESS, FAILURE, BAD_USAGE = 0, 1, 2
+
+---Raised to end a command early.
+local Ending = {}
+
+---Ends the command with an exit status, and perhaps a message for standard error.
+---@param status integer
+---@param message? string
+function common.stop(status, message)
+  error(setmetatable({ status = status, message = message }, Ending))
+end
+
+---Ends the command as bad usage. Takes what `string.format` does.
+---@param format string
+function common.refuse(format, ...)
+  common.stop(BAD_USAGE, format:format(...))
+end
+
+---An argparse parser that has --help, --device and --load.
+---@param name string of the command
+---@param description string
+---@return any parser
+function common.parser(name, description)
+  local parser = argparse("hopsh " .. name, description):add_help(false)
+  parser:flag("-h --help", "Print this."):action(function()
+    print(parser:get_help())
+    common.stop(SUCCESS)
+  end)
+  parser:option("--device", "Run on cpu, gpu or gpu:N."):argname "NAME"
+  parser:option("--load", "Run a file that defines ops with hop.op."):argname("FILE.lua"):count "*"
+  return parser
+end
+
+---A `convert` for argparse, that takes whole numbers from `least` up.
+---@param least integer
+---@return fun(word: string): integer?, string?
+function common.integer(least)
+  return function(word)
+    local number = tonumber(word)
+    if number and number >= least and number < 2 ^ 53 and number % 1 == 0 then
+      return math.floor(number)
+    end
+    return nil, ("expected a whole number from %d up, got %q"):format(least, word)
+  end
+end
+
+---@param path string
+---@return string[] names
+local function load_ops(path)
+  local file, problem = io.open(path)
+  if not file then
+    common.refuse("--load: %s", problem)
+  else
+    file:close()
+  end
+  local loaded, names = pcall(require("hop.user_op").load, path)
+  if not loaded then
+    common.stop(FAILURE, tostring(names))
+  elseif #names == 0 then
+    common.refuse("--load: %s defines no op with hop.op", path)
+  end
+  return names
+end
+
+---Makes a command. `run` is given what argparse parsed, once --device and --load have taken
+---effect, with the names of the ops that were loaded as `loaded`.
+---@param parser any from `common.parser`
+---@param run fun(arguments: table): integer, string?
+---@return hop.Command
+function common.command(parser, run)
+  local function parse_and_run(words)
+    local parsed, arguments = parser:pparse(words)
+    if not parsed then
+      common.refuse("%s\n%s", arguments, parser:get_usage())
+    end
+    local found, problem = pcall(arguments.device and hop.set_device or hop.device, arguments.device)
+    if not found then
+      common.refuse("%s", (tostring(problem):gsub("^set_device", "--device")))
+    end
+    local seen = {}
+    arguments.loaded = {}
+    for _, path in ipairs(arguments.load) do
+      for _, name in ipairs(load_ops(path)) do
+        arguments.loaded[#arguments.loaded + 1] = not seen[name] and name or nil
+        seen[name] = true
+      end
+    end
+    return run(arguments)
+  end
+  return function(words)
+    local finished, status, message = pcall(parse_and_run, words)
+    if finished then
+      return status, message
+    elseif getmetatable(status) == Ending then
+      return status.status, status.message
+    end
+    return FAILURE, tostring(status)
+  end
+end
+
+---The records of the ops with these names. Without any, those that were loaded; without any of
+---those either, the built-in ones.
+---@param names string[]
+---@param loaded string[]
+---@return hop.Record[]
+function common.records(names, loaded)
+  local built_in, known, is_known = require("hop.ops").records, {}, {}
+  for i, record in ipairs(built_in) do
+    known[i], is_known[record.name] = record.name, true
+  end
+  for _, name in ipairs(loaded) do
+    known[#known + 1] = not is_known[name] and name or nil
+    is_known[name] = true
+  end
+  local records = {}
+  for i, name in ipairs(names[1] and names or loaded[1] and loaded or known) do
+    if not is_known[name] then
+      local forward = name:match "^(.*)_backward$"
+      local advice = name:find "%.lua$" and "to load a file, write --load before it"
+        or is_known[forward] and ("%s covers both directions"):format(forward)
+        or ("the ops are %s, and those of --load FILE.lua"):format(table.concat(known, ", "))
+      common.refuse("there is no op %q; %s", name, advice)
+    end
+    records[i] = op.records[name]
+  end
+  return records
+end
+
+return common
