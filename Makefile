@@ -11,7 +11,7 @@ HOP_LIBS = -fopenmp -lm -ldl -pthread
 SHARED = -shared -Wl,-z,nodelete
 
 objects = $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=src/%/*.c)))
-LIBRARY = $(call objects,core ops cpu gpu) $(BUILD)/obj/kernel_files.o
+LIBRARY = $(call objects,core ops fuse cpu gpu) $(BUILD)/obj/kernel_files.o
 BINDING = $(call objects,lua)
 HOPSH = $(call objects,hopsh) $(BUILD)/obj/lua_files.o
 
@@ -90,6 +90,6 @@ $(BUILD)/obj/kernel_files.c: scripts/embed.lua $(wildcard src/kernels/*.h)
 
 $(BUILD)/obj/lua_files.c: scripts/embed.lua $(shell find lua -name '*.lua')
 	@mkdir -p $(@D)
-	$(LUA) $< hop_lua_files lua/ $(sort $(filter lua/%,$^)) >$@
+	$(LUA) $< hop_lua_files lua/ $(sort $(filter lua/%,$^)) --modules argparse dkjson >$@
 
 -include $(wildcard $(BUILD)/obj/*/*.d)
