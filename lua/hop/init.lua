@@ -10,7 +10,7 @@ local hop = { version = core.version }
 -- Every function whose first argument is a tensor is also a method.
 ---@type table<string, function>
 local methods = {}
-for _, functions in ipairs({ core.methods, ops.functions }) do
+for _, functions in ipairs({ require("hop.op").methods, ops.functions }) do
   for name, method in pairs(functions) do
     methods[name], hop[name] = method, method
   end
@@ -18,11 +18,29 @@ end
 for name, f in pairs(core.functions) do
   hop[name] = f
 end
--- Most scripts touch no file, and should not wait for the formats and JSON to load.
-for _, name in ipairs({ "save", "load" }) do
-  hop[name] = function(...)
-    return require("hop.files")[name](...)
+
+-- Most scripts use few of these, and should not wait for the rest to load.
+local LAZY = {
+  ["hop.autograd"] = { "vjp", "grad", "value_and_grad", "stop_gradient" },
+  ["hop.bench"] = { "bench" },
+  ["hop.close"] = { "equal", "allclose", "assert_close" },
+  ["hop.compile"] = { "compile", "explain" },
+  ["hop.files"] = { "save", "load" },
+  ["hop.gradcheck"] = { "gradcheck" },
+  ["hop.kernel"] = { "kernel" },
+  ["hop.user_op"] = { "op" },
+}
+local lazy = {}
+setmetatable(hop, { __index = lazy })
+for module, names in pairs(LAZY) do
+  for _, name in ipairs(names) do
+    lazy[name] = function(...)
+      return require(module)[name](...)
+    end
   end
+end
+for _, name in ipairs({ "stop_gradient", "equal", "allclose", "assert_close" }) do
+  methods[name] = hop[name]
 end
 tensor.install(methods)
 

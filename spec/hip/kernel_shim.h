@@ -80,3 +80,9 @@ MOCK_MATH(log)
 MOCK_MATH(sqrt)
 MOCK_MATH(cos)
 MOCK_MATH(fabs)
+MOCK_MATH(exp)
+MOCK_MATH(tanh)
+MOCK_MATH(sin)
+extern "C" double pow(double, double);
+extern "C" float powf(float, float);
+inline float pow(float x, float y) { return powf(x, y); }

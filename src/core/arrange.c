@@ -101,8 +101,10 @@ static void reorder_axes(hop_plan *plan, const int *order) {
 void hop_arrange(hop_plan *plan, const hop_form *lead, hop_role innermost) {
   for (int i = 0; i < plan->piece_count; i++) drop_needless_bounds(plan, &plan->pieces[i]);
 
-  static const hop_role first_role[] = {
-      [HOP_MAP] = HOP_KEPT, [HOP_REDUCE] = HOP_REDUCED, [HOP_SEGMENT_SUM] = HOP_BATCH};
+  static const hop_role first_role[] = {[HOP_MAP] = HOP_KEPT,
+                                        [HOP_REDUCE] = HOP_REDUCED,
+                                        [HOP_SEGMENT_SUM] = HOP_BATCH,
+                                        [HOP_ROWS] = HOP_REDUCED};
   int order[HOP_MAX_AXES], rank = 0;
   for (hop_role role = HOP_BATCH; role < HOP_ROLE_COUNT; role++)
     plan->axes[role] = (hop_axes){.size = 1};
@@ -122,6 +124,12 @@ void hop_arrange(hop_plan *plan, const hop_form *lead, hop_role innermost) {
       axes->size *= plan->length[axis];
     }
   }
+}
+
+void hop_arrange_for_running(hop_plan *plan) {
+  bool is_map = plan->skeleton == HOP_MAP, keeps_last = is_map || plan->skeleton == HOP_SEGMENT_SUM;
+  const hop_form *lead = is_map ? plan->output.offset : plan->pieces[0].source.offset;
+  hop_arrange(plan, lead, keeps_last ? HOP_KEPT : hop_fastest_role(plan, lead));
 }
 
 void hop_make_outermost(hop_plan *plan, int axis) {

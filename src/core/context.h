@@ -25,6 +25,8 @@ typedef struct hop_backend {
   hop_status (*download)(hop_queue *queue, void *host, void *address, size_t bytes);
   /* Queues arranged plans that are not empty and do not depend on each other. May rewrite them. */
   hop_status (*run)(hop_queue *queue, hop_plan *const *plans, int count);
+  /* Whether it can run an arranged plan that fusion has made. */
+  bool (*accepts)(const hop_queue *queue, const hop_plan *plan);
   hop_status (*wait)(hop_queue *queue);
   /* A GPU idles for the delay first, so that the host can queue the timed work ahead of it. */
   hop_status (*start_timer)(hop_queue *queue, double delay_microseconds);

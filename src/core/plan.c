@@ -7,7 +7,8 @@ void hop_plan_begin(hop_plan *plan, const char *op, hop_skeleton skeleton, const
   plan->skeleton = skeleton;
   plan->reducer = HOP_SUM;
   plan->output = plan->ties = plan->indices = (hop_operand){0};
-  plan->rank = plan->form_count = plan->piece_count = plan->node_count = 0;
+  plan->position = NULL;
+  plan->rank = plan->form_count = plan->piece_count = plan->node_count = plan->store_count = 0;
   for (int axis = 0; axis < space->rank; axis++) hop_add_axis(plan, space->length[axis], HOP_KEPT);
 }
 
@@ -89,8 +90,7 @@ int hop_add_constant(hop_plan *plan, hop_dtype type, hop_number number) {
 }
 
 int hop_add_binary(hop_plan *plan, hop_operation operation, int a, int b) {
-  bool is_test = operation == HOP_EQUAL || operation == HOP_AT_MOST || operation == HOP_IS_NAN;
-  hop_dtype type = is_test ? HOP_INT64 : plan->nodes[a].type;
+  hop_dtype type = hop_is_test(operation) ? HOP_INT64 : plan->nodes[a].type;
   return hop_add_node(plan, (hop_node){.operation = operation, .type = type, .a = a, .b = b});
 }
 
@@ -104,6 +104,18 @@ int hop_add_where(hop_plan *plan, int condition, int chosen, int otherwise) {
                                        .a = condition,
                                        .b = chosen,
                                        .c = otherwise});
+}
+
+int hop_add_cast(hop_plan *plan, int a, hop_dtype dtype) {
+  return hop_add_node(
+      plan,
+      (hop_node){.operation = HOP_CAST, .type = hop_compute_type(dtype), .a = a, .dtype = dtype});
+}
+
+bool hop_moves_along(const hop_plan *plan, const hop_form *form, hop_role role) {
+  for (int axis = 0; axis < plan->rank; axis++)
+    if (plan->role[axis] == role && plan->length[axis] > 1 && form->step[axis]) return true;
+  return false;
 }
 
 bool hop_is_copy(const hop_plan *plan) {
@@ -125,15 +137,19 @@ static bool is_empty(const hop_plan *plan) {
   return false;
 }
 
+static void note_write(hop_operand operand) {
+  if (operand.tensor) operand.tensor->storage->version++;
+}
+
 hop_status hop_run(hop_queue *queue, hop_plan *plans, int count) {
   hop_plan *ready[HOP_MAX_PLANS];
   int ready_count = 0;
   for (hop_plan *plan = plans; plan < plans + count; plan++) {
     if (is_empty(plan)) continue;
-    /* Follow the side that moves the most bytes: a map's output, and a fold's first input. */
-    const hop_form *lead =
-        plan->skeleton == HOP_MAP ? plan->output.offset : plan->pieces[0].source.offset;
-    hop_arrange(plan, lead, plan->skeleton == HOP_REDUCE ? hop_fastest_role(plan, lead) : HOP_KEPT);
+    note_write(plan->output);
+    note_write(plan->ties);
+    for (int i = 0; i < plan->store_count; i++) note_write(plan->stores[i].destination);
+    hop_arrange_for_running(plan);
     ready[ready_count++] = plan;
   }
   return ready_count ? queue->backend->run(queue, ready, ready_count) : HOP_OK;

@@ -10,19 +10,23 @@
 
 enum {
   HOP_MAX_AXES = HOP_MAX_RANK + 4, /* arranging gives each role an axis, if only of length 1 */
-  HOP_MAX_FORMS = HOP_MAX_RANK + 8,
-  HOP_MAX_PIECES = 8,
-  HOP_MAX_NODES = 24,
+  HOP_MAX_FORMS = 48,
+  HOP_MAX_PIECES = 24,
+  HOP_MAX_NODES = 128,
+  HOP_MAX_STORES = 8,
 };
 
 typedef enum hop_skeleton {
   HOP_MAP,         /* stores each value */
   HOP_REDUCE,      /* folds the values along the reduced axes */
-  HOP_SEGMENT_SUM, /* sums, for each row, the values along the reduced axes whose index is that row
-                    */
+  HOP_SEGMENT_SUM, /* the same for each row, of those values whose index is that row */
+  /* Has `stores` in place of an output, and a formula that may fold along the reduced axes and go
+   * on with the result. Only fusion makes these, and only if the back end accepts them. */
+  HOP_ROWS,
 } hop_skeleton;
 
-typedef enum hop_reducer { HOP_SUM, HOP_MAXIMUM, HOP_MINIMUM } hop_reducer;
+/* A NaN wins an extreme. A mean is of floats. */
+typedef enum hop_reducer { HOP_SUM, HOP_MEAN, HOP_MAXIMUM, HOP_MINIMUM } hop_reducer;
 
 /* What an axis is to the skeleton. Only a segmented sum has the first two: the axes that its
  * indices and its output share, and the one axis that the indices choose along. */
@@ -55,40 +59,82 @@ typedef struct hop_piece {
   int64_t index_limit, index_step;
 } hop_piece;
 
-/* a, b and c are earlier nodes, and n is the node's own number. */
+/* a, b and c are earlier nodes, and n is the node's own number. An operation's operands have one
+ * type, except for a condition. Integers wrap around, and tests give 0 or 1. */
 typedef enum hop_operation {
   HOP_READ,     /* the pieces' element */
   HOP_COUNTER,  /* the value of a form */
   HOP_CONSTANT, /* n */
-  HOP_TO_FLOAT, /* a, in the node's type */
-  HOP_ADD,      /* of integers, which wrap around */
-  HOP_SUBTRACT, /* of floats, as are the next five */
-  HOP_MULTIPLY,
-  HOP_DIVIDE,
+  HOP_FOLD,     /* a, folded along the reduced axes by the hop_reducer n; in HOP_ROWS alone */
+
+  HOP_CAST, /* what a would read as, once stored in the node's dtype */
+  HOP_WRAP, /* the low bits of an integer, as the node's dtype: int32 or uint8 */
+  HOP_NEGATE,
   HOP_ABS,
-  HOP_AT_MOST,
-  HOP_IS_NAN,
-  HOP_EQUAL,
-  HOP_WHERE,   /* a ? b : c */
+  HOP_EXP, /* of a float, as are the next six */
+  HOP_LOG,
+  HOP_SQRT,
+  HOP_TANH,
+  HOP_SIGMOID,
+  HOP_SIN,
+  HOP_COS,
   HOP_INDEX,   /* a, counted from the end if negative; -1 and a fault if not below n */
   HOP_RANDOM,  /* 64 random bits: element a of the sequence with key n */
   HOP_UNIFORM, /* random bits a as a fraction with n binary digits */
   HOP_NORMAL,  /* random bits a as a standard normal value */
   HOP_BELOW,   /* random bits a as an integer from 0 to n - 1, with n unsigned */
+
+  HOP_IS_NAN, /* the first of the tests */
+  HOP_NOT,    /* a == 0 */
+  HOP_EQUAL,  /* the first with two operands */
+  HOP_NOT_EQUAL,
+  HOP_LESS,
+  HOP_AT_MOST,
+  HOP_AND, /* a != 0 && b != 0, whatever their types */
+  HOP_OR,  /* likewise, and the last of the tests */
+
+  HOP_ADD,
+  HOP_SUBTRACT,
+  HOP_MULTIPLY,
+  HOP_DIVIDE,     /* of floats */
+  HOP_POWER,      /* an integer's negative power is 0, unless it is 1 or -1 */
+  HOP_GREATER_OF, /* a NaN wins */
+  HOP_LESSER_OF,
+
+  HOP_WHERE, /* a ? b : c, for an integer a */
 } hop_operation;
+
+/* How many of a, b and c an operation uses. */
+static inline int hop_arity(hop_operation operation) {
+  return operation < HOP_FOLD ? 0 : operation < HOP_EQUAL ? 1 : operation < HOP_WHERE ? 2 : 3;
+}
+
+static inline bool hop_is_test(hop_operation operation) {
+  return operation >= HOP_IS_NAN && operation <= HOP_OR;
+}
 
 typedef struct hop_node {
   hop_operation operation;
   hop_dtype type; /* float32, float64, or int64, which also stands for bool */
   int a, b, c;
+  /* Whether the value is meant for a 16-bit float, so that a back end may use a quicker function
+   * that errs by a small part of that dtype's last place. */
+  bool is_coarse;
   hop_number number;
+  hop_dtype dtype; /* HOP_READ, HOP_CAST and HOP_WRAP */
   /* HOP_READ */
-  hop_dtype dtype;
   hop_piece *top;
   uint64_t fill;
   /* HOP_COUNTER */
   hop_form *form;
 } hop_node;
+
+/* Takes a node's value, converted to its dtype. An offset that does not move along the reduced axes
+ * is written once for each row, and the value must not move along them either. */
+typedef struct hop_store {
+  hop_operand destination;
+  int node;
+} hop_store;
 
 /* Neighbouring axes of one role, and the number of points that they span. */
 typedef struct hop_axes {
@@ -110,8 +156,12 @@ struct hop_plan {
   hop_operand output;  /* takes the last node's value, converted to its dtype */
   hop_operand ties;    /* optional: how many values equal the maximum or minimum */
   hop_operand indices; /* of a segmented sum */
+  /* Optional, for an extreme with no ties: the output takes instead the least value that this form
+   * has where the extreme lies. It is never negative. */
+  hop_form *position;
 
-  int form_count, piece_count, node_count;
+  int form_count, piece_count, node_count, store_count;
+  hop_store stores[HOP_MAX_STORES];
   hop_form forms[HOP_MAX_FORMS];
   hop_piece pieces[HOP_MAX_PIECES];
   hop_node nodes[HOP_MAX_NODES];
@@ -142,6 +192,7 @@ int hop_add_constant(hop_plan *plan, hop_dtype type, hop_number number);
 int hop_add_unary(hop_plan *plan, hop_operation operation, int a);
 int hop_add_binary(hop_plan *plan, hop_operation operation, int a, int b);
 int hop_add_where(hop_plan *plan, int condition, int chosen, int otherwise);
+int hop_add_cast(hop_plan *plan, int a, hop_dtype dtype);
 /* Lays a piece on top of those that a read has. */
 hop_piece *hop_add_piece(hop_plan *plan, int read, hop_operand source);
 
@@ -158,6 +209,8 @@ static inline const hop_node *hop_result_node(const hop_plan *plan) {
 
 /* Whether the plan moves bits unchanged, so that only their width matters. */
 bool hop_is_copy(const hop_plan *plan);
+/* Whether the form differs between the points that have all other roles' coordinates in common. */
+bool hop_moves_along(const hop_plan *plan, const hop_form *form, hop_role role);
 /* The least and the greatest value of a form over the space. */
 void hop_form_range(const hop_plan *plan, const hop_form *form, int64_t *low, int64_t *high);
 
@@ -165,13 +218,17 @@ void hop_form_range(const hop_plan *plan, const hop_form *form, int64_t *low, in
  * The axes of each role are neighbours, in the memory order of `lead`, and as few as possible. The
  * roles come in the order of their enum, except that `innermost` comes last. */
 void hop_arrange(hop_plan *plan, const hop_form *lead, hop_role innermost);
+/* The same, following the side that moves the most bytes: a map's output, or else the first piece,
+ * which must have a source. The space must not be empty. */
+void hop_arrange_for_running(hop_plan *plan);
 /* Makes one axis of an arranged map the first, and keeps the order of the others. */
 void hop_make_outermost(hop_plan *plan, int axis);
 /* The role of the axis along which `form` takes its smallest steps. */
 hop_role hop_fastest_role(const hop_plan *plan, const hop_form *form);
 
 /* Arranges and queues up to HOP_MAX_PLANS plans that do not depend on each other. A plan with an
- * empty space does nothing, so an op fills the results of empty sums itself. */
+ * empty space does nothing, so an op fills the results of empty sums itself. Raises the version of
+ * each storage that is written. */
 enum { HOP_MAX_PLANS = 2 };
 hop_status hop_run(hop_queue *queue, hop_plan *plans, int count);
 

@@ -14,6 +14,7 @@ typedef struct hop_storage {
   char *data;
   size_t bytes; /* as asked for; the block may be larger */
   size_t references;
+  uint64_t version; /* rises with each write, so that differentiation can notice one */
   struct hop_storage *next_cached;
 } hop_storage;
 

@@ -58,9 +58,15 @@ static hop_status run(hop_queue *queue, hop_plan *const *plans, int count) {
     case HOP_MAP: hop_cpu_map(plans[i]); break;
     case HOP_REDUCE: HOP_TRY(hop_cpu_reduce(queue->context, plans[i])); break;
     case HOP_SEGMENT_SUM: HOP_TRY(hop_cpu_segment_sum(queue->context, plans[i])); break;
+    case HOP_ROWS: break; /* not accepted */
     }
   }
   return hop_take_fault(queue);
+}
+
+static bool accepts(const hop_queue *queue, const hop_plan *plan) {
+  (void)queue;
+  return plan->skeleton != HOP_ROWS;
 }
 
 static hop_status wait_for_queue(hop_queue *queue) {
@@ -87,6 +93,7 @@ const hop_backend hop_cpu_backend = {
     .upload = upload,
     .download = download,
     .run = run,
+    .accepts = accepts,
     .wait = wait_for_queue,
     .start_timer = start_timer,
     .stop_timer = stop_timer,

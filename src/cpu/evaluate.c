@@ -17,7 +17,7 @@ void hop_cpu_advance(const hop_plan *plan, hop_axes axes, int64_t count, hop_poi
   }
 }
 
-static int64_t value_at(const hop_plan *plan, const hop_form *form, const hop_point *point) {
+int64_t hop_cpu_value_at(const hop_plan *plan, const hop_form *form, const hop_point *point) {
   int64_t value = form->base;
   for (int axis = 0; axis < plan->rank; axis++) value += form->step[axis] * point->coordinate[axis];
   return value;
@@ -50,7 +50,7 @@ static int64_t index_at(const hop_plan *plan, const hop_tensor *indices, int64_t
 
 int64_t hop_cpu_index(const hop_plan *plan, hop_operand indices, const hop_point *point,
                       int64_t limit) {
-  return index_at(plan, indices.tensor, value_at(plan, indices.offset, point), limit);
+  return index_at(plan, indices.tensor, hop_cpu_value_at(plan, indices.offset, point), limit);
 }
 
 /* ---- Reads ---- */
@@ -93,9 +93,9 @@ static void put_fill(const canvas *block, int64_t first, int64_t count) {
 
 static void put_gathered(const canvas *block, const hop_piece *piece, int64_t count) {
   const hop_plan *plan = block->plan;
-  int64_t offset = value_at(plan, piece->source.offset, block->point);
+  int64_t offset = hop_cpu_value_at(plan, piece->source.offset, block->point);
   int64_t step = last_step(plan, piece->source.offset);
-  int64_t at = value_at(plan, piece->indices.offset, block->point);
+  int64_t at = hop_cpu_value_at(plan, piece->indices.offset, block->point);
   int64_t at_step = last_step(plan, piece->indices.offset);
   int64_t run = at_step ? 1 : count; /* the points that share an index */
   for (int64_t i = 0; i < count; i += run) {
@@ -136,21 +136,22 @@ static void paint(const canvas *block, const hop_piece *piece, int64_t first, in
   }
   int64_t from = first, to = end;
   for (const hop_form *bound = piece->bounds; bound; bound = bound->next_bound)
-    clip(value_at(plan, bound, block->point), last_step(plan, bound), bound->limit, &from, &to);
+    clip(hop_cpu_value_at(plan, bound, block->point), last_step(plan, bound), bound->limit, &from,
+         &to);
   paint(block, piece->below, first, from);
   paint(block, piece->below, to, end);
   if (from == to || !piece->source.tensor) {
     paint(block, NULL, from, to);
     return;
   }
-  int64_t offset = value_at(plan, piece->source.offset, block->point);
+  int64_t offset = hop_cpu_value_at(plan, piece->source.offset, block->point);
   int64_t step = last_step(plan, piece->source.offset);
   put(block, from, to - from, address_of(piece->source.tensor, offset + from * step), step);
 }
 
 void hop_cpu_copy(const hop_plan *plan, const hop_point *point, int64_t count) {
   const hop_node *read = hop_result_node(plan);
-  char *data = address_of(plan->output.tensor, value_at(plan, plan->output.offset, point));
+  char *data = address_of(plan->output.tensor, hop_cpu_value_at(plan, plan->output.offset, point));
   canvas block = {plan,
                   read,
                   point,
@@ -165,7 +166,7 @@ static void read_block(const hop_plan *plan, const hop_node *read, const hop_poi
   const hop_piece *top = read->top;
   if (top && top->source.tensor && !top->bounds && !top->indices.tensor) {
     const hop_form *offset = top->source.offset;
-    hop_decode(read->dtype, address_of(top->source.tensor, value_at(plan, offset, point)),
+    hop_decode(read->dtype, address_of(top->source.tensor, hop_cpu_value_at(plan, offset, point)),
                last_step(plan, offset), count, values);
     return;
   }
@@ -178,7 +179,7 @@ static void read_block(const hop_plan *plan, const hop_node *read, const hop_poi
 void hop_cpu_store(const hop_plan *plan, hop_operand operand, const hop_point *point, int count,
                    const hop_number *values, bool are_real) {
   hop_encode(operand.tensor->dtype,
-             address_of(operand.tensor, value_at(plan, operand.offset, point)),
+             address_of(operand.tensor, hop_cpu_value_at(plan, operand.offset, point)),
              last_step(plan, operand.offset), count, values, are_real);
 }
 
@@ -187,6 +188,20 @@ void hop_cpu_store(const hop_plan *plan, hop_operand operand, const hop_point *p
 #define EACH(field, expression)                                                                    \
   for (int i = 0; i < count; i++) out[i].field = (expression);                                     \
   break
+
+#define EITHER(of_reals, of_integers)                                                              \
+  if (real) {                                                                                      \
+    EACH(real, of_reals);                                                                          \
+  }                                                                                                \
+  EACH(integer, (int64_t)(of_integers))
+#define ARITHMETIC(sign)                                                                           \
+  EITHER(a[i].real sign b[i].real, (uint64_t)a[i].integer sign(uint64_t) b[i].integer)
+#define COMPARE(sign)                                                                              \
+  EACH(integer, real ? a[i].real sign b[i].real : a[i].integer sign b[i].integer)
+
+static bool holds(hop_number number, bool is_real) {
+  return is_real ? number.real != 0 : number.integer != 0;
+}
 
 static uint64_t multiply_high(uint64_t a, uint64_t b) {
   return (uint64_t)((unsigned __int128)a * b >> 64);
@@ -199,25 +214,52 @@ static void compute(const hop_plan *plan, const hop_node *node, const hop_point 
   const hop_number *c = workspace->values[node->c];
   const int64_t n = node->number.integer;
   const bool real = plan->nodes[node->a].type != HOP_INT64;
+  const bool b_is_real = plan->nodes[node->b].type != HOP_INT64;
   switch (node->operation) {
   case HOP_READ: read_block(plan, node, point, count, out); return;
   case HOP_COUNTER: {
-    int64_t first = value_at(plan, node->form, point), step = last_step(plan, node->form);
+    int64_t first = hop_cpu_value_at(plan, node->form, point), step = last_step(plan, node->form);
     EACH(integer, first + i * step);
   }
   case HOP_CONSTANT: EACH(integer, n);
-  case HOP_TO_FLOAT:
-    EACH(real, real                        ? a[i].real
-               : node->type == HOP_FLOAT32 ? (float)a[i].integer
-                                           : (double)a[i].integer);
-  case HOP_ADD: EACH(integer, (int64_t)((uint64_t)a[i].integer + (uint64_t)b[i].integer));
-  case HOP_SUBTRACT: EACH(real, a[i].real - b[i].real);
-  case HOP_MULTIPLY: EACH(real, a[i].real * b[i].real);
+  case HOP_FOLD: return;
+  case HOP_CAST: {
+    uint64_t bits[HOP_CPU_BLOCK];
+    hop_encode(node->dtype, bits, 1, count, a, real);
+    hop_decode(node->dtype, bits, 1, count, out);
+    return;
+  }
+  case HOP_WRAP:
+    EACH(integer, node->dtype == HOP_UINT8 ? (uint8_t)a[i].integer : (int32_t)a[i].integer);
+  case HOP_NEGATE: EITHER(-a[i].real, -(uint64_t)a[i].integer);
+  case HOP_ABS:
+    EITHER(fabs(a[i].real), a[i].integer < 0 ? -(uint64_t)a[i].integer : (uint64_t)a[i].integer);
+  case HOP_EXP: EACH(real, exp(a[i].real));
+  case HOP_LOG: EACH(real, log(a[i].real));
+  case HOP_SQRT: EACH(real, sqrt(a[i].real));
+  case HOP_TANH: EACH(real, tanh(a[i].real));
+  case HOP_SIGMOID: EACH(real, 1 / (1 + exp(-a[i].real)));
+  case HOP_SIN: EACH(real, sin(a[i].real));
+  case HOP_COS: EACH(real, cos(a[i].real));
+  case HOP_IS_NAN: EACH(integer, real && a[i].real != a[i].real);
+  case HOP_NOT: EACH(integer, !holds(a[i], real));
+  case HOP_EQUAL: COMPARE(==);
+  case HOP_NOT_EQUAL: COMPARE(!=);
+  case HOP_LESS: COMPARE(<);
+  case HOP_AT_MOST: COMPARE(<=);
+  case HOP_AND: EACH(integer, holds(a[i], real) && holds(b[i], b_is_real));
+  case HOP_OR: EACH(integer, holds(a[i], real) || holds(b[i], b_is_real));
+  case HOP_ADD: ARITHMETIC(+);
+  case HOP_SUBTRACT: ARITHMETIC(-);
+  case HOP_MULTIPLY: ARITHMETIC(*);
   case HOP_DIVIDE: EACH(real, a[i].real / b[i].real);
-  case HOP_ABS: EACH(real, fabs(a[i].real));
-  case HOP_AT_MOST: EACH(integer, a[i].real <= b[i].real);
-  case HOP_IS_NAN: EACH(integer, a[i].real != a[i].real);
-  case HOP_EQUAL: EACH(integer, real ? a[i].real == b[i].real : a[i].integer == b[i].integer);
+  case HOP_POWER: EITHER(pow(a[i].real, b[i].real), integer_power(a[i].integer, b[i].integer));
+  case HOP_GREATER_OF:
+    EITHER(b[i].real > a[i].real || isnan(b[i].real) ? b[i].real : a[i].real,
+           hop_max(a[i].integer, b[i].integer));
+  case HOP_LESSER_OF:
+    EITHER(b[i].real < a[i].real || isnan(b[i].real) ? b[i].real : a[i].real,
+           hop_min(a[i].integer, b[i].integer));
   case HOP_WHERE: EACH(integer, a[i].integer ? b[i].integer : c[i].integer);
   case HOP_INDEX: EACH(integer, checked_index(plan, a[i].integer, n));
   case HOP_RANDOM: EACH(integer, (int64_t)random_bits(n, a[i].integer));

@@ -20,6 +20,8 @@ void hop_cpu_seek(const hop_plan *plan, hop_axes axes, int64_t position, hop_poi
 /* Moves along the last of the axes, at most to the start of the next row. */
 void hop_cpu_advance(const hop_plan *plan, hop_axes axes, int64_t count, hop_point *point);
 
+int64_t hop_cpu_value_at(const hop_plan *plan, const hop_form *form, const hop_point *point);
+
 /* Floats are computed as doubles, and rounded to float where the node's type says so. */
 typedef struct hop_workspace {
   hop_number values[HOP_MAX_NODES][HOP_CPU_BLOCK];

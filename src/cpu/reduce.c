@@ -6,7 +6,7 @@
 
 typedef struct partial {
   hop_number value;
-  int64_t ties;
+  int64_t ties; /* or the position */
 } partial;
 
 typedef struct reduction {
@@ -19,14 +19,16 @@ typedef struct reduction {
 
 static partial identity(const reduction *job) {
   hop_reducer reducer = job->plan->reducer;
-  if (reducer == HOP_SUM) return (partial){{.integer = 0}, 0};
-  if (job->are_real) return (partial){{.real = reducer == HOP_MAXIMUM ? -INFINITY : INFINITY}, 0};
-  return (partial){{.integer = reducer == HOP_MAXIMUM ? INT64_MIN : INT64_MAX}, 0};
+  if (reducer <= HOP_MEAN) return (partial){{.integer = 0}, 0};
+  int64_t ties = job->plan->position ? INT64_MAX : 0;
+  if (job->are_real)
+    return (partial){{.real = reducer == HOP_MAXIMUM ? -INFINITY : INFINITY}, ties};
+  return (partial){{.integer = reducer == HOP_MAXIMUM ? INT64_MIN : INT64_MAX}, ties};
 }
 
 static inline void fold(const reduction *job, partial *into, partial next) {
   hop_number old = into->value, new = next.value;
-  if (job->plan->reducer == HOP_SUM) {
+  if (job->plan->reducer <= HOP_MEAN) {
     if (job->are_real)
       into->value.real += new.real;
     else
@@ -37,6 +39,10 @@ static inline void fold(const reduction *job, partial *into, partial next) {
   bool less = job->are_real ? new.real < old.real : new.integer < old.integer;
   if (job->plan->reducer == HOP_MAXIMUM ? greater : less)
     *into = next;
+  else if (job->plan->position && job->are_real && isnan(new.real) != isnan(old.real))
+    *into = isnan(new.real) ? next : *into;
+  else if (job->plan->position)
+    into->ties = greater || less ? into->ties : hop_min(into->ties, next.ties);
   else if (job->are_real && isnan(new.real))
     *into = (partial){new, 0}; /* it stays, and nothing equals it */
   else if (job->are_real ? new.real == old.real : new.integer == old.integer)
@@ -48,6 +54,11 @@ static void store(const reduction *job, const hop_point *point, int count, const
   for (int i = 0; i < count; i++) {
     values[i] = results[i].value;
     ties[i].integer = results[i].ties;
+    if (job->plan->reducer == HOP_MEAN) values[i].real /= (double)job->plan->axes[HOP_REDUCED].size;
+  }
+  if (job->plan->position) {
+    hop_cpu_store(job->plan, job->plan->output, point, count, ties, false);
+    return;
   }
   hop_cpu_store(job->plan, job->plan->output, point, count, values, job->are_real);
   if (job->plan->ties.tensor) hop_cpu_store(job->plan, job->plan->ties, point, count, ties, false);
@@ -71,8 +82,10 @@ static void fold_part(const void *given, int64_t number) {
     int64_t in_row = hop_min(plan->length[last] - point.coordinate[last], HOP_CPU_BLOCK);
     int steps = along_reduced ? (int)hop_min(left, in_row) : 1, count = steps * outputs;
     const hop_number *values = hop_cpu_evaluate(plan, &point, count, &workspace);
+    int64_t at = plan->position ? hop_cpu_value_at(plan, plan->position, &point) : 1;
+    int64_t step = plan->position ? plan->position->step[last] : 0;
     for (int i = 0; i < count; i++)
-      fold(job, &results[along_reduced ? 0 : i], (partial){values[i], 1});
+      fold(job, &results[along_reduced ? 0 : i], (partial){values[i], at + i * step});
     hop_cpu_advance(plan, reduced, steps, &point);
     left -= steps;
   }

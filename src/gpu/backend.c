@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "gpu/formula.h"
 #include "gpu/skeletons.h"
 
 int hop_gpu_count(void) {
@@ -136,9 +137,15 @@ static hop_status run(hop_queue *queue, hop_plan *const *plans, int count) {
     case HOP_MAP: HOP_TRY(hop_gpu_map(gpu, plans + i, 1)); break;
     case HOP_REDUCE: HOP_TRY(hop_gpu_reduce(gpu, plans[i])); break;
     case HOP_SEGMENT_SUM: HOP_TRY(hop_gpu_segment_sum(gpu, plans[i])); break;
+    case HOP_ROWS: HOP_TRY(hop_gpu_rows(gpu, plans[i])); break;
     }
   }
   return HOP_OK;
+}
+
+static bool accepts(const hop_queue *queue, const hop_plan *plan) {
+  return hop_formula_fits(plan) &&
+         (plan->skeleton != HOP_ROWS || hop_gpu_can_keep_rows((const hop_gpu_queue *)queue, plan));
 }
 
 static hop_status record(hop_gpu_queue *gpu, void *event) {
@@ -171,6 +178,7 @@ const hop_backend hop_gpu_backend = {
     .upload = upload,
     .download = download,
     .run = run,
+    .accepts = accepts,
     .wait = wait_for_queue,
     .start_timer = start_timer,
     .stop_timer = stop_timer,

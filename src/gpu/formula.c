@@ -12,176 +12,105 @@ static void put_type(hop_recipe *recipe, hop_dtype type) {
   HOP_PUT(recipe, type == HOP_FLOAT32 ? "float" : type == HOP_FLOAT64 ? "double" : "i64");
 }
 
-/* An expression for 64 bits. */
-static void put_bits(hop_recipe *recipe, uint64_t bits) {
-  HOP_PUT(recipe, bits ? "args.constant[%d]" : "0", bits ? hop_add_bits(recipe, bits) : 0);
-}
-
-static bool is_same_in_run(const hop_plan *plan, hop_operand operand) {
-  return operand.offset->step[plan->rank - 1] == 0;
-}
-
-/* An expression for the operand's elements: one for each run where that will do, else each lane. */
-static void put_elements(hop_recipe *recipe, const hop_layout *layout, hop_operand operand) {
-  hop_put_operand(recipe, layout, operand, NULL);
-  bool by_run = is_same_in_run(layout->plan, operand);
-  HOP_PUT(recipe, by_run ? "::read_runs(args, site)" : "::read(args, site)");
-}
-
-static void put_index_values(hop_recipe *recipe, const hop_layout *layout, hop_operand indices) {
-  HOP_PUT(recipe, "decode<Int%d>(", hop_bit_count(indices.tensor->dtype));
-  put_elements(recipe, layout, indices);
-  HOP_PUT(recipe, ")");
-}
-
-/* Opens a call that checks indices, and gives their rows. */
-static void put_check(hop_recipe *recipe, const hop_plan *plan, int64_t limit) {
-  recipe->checking_op = plan->op;
-  HOP_PUT(recipe, "check.rows(args.word[%d], ", hop_add_word(recipe, limit));
-}
-
-void hop_put_indices(hop_recipe *recipe, const hop_layout *layout) {
-  recipe->checking_op = layout->plan->op;
-  HOP_PUT(recipe, "  static DEV i64 index(const Args &args, const Site &site) {\n    return ");
-  put_index_values(recipe, layout, layout->plan->indices);
-  HOP_PUT(recipe, ".at[0];\n  }\n");
-}
-
-/* ---- Loading. Node n's bits become the member `n` and its number. ---- */
-
-static bool is_gather(const hop_node *node) {
-  return node->operation == HOP_READ && node->top && node->top->indices.tensor;
-}
-
-/* Whether a formula can take the read's elements once for each run. */
-static bool is_by_run(const hop_plan *plan, const hop_node *read) {
-  const hop_piece *top = read->top;
-  return top && top->source.tensor && !top->bounds && !is_gather(read) &&
-         is_same_in_run(plan, top->source) && !hop_is_copy(plan);
-}
-
-static void put_fill(hop_recipe *recipe, const hop_plan *plan, int node) {
-  HOP_PUT(recipe, "in.n%d.filled(", node);
-  put_bits(recipe, plan->nodes[node].fill);
-  HOP_PUT(recipe, ")");
-}
-
-/* Paints the pieces from the bottom up. Each loads into registers of its own, so that no load waits
- * for another. */
-static void put_pieces(hop_recipe *recipe, const hop_layout *layout, const hop_piece *piece,
-                       int node) {
-  const hop_plan *plan = layout->plan;
-  if (!piece) {
-    HOP_PUT(recipe, "    in.n%d = ", node);
-    put_fill(recipe, plan, node);
-    HOP_PUT(recipe, ";\n");
-    return;
-  }
-  hop_operand source = piece->source;
-  bool is_shared = source.tensor && layout->lanes > 1 && is_same_in_run(plan, source);
-  bool is_lowest = source.tensor && !is_shared && (!piece->below || !piece->bounds);
-  if (!is_lowest) put_pieces(recipe, layout, piece->below, node);
-  HOP_PUT(recipe, "    lanes = ");
-  hop_put_lanes_within(recipe, layout, piece);
-  if (is_lowest) {
-    HOP_PUT(recipe, ";\n    in.n%d = ", node);
-    hop_put_operand(recipe, layout, source, piece);
-    HOP_PUT(recipe, "::read(args, site, lanes, ");
-    put_bits(recipe, plan->nodes[node].fill);
-    HOP_PUT(recipe, ");\n");
-    return;
-  }
-  HOP_PUT(recipe, ";\n    overlay<%d>(in.n%d, ", hop_bounds_group(layout, piece), node);
-  if (source.tensor) {
-    hop_put_operand(recipe, layout, source, piece);
-    HOP_PUT(recipe, is_shared ? "::read_shared(args, site, lanes)" : "::read(args, site, lanes)");
-  } else {
-    put_fill(recipe, plan, node);
-  }
-  HOP_PUT(recipe, ", lanes);\n");
-}
-
-static void put_read(hop_recipe *recipe, const hop_layout *layout, int node) {
-  const hop_node *read = &layout->plan->nodes[node];
-  if (is_gather(read)) {
-    HOP_PUT(recipe, "    in.n%d = ", node);
-    hop_put_operand(recipe, layout, read->top->source, read->top);
-    HOP_PUT(recipe, "::gather(args, site, args.word[%d], ",
-            hop_add_word(recipe, read->top->index_step));
-    put_check(recipe, layout->plan, read->top->index_limit);
-    put_index_values(recipe, layout, read->top->indices);
-    HOP_PUT(recipe, "));\n");
-  } else if (is_by_run(layout->plan, read)) {
-    HOP_PUT(recipe, "    in.n%d = ", node);
-    put_elements(recipe, layout, read->top->source);
-    HOP_PUT(recipe, ";\n");
-  } else {
-    put_pieces(recipe, layout, read->top, node);
-  }
-}
-
-static void put_load(hop_recipe *recipe, const hop_layout *layout) {
-  const hop_plan *plan = layout->plan;
-  HOP_PUT(recipe, "  struct Loaded {\n");
-  for (int n = 0; n < plan->node_count; n++) {
-    const hop_node *node = &plan->nodes[n];
-    if (node->operation != HOP_READ) continue;
-    HOP_PUT(recipe,
-            is_by_run(plan, node) ? "    Pack<u%d, Site::RUNS> n%d;\n"
-                                  : "    Pack<u%d, Site::LANES> n%d;\n",
-            hop_bit_count(node->dtype), n);
-  }
-  HOP_PUT(
-      recipe,
-      "  };\n  static DEV Loaded load(const Args &args, const Site &site, IndexCheck &check) {\n"
-      "    Loaded in;\n    u32 lanes;\n");
-  for (int n = 0; n < plan->node_count; n++)
-    if (plan->nodes[n].operation == HOP_READ) put_read(recipe, layout, n);
-  HOP_PUT(recipe, "    return in;\n  }\n");
-}
-
-/* ---- Computing. Node n's values become the variable `n` and its number. ---- */
-
-/* In an expression, %d is the slot of the node's own number. */
-static const struct {
-  int arguments;
-  const char *expression;
-} operations[] = {
-    [HOP_TO_FLOAT] = {1, "a"},
-    [HOP_ADD] = {2, "(u64)a + (u64)b"},
-    [HOP_SUBTRACT] = {2, "a - b"},
-    [HOP_MULTIPLY] = {2, "a * b"},
-    [HOP_DIVIDE] = {2, "a / b"},
-    [HOP_ABS] = {1, "fabs(a)"},
-    [HOP_AT_MOST] = {2, "a <= b"},
-    [HOP_IS_NAN] = {1, "a != a"},
-    [HOP_EQUAL] = {2, "a == b"},
-    [HOP_WHERE] = {3, "a ? b : c"},
-    [HOP_RANDOM] = {1, "random_bits(args.constant[%d], a)"},
-    [HOP_UNIFORM] = {1, "random_uniform(a, args.constant[%d])"},
-    [HOP_NORMAL] = {1, "random_normal(a)"},
-    [HOP_BELOW] = {1, "multiply_high((u64)a, args.constant[%d])"},
+/* In each, %d is the slot of the node's own number. kernels/functions.h has the functions. */
+static const char *const expressions[] = {
+    [HOP_NEGATE] = "negate(a)",
+    [HOP_ABS] = "magnitude(a)",
+    [HOP_EXP] = "Math::exp(a)",
+    [HOP_LOG] = "Math::log(a)",
+    [HOP_SQRT] = "Math::sqrt(a)",
+    [HOP_TANH] = "Math::tanh(a)",
+    [HOP_SIGMOID] = "Math::sigmoid(a)",
+    [HOP_SIN] = "Math::sin(a)",
+    [HOP_COS] = "Math::cos(a)",
+    [HOP_RANDOM] = "random_bits(args.constant[%d], a)",
+    [HOP_UNIFORM] = "random_uniform(a, args.constant[%d])",
+    [HOP_NORMAL] = "random_normal(a)",
+    [HOP_BELOW] = "multiply_high((u64)a, args.constant[%d])",
+    [HOP_IS_NAN] = "a != a",
+    [HOP_NOT] = "a == 0",
+    [HOP_EQUAL] = "a == b",
+    [HOP_NOT_EQUAL] = "a != b",
+    [HOP_LESS] = "a < b",
+    [HOP_AT_MOST] = "a <= b",
+    [HOP_AND] = "(a != 0) & (b != 0)",
+    [HOP_OR] = "(a != 0) | (b != 0)",
+    [HOP_ADD] = "add(a, b)",
+    [HOP_SUBTRACT] = "subtract(a, b)",
+    [HOP_MULTIPLY] = "multiply(a, b)",
+    [HOP_DIVIDE] = "Math::divide(a, b)",
+    [HOP_POWER] = "Math::power(a, b)",
+    [HOP_GREATER_OF] = "extreme<true>(a, b)",
+    [HOP_LESSER_OF] = "extreme<false>(a, b)",
+    [HOP_WHERE] = "a ? b : c",
 };
 
-static void put_operation(hop_recipe *recipe, const hop_plan *plan, const hop_node *node) {
-  const char *expression = operations[node->operation].expression;
-  const int arguments[] = {node->a, node->b, node->c};
-  int count = (int)hop_min(operations[node->operation].arguments, sizeof arguments / sizeof(int));
-  HOP_PUT(recipe, "each(site, [&](");
-  for (int i = 0; i < count; i++) {
-    put_type(recipe, plan->nodes[arguments[i]].type);
-    HOP_PUT(recipe, i + 1 < count ? " %c, " : " %c) -> ", 'a' + i);
+static void put_expression(hop_recipe *recipe, const hop_node *node) {
+  const char *expression = expressions[node->operation];
+  if (node->operation == HOP_CAST) {
+    HOP_PUT(recipe, "cast<");
+    put_dtype(recipe, node->dtype);
+    HOP_PUT(recipe, ">(a)");
+  } else if (node->operation == HOP_WRAP) {
+    HOP_PUT(recipe, node->dtype == HOP_UINT8 ? "(u8)a" : "(i32)a");
+  } else if (node->operation == HOP_RANDOM) {
+    HOP_PUT(recipe, expression, hop_add_marked(recipe, node->number.integer, &recipe->random_keys));
+  } else {
+    HOP_PUT(recipe, expression,
+            strchr(expression, '%') ? hop_add_bits(recipe, node->number.integer) : 0);
   }
-  put_type(recipe, node->type);
-  HOP_PUT(recipe, " { return ");
-  HOP_PUT(recipe, expression,
-          strchr(expression, '%') ? hop_add_bits(recipe, node->number.integer) : 0);
-  HOP_PUT(recipe, "; }");
-  for (int i = 0; i < count; i++) HOP_PUT(recipe, ", n%d", arguments[i]);
-  HOP_PUT(recipe, ")");
 }
 
-static void put_node(hop_recipe *recipe, const hop_plan *plan, int n) {
+static void put_operation(hop_recipe *recipe, const hop_node *node) {
+  static const char *const heads[] = {
+      [HOP_FLOAT32] = "each(site, [&](auto a, auto b, auto c) -> float { return ",
+      [HOP_FLOAT64] = "each(site, [&](auto a, auto b, auto c) -> double { return ",
+      [HOP_INT64] = "each(site, [&](auto a, auto b, auto c) -> i64 { return ",
+  };
+  int arity = hop_arity(node->operation);
+  if (node->is_coarse && node->type == HOP_FLOAT32)
+    HOP_PUT(recipe, "each(site, [&](auto a, auto b, auto c) { using Math = Coarse; return ");
+  else
+    HOP_PUT(recipe, heads[node->type]);
+  put_expression(recipe, node);
+  HOP_PUT(recipe, "; }, n%d, n%d, n%d)", node->a, arity > 1 ? node->b : node->a,
+          arity > 2 ? node->c : node->a);
+}
+
+/* What a fold holds as it goes. */
+static void put_total(hop_recipe *recipe, const hop_plan *plan, hop_reducer reducer,
+                      hop_dtype type) {
+  bool is_sum = reducer == HOP_SUM || reducer == HOP_MEAN;
+  HOP_PUT(recipe, is_sum              ? "Sum<"
+                  : plan->ties.tensor ? "CountedExtreme<"
+                  : plan->position    ? "LocatedExtreme<"
+                                      : "Extreme<");
+  put_type(recipe, type);
+  HOP_PUT(recipe, is_sum ? ">" : ", %d>", reducer == HOP_MAXIMUM);
+}
+
+/* What turns a total into the reducer's result. */
+static void put_finisher(hop_recipe *recipe, const hop_plan *plan, hop_reducer reducer) {
+  if (reducer == HOP_MEAN)
+    HOP_PUT(recipe, "Mean<%d>", hop_add_word(recipe, plan->axes[HOP_REDUCED].size));
+  else
+    HOP_PUT(recipe, "AsFolded");
+}
+
+static void put_fold(hop_recipe *recipe, const hop_plan *plan, int n, bool is_given) {
+  const hop_node *node = &plan->nodes[n];
+  put_finisher(recipe, plan, (hop_reducer)node->number.integer);
+  if (is_given) {
+    HOP_PUT(recipe, "::of(args, site, folded)");
+    return;
+  }
+  HOP_PUT(recipe, "::of(args, site, fold_row<");
+  put_total(recipe, plan, (hop_reducer)node->number.integer, node->type);
+  HOP_PUT(recipe, ", TEAM, %d>(site, n%d))", n, node->a);
+}
+
+/* Node n's values become the variable `n` and its number. */
+static void put_node(hop_recipe *recipe, const hop_plan *plan, int n, bool fold_is_given) {
   const hop_node *node = &plan->nodes[n];
   HOP_PUT(recipe, "    auto n%d = ", n);
   if (node->operation == HOP_READ) {
@@ -193,22 +122,40 @@ static void put_node(hop_recipe *recipe, const hop_plan *plan, int n) {
     HOP_PUT(recipe, "::counter(args, site)");
   } else if (node->operation == HOP_CONSTANT) {
     hop_scalar number = {node->type != HOP_INT64, node->number};
-    HOP_PUT(recipe, "decode<");
+    HOP_PUT(recipe, "constant<");
     put_dtype(recipe, node->type);
-    HOP_PUT(recipe, ">(Pack<u%d, 1>::filled(", hop_bit_count(node->type));
-    put_bits(recipe, hop_scalar_bits(node->type, number));
-    HOP_PUT(recipe, "))");
+    HOP_PUT(recipe, ">(");
+    hop_put_bits(recipe, hop_scalar_bits(node->type, number));
+    HOP_PUT(recipe, ")");
+  } else if (node->operation == HOP_FOLD) {
+    put_fold(recipe, plan, n, fold_is_given);
   } else if (node->operation == HOP_INDEX) {
-    put_check(recipe, plan, node->number.integer);
+    hop_put_check(recipe, plan, node->number.integer);
     HOP_PUT(recipe, "n%d)", node->a);
   } else {
-    put_operation(recipe, plan, node);
+    put_operation(recipe, node);
   }
   HOP_PUT(recipe, ";\n");
 }
 
-/* A map's gives the output's bits, and a fold's gives values. */
-static void put_compute(hop_recipe *recipe, const hop_plan *plan) {
+/* Marks the nodes that `root` depends on, short of what a fold folds. */
+static void mark_used(const hop_plan *plan, int root, bool *used) {
+  for (int n = 0; n < plan->node_count; n++) used[n] = n == root;
+  for (int n = root; n > 0; n--) {
+    const hop_node *node = &plan->nodes[n];
+    int arity = used[n] && node->operation != HOP_FOLD ? hop_arity(node->operation) : 0;
+    if (arity > 0) used[node->a] = true;
+    if (arity > 1) used[node->b] = true;
+    if (arity > 2) used[node->c] = true;
+  }
+}
+
+/* Gives the values of node `root`: for a map as the output's bits. */
+static void put_load_and_compute(hop_recipe *recipe, const hop_layout *layout, int root) {
+  const hop_plan *plan = layout->plan;
+  bool used[HOP_MAX_NODES];
+  mark_used(plan, root, used);
+  hop_put_load(recipe, layout, used);
   HOP_PUT(recipe,
           "  static DEV auto compute(const Args &args, const Site &site, const Loaded &in,\n"
           "                          IndexCheck &check) {\n");
@@ -216,42 +163,113 @@ static void put_compute(hop_recipe *recipe, const hop_plan *plan) {
     HOP_PUT(recipe, "    return in.n0;\n  }\n");
     return;
   }
-  for (int n = 0; n < plan->node_count; n++) put_node(recipe, plan, n);
+  for (int n = 0; n <= root; n++)
+    if (used[n]) put_node(recipe, plan, n, true);
   HOP_PUT(recipe,
           plan->skeleton == HOP_MAP ? "    return encode<Result>(for_all_lanes(site, n%d));\n  }\n"
                                     : "    return for_all_lanes(site, n%d);\n  }\n",
-          plan->node_count - 1);
+          root);
 }
 
-static void put_results(hop_recipe *recipe, const hop_layout *layout) {
+/* The formula from its one fold on. */
+static void put_epilogue(hop_recipe *recipe, const hop_layout *layout) {
   const hop_plan *plan = layout->plan;
-  HOP_PUT(recipe, "  typedef ");
-  hop_put_operand(recipe, layout, plan->output, NULL);
-  HOP_PUT(recipe, " Output;\n");
-  if (hop_is_copy(plan)) return; /* so that dtypes of one width share a kernel */
-  HOP_PUT(recipe, "  typedef ");
-  put_dtype(recipe, plan->output.tensor->dtype);
-  HOP_PUT(recipe, " Result;\n");
-  if (plan->skeleton == HOP_MAP) return;
+  int root = plan->stores[0].node;
+  bool used[HOP_MAX_NODES];
+  mark_used(plan, root, used);
+  HOP_PUT(recipe, "  struct Finish {\n");
+  hop_put_load(recipe, layout, used);
+  HOP_PUT(recipe,
+          "  template <class T, int N>\n"
+          "  static DEV auto of(const Args &args, const Site &site, Values<T, N> folded) {\n"
+          "    IndexCheck check = {args};\n"
+          "    Loaded in = load(args, site, check);\n");
+  for (int n = 0; n <= root; n++)
+    if (used[n]) put_node(recipe, plan, n, true);
+  HOP_PUT(recipe, "    return first_lanes<N>(site, n%d);\n  }\n  };\n", root);
+}
 
+/* Returns the node that is folded. */
+static int put_folding(hop_recipe *recipe, const hop_layout *layout) {
+  const hop_plan *plan = layout->plan;
   int64_t size = plan->axes[plan->role[plan->rank - 1]].size;
   HOP_PUT_CONSTANT(recipe, "RAGGED", size % layout->lanes != 0);
   if (size % layout->lanes) HOP_PUT_WORD(recipe, "last_start", size - layout->lanes);
 
-  bool is_sum = plan->reducer == HOP_SUM;
-  HOP_PUT(recipe, is_sum              ? "  typedef Sum<"
-                  : plan->ties.tensor ? "  typedef CountedExtreme<"
-                                      : "  typedef Extreme<");
-  put_type(recipe, hop_result_node(plan)->type);
-  HOP_PUT(recipe, is_sum ? "> Total;\n" : ", %d> Total;\n", plan->reducer == HOP_MAXIMUM);
-  if (!plan->ties.tensor) return;
-  HOP_PUT(recipe, "  typedef ");
-  hop_put_operand(recipe, layout, plan->ties, NULL);
-  HOP_PUT(recipe, " Ties;\n");
+  hop_reducer reducer = plan->reducer;
+  int folded = plan->node_count - 1;
+  if (plan->skeleton == HOP_ROWS) {
+    const hop_node *fold = plan->nodes;
+    while (fold->operation != HOP_FOLD) fold++;
+    reducer = (hop_reducer)fold->number.integer;
+    folded = fold->a;
+    put_epilogue(recipe, layout);
+    HOP_PUT(recipe, "  typedef ");
+  } else {
+    HOP_PUT(recipe, "  typedef ");
+    put_finisher(recipe, plan, reducer);
+    HOP_PUT(recipe, " Finish;\n  typedef ");
+  }
+  put_total(recipe, plan, reducer, plan->nodes[folded].type);
+  HOP_PUT(recipe, " Total;\n");
+  if (plan->ties.tensor) {
+    HOP_PUT(recipe, "  typedef ");
+    hop_put_operand(recipe, layout, plan->ties, NULL);
+    HOP_PUT(recipe, " Ties;\n");
+  } else if (plan->position) {
+    HOP_PUT(recipe, "  typedef ");
+    hop_put_form(recipe, plan, plan->position, plan->position->base);
+    HOP_PUT(recipe, " Position;\n");
+  }
+  return folded;
 }
 
 void hop_put_formula(hop_recipe *recipe, const hop_layout *layout) {
-  put_results(recipe, layout);
-  put_load(recipe, layout);
-  put_compute(recipe, layout->plan);
+  const hop_plan *plan = layout->plan;
+  hop_operand output = plan->skeleton == HOP_ROWS ? plan->stores[0].destination : plan->output;
+  HOP_PUT(recipe, "  typedef ");
+  hop_put_operand(recipe, layout, output, NULL);
+  HOP_PUT(recipe, " Output;\n");
+  if (!hop_is_copy(plan)) { /* so that copies of one width share a kernel */
+    HOP_PUT(recipe, "  typedef ");
+    put_dtype(recipe, output.tensor->dtype);
+    HOP_PUT(recipe, " Result;\n");
+  }
+  put_load_and_compute(recipe, layout,
+                       plan->skeleton == HOP_MAP ? plan->node_count - 1
+                                                 : put_folding(recipe, layout));
+}
+
+static void put_store(hop_recipe *recipe, const hop_layout *layout, const hop_store *store) {
+  bool is_per_point = hop_moves_along(layout->plan, store->destination.offset, HOP_REDUCED);
+  HOP_PUT(recipe, is_per_point ? "    row.write_points<" : "    row.write_once<");
+  hop_put_operand(recipe, layout, store->destination, NULL);
+  HOP_PUT(recipe, ", ");
+  put_dtype(recipe, store->destination.tensor->dtype);
+  HOP_PUT(recipe, ">(args, site, n%d);\n", store->node);
+}
+
+void hop_put_row_formula(hop_recipe *recipe, const hop_layout *layout) {
+  const hop_plan *plan = layout->plan;
+  bool all[HOP_MAX_NODES];
+  memset(all, true, sizeof all);
+  hop_put_load(recipe, layout, all);
+  HOP_PUT(recipe,
+          "  static DEV void compute(const Args &args, const Site &site, const Loaded &in,\n"
+          "                          IndexCheck &check, RowWriter row) {\n");
+  for (int n = 0; n < plan->node_count; n++) {
+    put_node(recipe, plan, n, false);
+    for (int i = 0; i < plan->store_count; i++)
+      if (plan->stores[i].node == n) put_store(recipe, layout, &plan->stores[i]);
+  }
+  HOP_PUT(recipe, "  }\n");
+}
+
+bool hop_formula_fits(const hop_plan *plan) {
+  /* A map may come twice, for its tail, and a read on both sides of a fold. */
+  int lines = 60 + 8 * plan->node_count + 12 * plan->piece_count + 4 * plan->form_count;
+  int words = 32 + 3 * plan->rank + (plan->rank + 2) * plan->form_count;
+  int slots = 8 + plan->node_count + 4 * plan->piece_count + plan->store_count;
+  int bytes = words * (hop_needs_wide_indices(plan) ? 8 : 4) + slots * 8;
+  return 2 * lines <= HOP_MAX_LINES && 2 * bytes <= HOP_MAX_ARGUMENT_BYTES;
 }

@@ -2,15 +2,17 @@
 #ifndef HOP_GPU_FORMULA_H
 #define HOP_GPU_FORMULA_H
 
-#include "gpu/operands.h"
+#include "gpu/loads.h"
 
 /* What a kernel's files must start with. */
-#define HOP_FORMULA_FILES "numeric.h", "element.h", "site.h", "access.h"
+#define HOP_FORMULA_FILES "numeric.h", "element.h", "functions.h", "site.h", "access.h"
 
 /* Loaded, load and compute, which evaluate the formula at a site, and Output. A fold also gets
- * Total, Result and Ties. */
+ * Total, Finish, Result and Ties. A HOP_ROWS plan must have one fold, and one store of its rows. */
 void hop_put_formula(hop_recipe *recipe, const hop_layout *layout);
-/* A segmented sum's index. */
-void hop_put_indices(hop_recipe *recipe, const hop_layout *layout);
+/* For any HOP_ROWS plan: Loaded, load and a compute that folds and stores by itself. */
+void hop_put_row_formula(hop_recipe *recipe, const hop_layout *layout);
+/* Whether a recipe surely has room for the plan. */
+bool hop_formula_fits(const hop_plan *plan);
 
 #endif

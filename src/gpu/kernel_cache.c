@@ -22,6 +22,10 @@ static void write_line(FILE *stream, const hop_line *line) {
   fprintf(stream, line->format, v[0], v[1], v[2], v[3], v[4], v[5]);
 }
 
+void hop_write_recipe(FILE *stream, const hop_recipe *recipe) {
+  for (int i = 1; i < recipe->line_count; i++) write_line(stream, &recipe->lines[i]);
+}
+
 /* NULL when memory has run out. */
 static char *source_of(const hop_recipe *recipe) {
   char *source = NULL;
@@ -33,7 +37,7 @@ static char *source_of(const hop_recipe *recipe) {
   write_file(stream, "prelude.h");
   write_line(stream, &recipe->lines[0]);
   for (const char *const *name = kernel->files; *name; name++) write_file(stream, *name);
-  for (int i = 1; i < recipe->line_count; i++) write_line(stream, &recipe->lines[i]);
+  hop_write_recipe(stream, recipe);
   fprintf(stream,
           "\nextern \"C\" __global__ void __launch_bounds__(BOUNDS) %s(Args args) {\n"
           "  run_part(args, blockIdx.x);\n}\n",

@@ -2,9 +2,14 @@
 #ifndef HOP_GPU_KERNEL_CACHE_H
 #define HOP_GPU_KERNEL_CACHE_H
 
+#include <stdio.h>
+
 #include "gpu/recipe.h"
 
 /* Compiles and loads the finished recipe's kernel if it is new. Its device must be active. */
 hop_status hop_find_kernel(const hop_recipe *recipe, void **function);
+
+/* The part of a kernel's source that is its own, without its skeleton's files. */
+void hop_write_recipe(FILE *stream, const hop_recipe *recipe);
 
 #endif

@@ -43,7 +43,8 @@ void hop_put_operand(hop_recipe *recipe, const hop_layout *layout, hop_operand o
   /* The origin of a padded tensor lies outside of it, so this is no pointer to the host. */
   uint64_t origin = (uintptr_t)hop_tensor_data(operand.tensor) +
                     (uint64_t)operand.offset->base * hop_dtype_size(dtype);
-  HOP_PUT(recipe, "Operand<u%d, %d, ", hop_bit_count(dtype), hop_add_bits(recipe, origin));
+  HOP_PUT(recipe, "Operand<u%d, %d, ", hop_bit_count(dtype),
+          hop_add_marked(recipe, origin, &recipe->addresses));
   if (hop_is_flat(layout->plan, operand.offset))
     HOP_PUT(recipe, "Flat");
   else

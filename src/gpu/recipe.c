@@ -12,6 +12,7 @@ void hop_recipe_begin(hop_recipe *recipe, hop_gpu_queue *gpu, const hop_kernel *
   recipe->word_bytes = is_wide ? 8 : 4;
   recipe->checking_op = NULL;
   recipe->part_count = recipe->argument_bytes = 0;
+  recipe->addresses = recipe->random_keys = (hop_slot_set){0};
   recipe->line_count = 1; /* the first declares the arguments, once they are known */
 }
 
@@ -28,15 +29,22 @@ void hop_end_part(hop_recipe *recipe, int64_t blocks) {
 
 int hop_add_bits(hop_recipe *recipe, uint64_t bits) {
   int slot = (recipe->argument_bytes + 7) / 8;
-  memcpy(recipe->arguments + slot * sizeof bits, &bits, sizeof bits);
+  memcpy(recipe->arguments + slot * sizeof bits % HOP_MAX_ARGUMENT_BYTES, &bits, sizeof bits);
   recipe->argument_bytes = (slot + 1) * 8;
+  return slot;
+}
+
+int hop_add_marked(hop_recipe *recipe, uint64_t bits, hop_slot_set *set) {
+  int slot = hop_add_bits(recipe, bits);
+  hop_mark_slot(set, slot % (HOP_MAX_ARGUMENT_BYTES / 8));
   return slot;
 }
 
 int hop_add_word(hop_recipe *recipe, int64_t word) {
   if (recipe->word_bytes == 8) return hop_add_bits(recipe, word);
   uint32_t low = (uint32_t)word;
-  memcpy(recipe->arguments + recipe->argument_bytes, &low, sizeof low);
+  memcpy(recipe->arguments + (size_t)recipe->argument_bytes % HOP_MAX_ARGUMENT_BYTES, &low,
+         sizeof low);
   recipe->argument_bytes += 4;
   return recipe->argument_bytes / 4 - 1;
 }
@@ -64,7 +72,8 @@ int hop_add_divisor(hop_recipe *recipe, int64_t divisor, int words) {
 }
 
 static void set_word(hop_recipe *recipe, size_t slot, int64_t word) {
-  memcpy(recipe->arguments + slot * recipe->word_bytes, &word, recipe->word_bytes);
+  memcpy(recipe->arguments + slot * recipe->word_bytes % HOP_MAX_ARGUMENT_BYTES, &word,
+         recipe->word_bytes);
 }
 
 /* Returns the slot for the number of a launch's first block, if it is `in_pieces`. */
@@ -109,16 +118,21 @@ hop_status hop_launch(hop_recipe *recipe) {
   int64_t blocks = 0;
   for (int part = 0; part < recipe->part_count; part++) blocks += recipe->blocks[part];
   int first_block = finish_source(recipe, blocks, blocks > piece);
-  void *function;
+  if (recipe->line_count > HOP_MAX_LINES || recipe->argument_bytes > HOP_MAX_ARGUMENT_BYTES)
+    return hop_refuse(gpu->queue.context, "the work is too intricate for one kernel");
+  hop_gpu_launch launch = {.blocks = {1, 1, 1},
+                           .threads = {recipe->threads, 1, 1},
+                           .arguments = recipe->arguments,
+                           .argument_bytes = (recipe->argument_bytes + 7) / 8 * 8,
+                           .addresses = &recipe->addresses,
+                           .random_keys = &recipe->random_keys,
+                           .recipe = recipe};
   HOP_TRY(hop_gpu_activate(gpu));
-  HOP_TRY(hop_find_kernel(recipe, &function));
+  HOP_TRY(hop_find_kernel(recipe, &launch.function));
   for (int64_t first = 0; first < blocks; first += piece) {
     if (first) set_word(recipe, first_block, first);
-    int error =
-        gpu->runtime->launch(function, hop_min(blocks - first, piece), 1, 1, recipe->threads, 1, 1,
-                             0, gpu->queue.stream, (void *[]){recipe->arguments}, NULL);
-    HOP_TRY(hop_gpu_check(gpu, "launch a kernel", error));
-    gpu->queue.context->launches++;
+    launch.blocks[0] = hop_min(blocks - first, piece);
+    HOP_TRY(hop_gpu_submit(gpu, &launch));
   }
   return HOP_OK;
 }

@@ -15,19 +15,18 @@
 
 #include <stdalign.h>
 
-#include "gpu/queue.h"
+#include "gpu/launch.h"
 
 enum {
   HOP_THREADS = 256, /* in a block, unless a rule says otherwise */
   HOP_MAX_PARTS = 4,
-  HOP_MAX_LINES = 1024,
-  HOP_MAX_ARGUMENT_BYTES = 4096,
+  HOP_MAX_LINES = 2048,
 };
 
 /* A skeleton's device source. */
 typedef struct hop_kernel {
   const char *name;
-  const char *files[10]; /* in src/kernels, after prelude.h */
+  const char *files[12]; /* in src/kernels, after prelude.h */
   bool uses_waves;
 } hop_kernel;
 
@@ -46,6 +45,8 @@ typedef struct hop_recipe {
   int part_count, line_count, argument_bytes;
   int64_t blocks[HOP_MAX_PARTS];
   int first_block_slot[HOP_MAX_PARTS];
+  hop_slot_set addresses, random_keys;
+  /* Both wrap around if they are overrun, and the launch is then refused. */
   alignas(uint64_t) char arguments[HOP_MAX_ARGUMENT_BYTES];
   hop_line lines[HOP_MAX_LINES];
 } hop_recipe;
@@ -59,8 +60,10 @@ hop_status hop_launch(hop_recipe *recipe);
 /* These return the argument's slot. Words that are added in a row have slots in a row. */
 int hop_add_bits(hop_recipe *recipe, uint64_t bits);
 int hop_add_word(hop_recipe *recipe, int64_t word);
+/* `set` is one of the recipe's. */
+int hop_add_marked(hop_recipe *recipe, uint64_t bits, hop_slot_set *set);
 static inline int hop_add_pointer(hop_recipe *recipe, const void *pointer) {
-  return hop_add_bits(recipe, (uintptr_t)pointer);
+  return hop_add_marked(recipe, (uintptr_t)pointer, &recipe->addresses);
 }
 static inline int hop_next_word(const hop_recipe *recipe) {
   return recipe->argument_bytes / recipe->word_bytes;
@@ -72,7 +75,7 @@ int hop_divisor_words(const hop_recipe *recipe, int64_t divisor, int64_t limit);
 int hop_add_divisor(hop_recipe *recipe, int64_t divisor, int words);
 
 static inline void hop_put_line(hop_recipe *recipe, hop_line line) {
-  recipe->lines[recipe->line_count++] = line;
+  recipe->lines[(unsigned)recipe->line_count++ % HOP_MAX_LINES] = line;
 }
 
 /* Takes a format with %d or %c alone, and its values. */

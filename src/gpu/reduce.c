@@ -3,7 +3,8 @@
 #include "gpu/formula.h"
 #include "gpu/skeletons.h"
 
-static const hop_kernel kernel = {"hop_reduce", {HOP_FORMULA_FILES, "fold.h", "reduce.h"}, true};
+static const hop_kernel kernel = {
+    "hop_reduce", {HOP_FORMULA_FILES, "totals.h", "fold.h", "reduce.h"}, true};
 
 enum {
   DEPTH = 4,           /* the loads that a thread should have in flight */
@@ -66,12 +67,18 @@ static reduction across(const hop_gpu_queue *gpu, const hop_plan *plan, int lane
   return r;
 }
 
+static hop_dtype folded_type(const hop_plan *plan) {
+  for (const hop_node *node = plan->nodes; node < hop_result_node(plan); node++)
+    if (node->operation == HOP_FOLD) return node->type;
+  return hop_result_node(plan)->type;
+}
+
 static reduction choose_reduction(const hop_gpu_queue *gpu, hop_plan *plan) {
   hop_operand lead = plan->pieces[0].source;
   int64_t kept = plan->axes[HOP_KEPT].size, reduced = plan->axes[HOP_REDUCED].size;
   int64_t wanted = hop_divide_up(kept * reduced, one_block_each(gpu) * DEPTH);
   /* Eight lanes of 64-bit totals would not fit in registers. */
-  if (hop_result_node(plan)->type != HOP_FLOAT32) wanted = hop_min(wanted, HOP_MAX_LANES / 2);
+  if (folded_type(plan) != HOP_FLOAT32) wanted = hop_min(wanted, HOP_MAX_LANES / 2);
   int aligned = hop_choose_lanes(plan, lead, wanted);
   if (plan->role[plan->rank - 1] == HOP_KEPT) return across(gpu, plan, aligned);
   if (reduced > DEPTH || aligned > 1 || kept < hop_gpu_capacity(gpu))

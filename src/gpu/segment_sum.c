@@ -30,7 +30,7 @@ static hop_status scanned_sum(hop_gpu_queue *gpu, hop_plan *plan) {
 }
 
 static const hop_kernel listed_kernel = {
-    "hop_listed_sum", {HOP_FORMULA_FILES, "fold.h", "wave.h", "listed_sum.h"}, true};
+    "hop_listed_sum", {HOP_FORMULA_FILES, "totals.h", "fold.h", "wave.h", "listed_sum.h"}, true};
 
 enum { MOST_ROUNDS = 4, NARROWEST_TILE = 4 };
 

@@ -4,10 +4,12 @@
 #include "gpu/skeletons.h"
 
 static const hop_kernel sort_kernel = {
-    "hop_sort", {HOP_FORMULA_FILES, "fold.h", "wave.h", "entry.h", "sort.h", "clear.h"}, true};
+    "hop_sort", {HOP_FORMULA_FILES, "totals.h", "wave.h", "entry.h", "sort.h", "clear.h"}, true};
 static const hop_kernel starts_kernel = {"hop_starts", {"entry.h", "starts.h"}, false};
 static const hop_kernel sum_kernel = {
-    "hop_sorted_sum", {HOP_FORMULA_FILES, "fold.h", "entry.h", "sorted_sum.h", "clear.h"}, true};
+    "hop_sorted_sum",
+    {HOP_FORMULA_FILES, "totals.h", "fold.h", "entry.h", "sorted_sum.h", "clear.h"},
+    true};
 
 enum { DIGIT_BITS = 8, SORT_AHEAD = 8, FAN = 16, CLEARS = 4 };
 

@@ -38,6 +38,14 @@ DEV i64 clamped(i64 value, i64 low, i64 high) {
   return value < low ? low : value > high ? high : value;
 }
 
+DEV i64 integer_power(i64 base, i64 exponent) {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  u64 power = 1, square = base;
+  for (u64 bits = exponent < 0 ? exponent & 1 : exponent; bits; bits >>= 1, square *= square)
+    power *= bits & 1 ? square : 1;
+  return (i64)power;
+}
+
 // Element `counter` of the SplitMix64 sequence (Steele, Lea and Flood, 2014) that starts at `key`.
 DEV u64 random_bits(u64 key, u64 counter) {
   u64 bits = key + (counter + 1) * 0x9e3779b97f4a7c15;

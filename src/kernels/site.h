@@ -175,16 +175,20 @@ template <int N, class Site, class V> DEV auto value_for(const Site &site, const
 // lane.
 template <class Site, class F, class... V>
 DEV auto each(const Site &site, F f, const V &...arguments) {
-  constexpr int COUNTS = (... | V::COUNT);
+  constexpr int COUNTS = (... | V::COUNT); // powers of two
   constexpr int N = COUNTS & Site::LANES ? Site::LANES : COUNTS & Site::RUNS ? Site::RUNS : 1;
   Values<decltype(f(arguments.at[0]...)), N> results;
   UNROLLED (i, N) results.at[i] = f(value_for<N>(site, arguments, i)...);
   return results;
 }
 
-template <class Site, class T, int N>
-DEV auto for_all_lanes(const Site &site, const Values<T, N> &values) {
-  Values<T, Site::LANES> results;
-  UNROLLED (lane, Site::LANES) results.at[lane] = site.of_lane(values, lane);
+template <int COUNT, class Site, class T, int N>
+DEV auto first_lanes(const Site &site, const Values<T, N> &values) {
+  Values<T, COUNT> results;
+  UNROLLED (lane, COUNT) results.at[lane] = site.of_lane(values, lane);
   return results;
+}
+
+template <class Site, class V> DEV auto for_all_lanes(const Site &site, const V &values) {
+  return first_lanes<Site::LANES>(site, values);
 }

@@ -41,10 +41,9 @@ DEV Index sum_before(Index value) {
   __shared__ Index wave_sums[WAVES];
   Index before = 0;
   _Pragma("unroll") for (int partner = 1; partner < WAVE; partner *= 2) {
-    auto words = Words<Index>::of(value);
-    UNROLLED (w, words.COUNT) words.at[w] = wave_exchange(words.at[w], partner);
-    before += threadIdx.x & partner ? words.whole() : 0;
-    value += words.whole();
+    Index theirs = exchanged(value, partner);
+    before += threadIdx.x & partner ? theirs : 0;
+    value += theirs;
   }
   if (threadIdx.x % WAVE == 0) wave_sums[threadIdx.x / WAVE] = value;
   __syncthreads();

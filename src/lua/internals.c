@@ -44,6 +44,13 @@ static hop_status launches(hop_frame *frame) {
   return HOP_OK;
 }
 
+static hop_status storage_version(hop_frame *frame) {
+  hop_storage *storage = hop_lua_self(frame)->storage;
+  lua_pushinteger(frame->L, (lua_Integer)storage->version);
+  lua_pushlightuserdata(frame->L, storage); /* its identity */
+  return HOP_OK;
+}
+
 static hop_status describe(hop_frame *frame) {
   hop_queue *queue;
   HOP_TRY(queue_named(frame, &queue));
@@ -142,6 +149,7 @@ const hop_lua_function hop_lua_internals[] = {
     {"start_timer", start_timer, .arguments = 2},
     {"stop_timer", stop_timer, .arguments = 1},
     {"launches", launches, .arguments = 0},
+    {"storage_version", storage_version, .arguments = 1},
     {"describe", describe, .arguments = 1},
     {"device_properties", device_properties, .arguments = 1},
     {"runtimes", runtimes, .arguments = 0},

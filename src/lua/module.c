@@ -151,27 +151,23 @@ int luaopen_hop_core(lua_State *L) {
   lua_pushstring(L, hop_version());
   lua_setfield(L, -2, "version");
 
-  lua_newtable(L);
-  add_functions(L, hop_lua_creation);
-  add_functions(L, hop_lua_devices);
-  lua_setfield(L, -2, "functions");
-
-  lua_newtable(L);
-  add_functions(L, hop_lua_views);
-  add_functions(L, hop_lua_copies);
-  lua_setfield(L, -2, "methods");
-
-  lua_newtable(L);
-  add_functions(L, hop_lua_properties);
-  lua_setfield(L, -2, "properties");
-
-  lua_newtable(L);
-  add_functions(L, hop_lua_file_transfers);
-  lua_setfield(L, -2, "file_transfers");
-
-  lua_newtable(L);
-  add_functions(L, hop_lua_file_checks);
-  lua_setfield(L, -2, "file_checks");
+  static const struct {
+    const char *name;
+    const hop_lua_function *functions[3];
+  } groups[] = {
+      {"functions", {hop_lua_creation, hop_lua_devices}},
+      {"methods", {hop_lua_views, hop_lua_copies}},
+      {"properties", {hop_lua_properties}},
+      {"file_transfers", {hop_lua_file_transfers}},
+      {"file_checks", {hop_lua_file_checks}},
+      {"kernels", {hop_lua_kernels}},
+      {"programs", {hop_lua_programs}},
+  };
+  for (size_t i = 0; i < sizeof groups / sizeof *groups; i++) {
+    lua_newtable(L);
+    for (int j = 0; groups[i].functions[j]; j++) add_functions(L, groups[i].functions[j]);
+    lua_setfield(L, -2, groups[i].name);
+  }
 
   lua_newtable(L);
   add_ops(L);

@@ -83,7 +83,7 @@ static hop_status plan_backward(hop_call *call) {
   int extreme = hop_add_read(plan, add_per_slice(plan, &r, y));
   int gradient = hop_add_read(plan, add_per_slice(plan, &r, dy));
   int ties = hop_add_read(plan, add_per_slice(plan, &r, count));
-  int divisor = hop_add_node(plan, (hop_node){.operation = HOP_TO_FLOAT, .type = type, .a = ties});
+  int divisor = hop_add_cast(plan, ties, type);
   int share = hop_add_binary(plan, HOP_DIVIDE, gradient, divisor);
   int zero = hop_add_constant(plan, type, (hop_number){.real = 0});
   int zero_or_nan = hop_add_where(plan, hop_add_unary(plan, HOP_IS_NAN, extreme), extreme, zero);

@@ -2,10 +2,6 @@
 
 #include "core/plan.h"
 
-static int add_float64(hop_plan *plan, int node) {
-  return hop_add_node(plan, (hop_node){.operation = HOP_TO_FLOAT, .type = HOP_FLOAT64, .a = node});
-}
-
 static int add_real(hop_plan *plan, double value) {
   return hop_add_constant(plan, HOP_FLOAT64, (hop_number){.real = value});
 }
@@ -15,7 +11,8 @@ static void add_formula(hop_plan *plan, const hop_tensor *x, const hop_tensor *y
                         double atol) {
   int read_a = hop_add_read(plan, hop_add_operand(plan, x, plan->rank));
   int read_b = hop_add_read(plan, hop_add_operand(plan, y, plan->rank));
-  int a = add_float64(plan, read_a), b = add_float64(plan, read_b), close;
+  int a = hop_add_cast(plan, read_a, HOP_FLOAT64), b = hop_add_cast(plan, read_b, HOP_FLOAT64),
+      close;
   if (!hop_is_float(x->dtype) && !hop_is_float(y->dtype) && rtol == 0 && atol == 0) {
     close = hop_add_binary(plan, HOP_EQUAL, read_a, read_b); /* float64 would merge large ones */
   } else {

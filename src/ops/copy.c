@@ -35,6 +35,7 @@ hop_status hop_write(hop_context *context, hop_tensor *tensor, const void *host,
   HOP_TRY(check_host_buffer(context, tensor, bytes));
   if (!bytes) return HOP_OK;
   hop_queue *queue = tensor->storage->queue;
+  tensor->storage->version++;
   if (hop_tensor_is_contiguous(tensor))
     return queue->backend->upload(queue, hop_tensor_data(tensor), host, bytes);
   hop_tensor *dense;
@@ -68,6 +69,7 @@ hop_status hop_copy(hop_context *context, hop_tensor *destination, const hop_ten
   hop_device to = hop_tensor_device(destination), from = hop_tensor_device(source);
   if (is_direct(destination, source)) {
     if (to == from) return map_copy(destination, &spread);
+    destination->storage->version++;
     if (to == HOP_CPU)
       return hop_read(context, source, hop_tensor_data(destination), hop_tensor_bytes(source));
     return hop_write(context, destination, hop_tensor_data(source), hop_tensor_bytes(source));

@@ -1,0 +1,72 @@
+/* Launch rules for kernels/rows.h. */
+#include "core/numeric.h"
+#include "gpu/formula.h"
+#include "gpu/skeletons.h"
+
+static const hop_kernel kernel = {"hop_rows", {HOP_FORMULA_FILES, "totals.h", "rows.h"}, true};
+
+enum {
+  LARGEST_TEAM = 512,
+  USUAL_LANES = 16,
+  MOST_LANES = 32,    /* a set of lanes is a word */
+  ROW_REGISTERS = 96, /* of a thread's 128 in the largest team */
+};
+
+/* One fold, and one result for each row, need no more on chip than a reduction does. */
+static bool is_reduction(const hop_plan *plan) {
+  int folds = 0;
+  for (int n = 0; n < plan->node_count; n++) folds += plan->nodes[n].operation == HOP_FOLD;
+  return folds == 1 && plan->store_count == 1 &&
+         !hop_moves_along(plan, plan->stores[0].destination.offset, HOP_REDUCED);
+}
+
+/* Each read along the row may be needed to the end, beside one value that is being worked on. */
+static int most_lanes(const hop_plan *plan) {
+  int values = 1, words = 1, lanes = MOST_LANES;
+  for (int i = 0; i < plan->piece_count; i++) {
+    const hop_piece *piece = &plan->pieces[i];
+    values += piece->source.tensor &&
+              (piece->indices.tensor || hop_moves_along(plan, piece->source.offset, HOP_REDUCED));
+  }
+  for (int n = 0; n < plan->node_count; n++)
+    if (plan->nodes[n].type == HOP_FLOAT64) words = 2;
+  while (lanes > 1 && lanes * values * words > ROW_REGISTERS) lanes /= 2;
+  return lanes;
+}
+
+bool hop_gpu_can_keep_rows(const hop_gpu_queue *gpu, const hop_plan *plan) {
+  (void)gpu;
+  return is_reduction(plan) ||
+         (plan->role[plan->rank - 1] == HOP_REDUCED &&
+          plan->axes[HOP_REDUCED].size <= (int64_t)LARGEST_TEAM * most_lanes(plan));
+}
+
+/* A small plan ends soonest if it is spread over many threads. */
+static int choose_lanes(const hop_gpu_queue *gpu, const hop_plan *plan) {
+  int64_t length = plan->axes[HOP_REDUCED].size, points = plan->axes[HOP_KEPT].size * length;
+  int64_t spread = hop_divide_up(points, (int64_t)gpu->properties.multiprocessors * HOP_THREADS);
+  int64_t wanted = hop_min(hop_min(spread, USUAL_LANES), length);
+  return hop_power_of_two(hop_max(wanted, hop_divide_up(length, LARGEST_TEAM)), most_lanes(plan));
+}
+
+hop_status hop_gpu_rows(hop_gpu_queue *gpu, hop_plan *plan) {
+  if (is_reduction(plan)) return hop_gpu_reduce(gpu, plan);
+  int lanes = choose_lanes(gpu, plan);
+  hop_layout layout = {plan, lanes, hop_choose_lanes(plan, plan->pieces[0].source, lanes), false};
+  int64_t rows = plan->axes[HOP_KEPT].size, length = plan->axes[HOP_REDUCED].size;
+  int team = hop_power_of_two(hop_divide_up(length, lanes), LARGEST_TEAM);
+
+  hop_recipe recipe;
+  hop_recipe_begin(&recipe, gpu, &kernel, hop_needs_wide_indices(plan));
+  recipe.threads = (int)hop_max(team, HOP_THREADS / 2);
+  recipe.resident = LARGEST_TEAM;
+  hop_begin_part(&recipe);
+  HOP_PUT_CONSTANT(&recipe, "TEAM", team);
+  HOP_PUT_CONSTANT(&recipe, "GUARDED", length != (int64_t)team * lanes);
+  if (length != (int64_t)team * lanes) HOP_PUT_WORD(&recipe, "runs", length / layout.run);
+  HOP_PUT_WORD(&recipe, "rows", rows);
+  hop_put_space(&recipe, &layout);
+  hop_put_row_formula(&recipe, &layout);
+  hop_end_part(&recipe, hop_divide_up(rows, recipe.threads / team));
+  return hop_launch(&recipe);
+}

@@ -1,0 +1,33 @@
+// The operations of formulas, on float, double and i64. Integers wrap around.
+
+template <class Dtype, class T> DEV auto cast(T value) { return Dtype::value(Dtype::bits(value)); }
+template <class Dtype> DEV auto constant(u64 bits) {
+  return decode<Dtype>(Pack<typename Dtype::Bits, 1>::filled(bits));
+}
+
+DEV i64 add(i64 a, i64 b) { return (i64)((u64)a + (u64)b); }
+DEV i64 subtract(i64 a, i64 b) { return (i64)((u64)a - (u64)b); }
+DEV i64 multiply(i64 a, i64 b) { return (i64)((u64)a * (u64)b); }
+DEV i64 negate(i64 a) { return subtract(0, a); }
+DEV i64 magnitude(i64 a) { return a < 0 ? negate(a) : a; }
+template <class T> DEV T add(T a, T b) { return a + b; }
+template <class T> DEV T subtract(T a, T b) { return a - b; }
+template <class T> DEV T multiply(T a, T b) { return a * b; }
+template <class T> DEV T negate(T a) { return -a; }
+template <class T> DEV T magnitude(T a) { return fabs(a); }
+
+struct Math {
+  template <class T> static DEV T exp(T a) { return ::exp(a); }
+  template <class T> static DEV T log(T a) { return ::log(a); }
+  template <class T> static DEV T sqrt(T a) { return ::sqrt(a); }
+  template <class T> static DEV T tanh(T a) { return ::tanh(a); }
+  template <class T> static DEV T sigmoid(T a) { return 1 / (1 + ::exp(-a)); }
+  template <class T> static DEV T sin(T a) { return ::sin(a); }
+  template <class T> static DEV T cos(T a) { return ::cos(a); }
+  template <class T> static DEV T divide(T a, T b) { return a / b; }
+  template <class T> static DEV T power(T a, T b) { return ::pow(a, b); }
+  static DEV i64 power(i64 a, i64 b) { return integer_power(a, b); }
+};
+
+// For values that end in 16 bits. Memory delivers those faster than the exact functions can follow.
+struct Coarse : Math {};

@@ -1,0 +1,94 @@
+// What a fold holds as it goes, and what becomes of that at the end.
+
+template <class T> struct Sum {
+  static constexpr bool COUNTS = false, LOCATES = false, MINDS_REPEATS = true;
+  T value;
+  static DEV Sum none() { return {0}; }
+  static DEV Sum of(T value) { return {value}; }
+  DEV void join(Sum other) { value = add(value, other.value); }
+};
+
+DEV float lowest(float) { return bit_cast<float>(0xff800000u); }
+DEV double lowest(double) { return lowest(0.0f); }
+DEV i64 lowest(i64) { return -0x7fffffffffffffff - 1; }
+DEV i64 highest(i64) { return 0x7fffffffffffffff; }
+template <class T> DEV T highest(T) { return -lowest(T()); }
+
+template <class T, bool GREATEST> struct Extreme {
+  static constexpr bool COUNTS = false, LOCATES = false, MINDS_REPEATS = false;
+  T value;
+  static DEV Extreme none() { return {GREATEST ? lowest(T()) : highest(T())}; }
+  static DEV Extreme of(T value) { return {value}; }
+  DEV void join(Extreme other) { value = extreme<GREATEST>(value, other.value); }
+};
+
+// Nothing equals a NaN, so a slice with one has no ties.
+template <class T, bool GREATEST> struct CountedExtreme {
+  static constexpr bool COUNTS = true, LOCATES = false, MINDS_REPEATS = true;
+  T value;
+  Index ties;
+  static DEV CountedExtreme none() { return {Extreme<T, GREATEST>::none().value, 0}; }
+  static DEV CountedExtreme of(T value) { return {value, 1}; }
+  DEV void join(CountedExtreme other) {
+    T best = extreme<GREATEST>(value, other.value);
+    ties = (value == best ? ties : 0) + (other.value == best ? other.ties : 0);
+    value = best;
+  }
+};
+
+// Of equal values, and of NaNs, the one at the least position wins.
+template <class T, bool GREATEST> struct LocatedExtreme {
+  static constexpr bool COUNTS = false, LOCATES = true, MINDS_REPEATS = false;
+  T value;
+  Index position;
+  static DEV LocatedExtreme none() { return {Extreme<T, GREATEST>::none().value, (Index)-1}; }
+  static DEV LocatedExtreme of(T value, Index position) { return {value, position}; }
+  DEV void join(LocatedExtreme other) {
+    T best = extreme<GREATEST>(value, other.value);
+    Index ours = (value == best) | (value != value) ? position : (Index)-1;
+    bool is_rival = (other.value == best) | (other.value != other.value);
+    position = is_rival ? at_most(ours, other.position) : ours;
+    value = best;
+  }
+};
+
+template <class Total, int N> DEV Values<Total, N> no_totals() {
+  Values<Total, N> totals;
+  UNROLLED (i, N) totals.at[i] = Total::none();
+  return totals;
+}
+
+struct AsFolded {
+  template <class Site, class V> static DEV V of(const Args &, const Site &, V values) {
+    return values;
+  }
+};
+
+template <int COUNT_SLOT> struct Mean {
+  template <class Site, class V> static DEV V of(const Args &args, const Site &, V sums) {
+    UNROLLED (i, V::COUNT) sums.at[i] /= args.word[COUNT_SLOT];
+    return sums;
+  }
+};
+
+template <class T> struct Words {
+  static constexpr int COUNT = sizeof(T) / 4;
+  u32 at[COUNT];
+  static DEV Words of(T value) {
+    Words words;
+    memcpy(&words, &value, sizeof value);
+    return words;
+  }
+  DEV T whole() const {
+    T value;
+    memcpy(&value, this, sizeof value);
+    return value;
+  }
+};
+
+// The value that another thread of the wave has. The whole wave must come here.
+template <class T> DEV T exchanged(T value, int partner_xor) {
+  auto words = Words<T>::of(value);
+  UNROLLED (w, words.COUNT) words.at[w] = wave_exchange(words.at[w], partner_xor);
+  return words.whole();
+}
