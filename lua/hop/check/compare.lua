@@ -54,12 +54,36 @@ local function is_rounded_once(got, exact, dtype)
   return got == dtypes.convert(dtypes.convert(exact, "float32"), dtype)
 end
 
+-- An overflow counts as the first number past the dtype's last, and a stray NaN as infinitely wrong.
+local function error_of(got, exact, dtype)
+  if math.abs(got) == math.huge and dtype ~= "float64" then
+    got = (got < 0 and -2 or 2) * 2 ^ dtypes.FORMATS[dtype].greatest
+  end
+  local distance = math.abs(got - exact)
+  return distance == distance and distance or math.huge
+end
+
+---The shortest text that reads back as the number.
+---@param number number
+---@return string
+function compare.spell(number)
+  for digits = 15, 17 do
+    local text = ("%." .. digits .. "g"):format(number)
+    if tonumber(text) == number then
+      return text
+    end
+  end
+  return number ~= number and "nan" or tostring(number)
+end
+
 ---@class hop.Expected
+---@field name? string
 ---@field values number[] exact, in row-major order
 ---@field shape integer[]
 ---@field dtype string
 ---@field device? string
 ---@field rounded? boolean whether arithmetic made them, so that the sign of a zero is free
+---@field allows? fun(position: integer, error: number): boolean for more than one rounding
 
 ---Says how a tensor first differs from what is expected, or returns nil if it does not.
 ---@param expected hop.Expected
@@ -76,18 +100,27 @@ function compare.difference(tensor, expected, elements)
     end
   end
   local got, exact = elements or compare.read(tensor), expected.values
-  local agrees = expected.rounded and is_rounded_once or is_copy
+  local agrees, allows = expected.rounded and is_rounded_once or is_copy, expected.allows
+  local first, count = nil, 0
   for i = 1, #exact do
     local a, b = got[i], exact[i]
     if (a ~= b or a == 0 and 1 / a ~= 1 / b) and not agrees(a, b, dtype) then
-      return ("element %s is %.17g, expected %.17g"):format(
-        index_of(i, expected.shape),
-        a,
-        dtypes.convert(b, dtype)
-      )
+      if not (allows and allows(i, error_of(a, b, dtype))) then
+        first, count = first or i, count + 1
+      end
     end
   end
-  return nil
+  if not first then
+    return nil
+  end
+  local wanted = dtypes.FORMATS[dtype] and dtypes.convert(exact[first], dtype) or exact[first]
+  return ("element %s is %s, expected %s (%d of %d are wrong)"):format(
+    index_of(first, expected.shape),
+    compare.spell(got[first]),
+    compare.spell(wanted),
+    count,
+    #exact
+  )
 end
 
 return compare

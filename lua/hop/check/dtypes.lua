@@ -13,11 +13,13 @@ dtypes.FORMATS = {
   float64 = { bits = 53, least = -1022, greatest = 1023 },
 }
 
+---The least and the greatest value.
 local RANGES = {
   int32 = { -2147483648, 2147483647 },
   int64 = { -9223372036854775807 - 1, 9223372036854775807 },
   uint8 = { 0, 255 },
 }
+dtypes.RANGES = RANGES
 
 ---The gap between neighbouring numbers of a float dtype, around a finite value.
 ---@param value number
@@ -76,6 +78,18 @@ function dtypes.convert(value, dtype)
     return value ~= 0 and 1 or 0
   end
   return (RANGES[dtype] and to_integer or to_float)(value, dtype)
+end
+
+---As `convert`, but a whole number past the end of a narrow integer dtype wraps around.
+---@param value number
+---@param dtype string
+---@return number
+function dtypes.wrap(value, dtype)
+  if dtype == "int32" or dtype == "uint8" then
+    local low, high = RANGES[dtype][1], RANGES[dtype][2]
+    value = (value - low) % (high - low + 1) + low
+  end
+  return dtypes.convert(value, dtype)
 end
 
 ---@param values number[]

@@ -70,18 +70,45 @@ local function floats(dtype, random)
   end
 end
 
+---Even over a range, as far as the dtype has values in it.
+local function within(range, dtype, random, summable)
+  local low, high = range[1], range[2]
+  if not dtypes.FORMATS[dtype] then
+    local least = dtypes.convert(math.max(math.ceil(low), dtype == "bool" and 0 or low), dtype)
+    return integers(dtypes.convert(math.floor(high), dtype) - least + 1, least, random)
+  end
+  local size = math.max(math.abs(low), math.abs(high))
+  local grid = summable and 2 ^ (math.ceil(math.log(size, 2)) - SUMMABLE_BITS[dtype])
+  return function()
+    local value
+    for _ = 1, 8 do -- rounding may carry one out of the range
+      value = low + (high - low) * (random(2 ^ 26) + random(2 ^ 26) / 2 ^ 26) / 2 ^ 26
+      value = dtypes.convert(grid and grid > 0 and value - value % grid or value, dtype)
+      if value >= low and value <= high then
+        break
+      end
+    end
+    return value
+  end
+end
+
 ---The elements of a sample's tensor, in row-major order.
 ---@param described hop.SampleTensor
 ---@param dtype string
 ---@param random hop.Random
 ---@param summable? boolean whether they will be added up
+---@param range? number[] for a tensor that does not choose its own values
 ---@return number[]
-function values.draw(described, dtype, random, summable)
+function values.draw(described, dtype, random, summable, range)
   local draw
-  if described.among then
+  if described.values then
+    return dtypes.convert_all(described.values, dtype)
+  elseif described.among then
     draw = one_of(described.among, dtype, random)
   elseif described.bound then
     draw = integers(2 * described.bound, -described.bound, random)
+  elseif described.within or range then
+    draw = within(described.within or range, dtype, random, summable)
   elseif INTEGERS[dtype] then
     draw = integers(INTEGERS[dtype][1], INTEGERS[dtype][2], random)
   else

@@ -80,7 +80,8 @@ function common.command(parser, run)
     if not parsed then
       common.refuse("%s\n%s", arguments, parser:get_usage())
     end
-    local found, problem = pcall(arguments.device and hop.set_device or hop.device, arguments.device)
+    local found, problem =
+      pcall(arguments.device and hop.set_device or hop.device, arguments.device)
     if not found then
       common.refuse("%s", (tostring(problem):gsub("^set_device", "--device")))
     end

@@ -1,0 +1,239 @@
+-- The arguments of one sample: on the device between guards, and as the reference takes them.
+local Guarded = require "hop.check.guarded"
+local array = require "hop.array"
+local dtypes = require "hop.check.dtypes"
+local hop = require "hop"
+local op = require "hop.op"
+local tolerance = require "hop.check.tolerance"
+local values = require "hop.check.values"
+
+local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+
+---A tensor that the op may only read.
+---@class hop.Operand
+---@field name string
+---@field shape integer[]
+---@field dtype string
+---@field guarded hop.Guarded
+---@field is_data boolean whether it has the trial's dtype, or is an index, a mask or the like
+---@field is_free boolean whether nearby values would do as well as its own
+local Operand = {}
+
+---@class hop.Trial
+---@field record hop.Record
+---@field settings { dtype: string, layout: string, device: string, seed: integer, out: string? }
+---@field arguments any[] an operand, a list of them or a plain value, for each input
+---@field options table
+---@field operands hop.Operand[]
+---@field range? number[] of the values that the sample leaves open
+local Trial = {}
+Trial.__index = Trial
+
+-- A user's op may be a logarithm or a root. It gets the first range in which its reference is finite.
+local RANGES = { { -2, 2 }, { 0.125, 0.875 }, { 1.125, 2 } }
+local INTEGER_RANGE = { -8, 8 }
+
+---Each tensor has a stream for its values and one for its layout, so that a script may spell out
+---the values of one and leave all else as it was.
+---@param stream integer
+---@return hop.Random
+function Trial:random(stream)
+  local random = values.random(self.settings.seed)
+  return values.random(random(65521) + 977 * stream)
+end
+
+---@param distinct? boolean
+---@return hop.Placement
+function Trial:placement(dtype, layout, distinct)
+  return {
+    dtype = dtype,
+    layout = layout,
+    device = self.settings.device,
+    random = self:random(2 * #self.operands + 1),
+    distinct = distinct,
+  }
+end
+
+---@param distinct? boolean forbids a layout that repeats values
+---@return hop.Operand
+function Trial:place(name, elements, shape, dtype, distinct)
+  local operand = setmetatable({
+    name = name,
+    shape = shape,
+    dtype = dtype,
+    guarded = Guarded.new(elements, shape, self:placement(dtype, self.settings.layout, distinct)),
+  }, Operand)
+  self.operands[#self.operands + 1] = operand
+  return operand
+end
+
+---@param described hop.SampleTensor
+---@param direction "forward"|"backward" in which it will be used
+---@return hop.Operand
+function Trial:draw(name, described, direction)
+  local random = self:random(2 * #self.operands)
+  local dtype = described.dtype
+    or described.bound and (random(2) == 0 and "int32" or "int64")
+    or self.settings.dtype
+  local summable = self.record.rounds and self.record.rounds[direction]
+  local range = self.range and (dtypes.FORMATS[dtype] and self.range or INTEGER_RANGE)
+  if direction == "backward" and tolerance.rule(self.record, direction) == "estimated" then
+    range = RANGES[1]
+  end
+  local elements = values.draw(described, dtype, random, summable, range)
+  local operand = self:place(name, elements, array.append({}, described), dtype)
+  operand.is_data = not described.dtype and not described.bound
+  operand.is_free = dtypes.FORMATS[dtype] ~= nil and not described.among
+  return operand
+end
+
+---A copy of a value in which `make` has replaced each operand, within lists too.
+---@param make fun(operand: hop.Operand): any
+function Trial.map(value, make)
+  if getmetatable(value) == Operand then
+    return make(value)
+  elseif type(value) ~= "table" then
+    return value
+  end
+  local mapped = {}
+  for key, item in pairs(value) do
+    mapped[key] = Trial.map(item, make)
+  end
+  return setmetatable(mapped, getmetatable(value))
+end
+
+---@param operand hop.Operand
+function Trial.view(operand)
+  return operand.guarded.view
+end
+
+---Makes twins of operands, for an oracle. A mask stays bool, and an index becomes int64.
+---@param move? fun(value: number): number changes the values that are free
+---@param dtype? string of the data; float64 by default
+---@param device? string the CPU by default
+---@return fun(operand: hop.Operand): any
+function Trial.twin(move, dtype, device)
+  return function(operand)
+    local elements = operand.guarded.values
+    if move and operand.is_free then
+      elements = {}
+      for i, value in ipairs(operand.guarded.values) do
+        elements[i] = move(value)
+      end
+    end
+    local is_float = operand.is_data or dtypes.FORMATS[operand.dtype]
+    return hop.tensor(elements, {
+      shape = operand.shape,
+      dtype = is_float and (dtype or "float64") or operand.dtype == "bool" and "bool" or "int64",
+      device = device or "cpu",
+    })
+  end
+end
+
+---Calls a forward or a reference, and lists its results.
+---@param f function
+---@param inputs any[]
+---@param options table
+---@return any[]
+function Trial:call(f, inputs, options)
+  local count = #self.record.inputs + 1
+  local arguments = { unpack(inputs, 1, count) }
+  arguments[count] = options
+  return { f(unpack(arguments, 1, count)) }
+end
+
+---Runs an oracle with the CPU as the default device, so that what it creates lies with its inputs.
+---@param f function
+function Trial.on_cpu(f, ...)
+  local device = hop.device()
+  hop.set_device "cpu"
+  local ok, result = pcall(f, ...)
+  hop.set_device(device)
+  if not ok then
+    error("reference: " .. tostring(result), 0)
+  end
+  return result
+end
+
+---@param move? fun(value: number): number
+---@return any[] results
+function Trial:reference(move)
+  local inputs = Trial.map(self.arguments, Trial.twin(move))
+  local options = op.with_defaults(self.record, self.options)
+  local results = Trial.on_cpu(self.call, self, self.record.reference, inputs, options)
+  for i = 1, math.max(#results, 1) do
+    if not hop.is_tensor(results[i]) then
+      error(("reference: result %d must be a tensor, got %s"):format(i, tostring(results[i])), 0)
+    end
+  end
+  return results
+end
+
+function Trial:is_finite()
+  local ok, results = pcall(self.reference, self)
+  for _, result in ipairs(ok and results or {}) do
+    for _, value in ipairs(array.read(result)) do
+      if type(value) == "number" and not (math.abs(value) < math.huge) then
+        return false
+      end
+    end
+  end
+  return true
+end
+
+local function new(record, sample, settings, range)
+  local trial = setmetatable({
+    record = record,
+    settings = {
+      dtype = settings.dtype or "float32",
+      layout = settings.layout or "contiguous",
+      device = hop.empty({}, { device = settings.device }).device,
+      seed = settings.seed or 0,
+      out = settings.out,
+    },
+    arguments = {},
+    options = {},
+    operands = {},
+    range = range,
+  }, Trial)
+  for name, value in pairs(sample) do
+    trial.options[name] = value
+  end
+  trial.options.dtypes = nil
+  for i, name in ipairs(record.inputs) do
+    local given = sample[name]
+    trial.options[name] = nil
+    if type(given) ~= "table" or record.constants and record.constants[name] then
+      trial.arguments[i] = given
+    elseif record.lists and record.lists[name] then
+      trial.arguments[i] = {}
+      for j, described in ipairs(given) do
+        trial.arguments[i][j] = trial:draw(("%s[%d]"):format(name, j), described, "forward")
+      end
+    else
+      trial.arguments[i] = trial:draw(name, given, "forward")
+    end
+  end
+  return trial
+end
+
+---@param record hop.Record
+---@param sample hop.Sample
+---@param settings hop.CheckSettings
+---@return hop.Trial
+function Trial.new(record, sample, settings)
+  if not record.user and tolerance.rule(record, "forward") ~= "estimated" then
+    local is_tame = settings.tame
+      or settings.backward and tolerance.rule(record, "backward") == "estimated"
+    return new(record, sample, settings, is_tame and RANGES[1] or nil)
+  end
+  for _, range in ipairs(RANGES) do
+    local trial = new(record, sample, settings, range)
+    if trial:is_finite() then
+      return trial
+    end
+  end
+  return new(record, sample, settings, RANGES[1])
+end
+
+return Trial
