@@ -83,6 +83,9 @@ MOCK_MATH(fabs)
 MOCK_MATH(exp)
 MOCK_MATH(tanh)
 MOCK_MATH(sin)
+MOCK_MATH(exp2)
+MOCK_MATH(log2)
+#define fmaf __builtin_fmaf
 extern "C" double pow(double, double);
 extern "C" float powf(float, float);
 inline float pow(float x, float y) { return powf(x, y); }

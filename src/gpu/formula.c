@@ -12,17 +12,18 @@ static void put_type(hop_recipe *recipe, hop_dtype type) {
   HOP_PUT(recipe, type == HOP_FLOAT32 ? "float" : type == HOP_FLOAT64 ? "double" : "i64");
 }
 
-/* In each, %d is the slot of the node's own number. kernels/functions.h has the functions. */
+/* In each, %d is the slot of the node's own number. kernels/functions.h has the functions; those
+ * that start with :: are of Math or of Coarse. */
 static const char *const expressions[] = {
     [HOP_NEGATE] = "negate(a)",
     [HOP_ABS] = "magnitude(a)",
-    [HOP_EXP] = "Math::exp(a)",
-    [HOP_LOG] = "Math::log(a)",
-    [HOP_SQRT] = "Math::sqrt(a)",
-    [HOP_TANH] = "Math::tanh(a)",
-    [HOP_SIGMOID] = "Math::sigmoid(a)",
-    [HOP_SIN] = "Math::sin(a)",
-    [HOP_COS] = "Math::cos(a)",
+    [HOP_EXP] = "::exp(a)",
+    [HOP_LOG] = "::log(a)",
+    [HOP_SQRT] = "::sqrt(a)",
+    [HOP_TANH] = "::tanh(a)",
+    [HOP_SIGMOID] = "::sigmoid(a)",
+    [HOP_SIN] = "::sin(a)",
+    [HOP_COS] = "::cos(a)",
     [HOP_RANDOM] = "random_bits(args.constant[%d], a)",
     [HOP_UNIFORM] = "random_uniform(a, args.constant[%d])",
     [HOP_NORMAL] = "random_normal(a)",
@@ -38,8 +39,8 @@ static const char *const expressions[] = {
     [HOP_ADD] = "add(a, b)",
     [HOP_SUBTRACT] = "subtract(a, b)",
     [HOP_MULTIPLY] = "multiply(a, b)",
-    [HOP_DIVIDE] = "Math::divide(a, b)",
-    [HOP_POWER] = "Math::power(a, b)",
+    [HOP_DIVIDE] = "::divide(a, b)",
+    [HOP_POWER] = "::power(a, b)",
     [HOP_GREATER_OF] = "extreme<true>(a, b)",
     [HOP_LESSER_OF] = "extreme<false>(a, b)",
     [HOP_WHERE] = "a ? b : c",
@@ -56,24 +57,20 @@ static void put_expression(hop_recipe *recipe, const hop_node *node) {
   } else if (node->operation == HOP_RANDOM) {
     HOP_PUT(recipe, expression, hop_add_marked(recipe, node->number.integer, &recipe->random_keys));
   } else {
+    if (*expression == ':')
+      HOP_PUT(recipe, node->is_coarse && node->type == HOP_FLOAT32 ? "Coarse" : "Math");
     HOP_PUT(recipe, expression,
             strchr(expression, '%') ? hop_add_bits(recipe, node->number.integer) : 0);
   }
 }
 
 static void put_operation(hop_recipe *recipe, const hop_node *node) {
-  static const char *const heads[] = {
-      [HOP_FLOAT32] = "each(site, [&](auto a, auto b, auto c) -> float { return ",
-      [HOP_FLOAT64] = "each(site, [&](auto a, auto b, auto c) -> double { return ",
-      [HOP_INT64] = "each(site, [&](auto a, auto b, auto c) -> i64 { return ",
-  };
   int arity = hop_arity(node->operation);
-  if (node->is_coarse && node->type == HOP_FLOAT32)
-    HOP_PUT(recipe, "each(site, [&](auto a, auto b, auto c) { using Math = Coarse; return ");
-  else
-    HOP_PUT(recipe, heads[node->type]);
+  HOP_PUT(recipe, node->type == HOP_FLOAT32   ? "EACH(float, "
+                  : node->type == HOP_FLOAT64 ? "EACH(double, "
+                                              : "EACH(i64, ");
   put_expression(recipe, node);
-  HOP_PUT(recipe, "; }, n%d, n%d, n%d)", node->a, arity > 1 ? node->b : node->a,
+  HOP_PUT(recipe, ", n%d, n%d, n%d)", node->a, arity > 1 ? node->b : node->a,
           arity > 2 ? node->c : node->a);
 }
 

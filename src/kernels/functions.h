@@ -29,5 +29,28 @@ struct Math {
   static DEV i64 power(i64 a, i64 b) { return integer_power(a, b); }
 };
 
-// For values that end in 16 bits. Memory delivers those faster than the exact functions can follow.
-struct Coarse : Math {};
+// For values that end in 16 bits, which memory delivers faster than the exact functions can follow.
+// These err by a small part of such a value's last place.
+struct Coarse : Math {
+  static DEV float exp(float a) { return quick_exp2(a * 1.442695041f); }
+  static DEV float sqrt(float a) { return quick_sqrt(a); }
+  static DEV float sigmoid(float a) { return quick_reciprocal(1 + exp(-a)); }
+  static DEV float divide(float a, float b) { return quick_divide(a, b); }
+
+  // Near 1 the quick logarithm's error is no longer small beside its value.
+  static DEV float log(float a) {
+    float excess = a - 1;
+    float series = fmaf(fmaf(excess, 1 / 3.0f, -0.5f) * excess, excess, excess);
+    return fabs(excess) < 0x1p-6f ? series : quick_log2(a) * 0.693147181f;
+  }
+
+  // Near 0 the subtraction would cancel.
+  static DEV float tanh(float a) {
+    float far = fmaf(-2, quick_reciprocal(quick_exp2(a * 2.885390082f) + 1), 1);
+    return fabs(a) < 0x1p-4f ? a * fmaf(a * a, -1 / 3.0f, 1) : far;
+  }
+
+  static DEV float power(float a, float b) {
+    return a > 0 && fabs(b) <= 16 && b != 0 ? quick_exp2(b * quick_log2(a)) : Math::power(a, b);
+  }
+};

@@ -53,6 +53,13 @@ DEV u16 float16_bits(float value) {
   return bit_cast<u16>((_Float16)value);
 }
 
+// These may err by a few last places.
+DEV float quick_exp2(float a) { return exp2f(a); }
+DEV float quick_log2(float a) { return log2f(a); }
+DEV float quick_sqrt(float a) { return sqrtf(a); }
+DEV float quick_reciprocal(float a) { return 1 / a; }
+DEV float quick_divide(float a, float b) { return a / b; }
+
 template <class T> DEV void store_if(bool wanted, T *address, T value) {
   if (wanted) *address = value;
 }
@@ -81,6 +88,20 @@ DEV u16 float16_bits(float value) {
   u16 bits;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
   return bits;
+}
+
+#define QUICK(name, instruction)                                                                   \
+  DEV float name(float a) {                                                                        \
+    asm(instruction ".approx.f32 %0, %0;" : "+f"(a));                                              \
+    return a;                                                                                      \
+  }
+QUICK(quick_exp2, "ex2")
+QUICK(quick_log2, "lg2")
+QUICK(quick_sqrt, "sqrt")
+QUICK(quick_reciprocal, "rcp")
+DEV float quick_divide(float a, float b) {
+  asm("div.full.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
 }
 
 // A plain `if` would pull all of the kernel's work behind its branch, and with it a second wait for

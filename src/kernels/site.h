@@ -182,6 +182,15 @@ DEV auto each(const Site &site, F f, const V &...arguments) {
   return results;
 }
 
+// The same for an expression in a, b and c. NVRTC has no generic lambdas.
+#define EACH(Result, expression, A, B, C)                                                          \
+  each(                                                                                            \
+      site,                                                                                        \
+      [&](decltype(+A.at[0]) a, decltype(+B.at[0]) b, decltype(+C.at[0]) c) -> Result {            \
+        return expression;                                                                         \
+      },                                                                                           \
+      A, B, C)
+
 template <int COUNT, class Site, class T, int N>
 DEV auto first_lanes(const Site &site, const Values<T, N> &values) {
   Values<T, COUNT> results;
