@@ -3,12 +3,16 @@ local Folder = require "spec.support.folder"
 local hop = require "hop"
 
 local TENSORS, OPERATORS, FILES = "docs/tensors.md", "docs/operators.md", "docs/files.md"
+local ARITHMETIC = "docs/arithmetic.md"
 
 local function page_of(name)
   if name == "save" or name == "load" then
     return FILES
   end
-  return require("hop.ops").functions[name] and OPERATORS or TENSORS
+  if not require("hop.ops").functions[name] then
+    return TENSORS
+  end
+  return (name:find "_backward" or hop[name .. "_backward"]) and OPERATORS or ARITHMETIC
 end
 
 -- hop, with the files of an example kept out of the working directory.
@@ -22,7 +26,7 @@ local function hop_within(folder)
   return confined
 end
 
-for _, page in ipairs({ TENSORS, OPERATORS, FILES }) do
+for _, page in ipairs({ TENSORS, OPERATORS, ARITHMETIC, FILES }) do
   describe(page, function()
     local file <close> = assert(io.open(page))
     local text = file:read "a"

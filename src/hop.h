@@ -176,6 +176,9 @@ hop_status hop_call_create(hop_context *context, const char *name, hop_call **re
 void hop_call_release(hop_call *call);
 
 hop_status hop_call_set_tensor(hop_call *call, const char *name, const hop_tensor *value);
+/* The list of concat or stack. The array is borrowed too. */
+hop_status hop_call_set_tensors(hop_call *call, const char *name, int count,
+                                const hop_tensor *const *values);
 hop_status hop_call_set_integer(hop_call *call, const char *name, int64_t value);
 hop_status hop_call_set_number(hop_call *call, const char *name, double value);
 hop_status hop_call_set_boolean(hop_call *call, const char *name, bool value);

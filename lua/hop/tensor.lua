@@ -1,4 +1,4 @@
--- What Lua's syntax means on a tensor: fields, methods, index strings, comparison and tostring.
+-- What Lua's syntax means on a tensor: fields, methods, index strings, operators and tostring.
 local core = require "hop.core"
 local indexing = require "hop.indexing"
 
@@ -13,6 +13,12 @@ local indexing = require "hop.indexing"
 ---@field dtype hop.Dtype
 ---@field device string
 ---@field [string] any methods, and index strings
+---@operator add(any): hop.Tensor
+---@operator sub(any): hop.Tensor
+---@operator mul(any): hop.Tensor
+---@operator div(any): hop.Tensor
+---@operator pow(any): hop.Tensor
+---@operator unm: hop.Tensor
 
 local tensor = {}
 
@@ -77,6 +83,13 @@ function tensor.install(methods)
 
   function metatable.__tostring(t)
     return require "hop.printing"(t)
+  end
+
+  for _, name in ipairs({ "add", "sub", "mul", "div", "pow" }) do
+    metatable["__" .. name] = methods[name]
+  end
+  function metatable.__unm(t) -- Lua passes the operand twice
+    return methods.neg(t)
   end
 
   metatable.__lt = refuse_comparison("<", "hop.lt")

@@ -2,6 +2,7 @@
 local array = require "hop.array"
 local check = require "hop.check"
 local expect = require "spec.support.expect"
+local hop = require "hop"
 local host = require "spec.support.host"
 local layouts = require "hop.check.layouts"
 local records = require("hop.ops").records
@@ -31,7 +32,8 @@ end
 local function size_of(record, sample)
   local inputs, options = check.arguments(record, sample, { device = "cpu" })
   inputs[#inputs + 1] = options
-  return math.max(inputs[1]:numel(), record.forward(table.unpack(inputs)):numel())
+  local first = hop.is_tensor(inputs[1]) and inputs[1]:numel() or 0
+  return math.max(first, record.forward(table.unpack(inputs)):numel())
 end
 
 local function nth(list, n)
@@ -61,14 +63,28 @@ local function combinations(size, dtypes, turn)
   return chosen
 end
 
+-- The arithmetic ops are many, and share their handling of layouts, so each meets only a few.
+local function is_arithmetic(record)
+  return not hop[record.name .. "_backward"]
+end
+
 local function try(record, sample, backward, turn)
-  for i, settings in
-    ipairs(combinations(size_of(record, sample), check.dtypes(record, backward), turn))
-  do
+  local size, dtypes = size_of(record, sample), check.dtypes(record, backward, sample)
+  local stays_on_cpu = host.quick
+    and is_arithmetic(record)
+    and (backward or sample ~= record.samples[1])
+  if is_arithmetic(record) then
+    size = size <= SMALL and MEDIUM or math.huge
+  end
+  for i, settings in ipairs(combinations(size, dtypes, turn)) do
     local seed = turn * 100 + i
     -- In thirds: a new result, an `out` laid out like the inputs, and one laid out otherwise.
     settings.out = ({ settings.layout, nth(LAYOUTS, seed // 3) })[seed % 3]
-    settings.backward, settings.seed = backward, seed
+    if backward and is_arithmetic(record) then
+      settings.out = nil
+    end
+    settings.backward, settings.seed, settings.device =
+      backward, seed, stays_on_cpu and "cpu" or nil
     local passed, why_not = check.sample(record, sample, settings)
     assert(passed, ("%s, with %s"):format(why_not, spell(settings)))
   end
@@ -80,12 +96,14 @@ for number, record in ipairs(records) do
       it("forward " .. spell(sample), function()
         try(record, sample, false, number + i)
       end)
-      it("backward " .. spell(sample), function()
-        try(record, sample, true, number + i + 3)
-      end)
+      if record.backward then
+        it("backward " .. spell(sample), function()
+          try(record, sample, true, number + i + 3)
+        end)
+      end
     end
 
-    for _, refused in ipairs(record.errors) do
+    for _, refused in ipairs(record.errors or {}) do
       it("refuses " .. spell(refused), function()
         local inputs, options = check.arguments(record, refused)
         inputs[#inputs + 1], options.message = options, nil

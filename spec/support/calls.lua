@@ -1,8 +1,12 @@
--- A small valid call of each of the sixteen functions, for specs that hold for them all.
+-- A small valid call of each operator and of some arithmetic, for specs that hold for them all.
 local hop = require "hop"
 local tensors = require "spec.support.tensors"
 
 local counting = tensors.counting
+
+local function matrix(dtype)
+  return { counting({ 2, 3 }, dtype) }
+end
 
 local function extreme_backward_arguments(dtype)
   return {
@@ -52,23 +56,27 @@ local ARGUMENTS = {
   pad_backward = function(dtype)
     return { counting({ 4, 3 }, dtype), { { 0, 1 }, { 1, 0 } } }
   end,
-  amax = function(dtype)
-    return { counting({ 2, 3 }, dtype) }
-  end,
-  amin = function(dtype)
-    return { counting({ 2, 3 }, dtype) }
-  end,
+  amax = matrix,
+  amin = matrix,
   amax_backward = extreme_backward_arguments,
   amin_backward = extreme_backward_arguments,
+  neg = matrix,
+  sum = matrix,
+  add = function(dtype)
+    return { counting({ 2, 3 }, dtype), counting({ 3 }, dtype) }
+  end,
 }
 
 local calls = {}
 
----Iterates over the name of every built-in function, in order, and what makes its arguments.
+---Iterates over the name of each function, in order, and what makes its arguments.
 function calls.each()
   local names, i = {}, 0
-  for name in pairs(require("hop.ops").functions) do
-    names[#names + 1] = name
+  local functions = require("hop.ops").functions
+  for name in pairs(functions) do
+    if ARGUMENTS[name] or name:find "_backward" or functions[name .. "_backward"] then
+      names[#names + 1] = name
+    end
   end
   table.sort(names)
   return function()

@@ -1,6 +1,7 @@
 -- Short ways to make the tensors of hand-worked cases.
 local array = require "hop.array"
 local hop = require "hop"
+local host = require "spec.support.host"
 
 local tensors = {}
 
@@ -25,6 +26,18 @@ end
 ---@return integer[]
 function tensors.unit_shape(rank)
   return array.full({ rank }, 1)
+end
+
+---Keeps a block of specs that would need many kernels off a device on which each is slow.
+---@param setup fun(f: function) busted's, as is `teardown`
+function tensors.on_cpu_when_quick(setup, teardown)
+  local device = hop.device()
+  setup(function()
+    hop.set_device(host.quick and "cpu" or device)
+  end)
+  teardown(function()
+    hop.set_device(device)
+  end)
 end
 
 return tensors

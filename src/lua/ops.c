@@ -33,6 +33,23 @@ static hop_status set_indices(hop_frame *frame, const hop_slot *slot, int index)
                   hop_last_error(frame->context));
 }
 
+/* The array stays on the stack until the call ends. Making it may run a finalizer that frees a
+ * tensor, so a list must be an op's first input. */
+static hop_status set_tensors(hop_frame *frame, const hop_slot *slot, int index) {
+  lua_State *L = frame->L;
+  const char *name = slot->parameter->name;
+  int count = (int)hop_lua_list_length(frame, index, name);
+  const hop_tensor **tensors = lua_newuserdatauv(L, count * sizeof(hop_tensor *), 0);
+  for (int i = 0; i < count; i++) {
+    lua_rawgeti(L, index, i + 1);
+    if (!hop_lua_slot(frame, -1))
+      hop_lua_refuse(frame, "%s must hold tensors, got %s", name, hop_lua_describe(frame, -1).text);
+    tensors[i] = hop_lua_tensor(frame, -1, "one of the tensors");
+    lua_pop(L, 1);
+  }
+  return hop_set_tensors(slot, count, tensors);
+}
+
 static hop_status set(hop_frame *frame, const hop_slot *slot, int index) {
   lua_State *L = frame->L;
   const char *name = slot->parameter->name;
@@ -46,6 +63,7 @@ static hop_status set(hop_frame *frame, const hop_slot *slot, int index) {
   case LUA_TSTRING: return hop_set_string(slot, hop_lua_string(frame, index, name));
   case LUA_TTABLE:
     if (kind == HOP_INDICES) return set_indices(frame, slot, index);
+    if (kind == HOP_TENSORS) return set_tensors(frame, slot, index);
     if (kind == HOP_PAIRS) return set_pairs(frame, slot, index);
     if (kind == HOP_SHAPE || kind == HOP_INTEGERS) {
       hop_shape list = hop_lua_integers(frame, index, name);

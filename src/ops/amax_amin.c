@@ -1,62 +1,26 @@
 /* amax and amin: the extreme value along some axes. Ties share the gradient evenly. */
-#include "ops/op.h"
+#include "ops/reduction.h"
 
-enum { AXES, KEEPDIMS, COUNT };
+enum { COUNT = HOP_KEEPDIMS + 1 };
 static const hop_parameter options[] = {
-    [AXES] = {"axes", HOP_INTEGERS, NULL},
-    [KEEPDIMS] = {"keepdims", HOP_BOOLEAN, NULL},
+    [HOP_AXES] = {"axes", HOP_INTEGERS, NULL},
+    [HOP_KEEPDIMS] = {"keepdims", HOP_BOOLEAN, NULL},
     [COUNT] = {"count", HOP_BOOLEAN, NULL},
     {0},
 };
 
-typedef struct reduction {
-  uint32_t reduced; /* a bit for each axis of x */
-  bool keepdims;
-  hop_shape result;
-} reduction;
-
-static hop_status read_reduction(hop_call *call, const hop_shape *x, reduction *r) {
-  const hop_argument *axes = &call->options[AXES];
-  r->reduced = UINT32_MAX;
-  /* As in PyTorch, a scalar accepts the axes of a vector. */
-  if (axes->given)
-    HOP_TRY(hop_resolve_axes(call->context, axes->count, axes->list, x->rank ? x->rank : 1,
-                             &r->reduced));
-  r->keepdims = call->options[KEEPDIMS].integer;
-  r->result = (hop_shape){0};
-  for (int axis = 0; axis < x->rank; axis++) {
-    bool reduced = r->reduced >> axis & 1;
-    if (reduced && !x->length[axis])
-      return hop_refuse(call->context, "cannot reduce the empty axis %d of shape %s", axis,
-                        HOP_SHAPE_TEXT(x));
-    if (!reduced || r->keepdims) r->result.length[r->result.rank++] = reduced ? 1 : x->length[axis];
-  }
-  return HOP_OK;
-}
-
-/* Places a tensor of the result's shape in the space of x. */
-static hop_operand add_per_slice(hop_plan *plan, const reduction *r, const hop_tensor *tensor) {
-  hop_operand operand = hop_add_operand(plan, tensor, 0);
-  for (int axis = 0, own = 0; axis < plan->rank; axis++)
-    if (!(r->reduced >> axis & 1) || r->keepdims)
-      operand.offset->step[axis] = hop_step(tensor, own++);
-  return operand;
-}
-
 static hop_status plan_forward(hop_call *call, hop_reducer reducer) {
   const hop_tensor *x = call->inputs[0].tensor, *y, *count = NULL;
-  reduction r;
-  HOP_TRY(read_reduction(call, &x->shape, &r));
+  hop_reduction r;
+  HOP_TRY(hop_read_reduction(call, &x->shape, &r));
+  HOP_TRY(hop_need_elements(call, &r));
   HOP_TRY(hop_add_result(call, &r.result, x->dtype, NULL, &y));
   if (call->options[COUNT].integer)
     HOP_TRY(hop_add_result(call, &r.result, HOP_INT64, NULL, &count));
 
-  hop_plan *plan = hop_add_plan(call, HOP_REDUCE, &x->shape);
-  plan->reducer = reducer;
-  for (int axis = 0; axis < plan->rank; axis++)
-    if (r.reduced >> axis & 1) plan->role[axis] = HOP_REDUCED;
-  plan->output = add_per_slice(plan, &r, y);
-  if (count) plan->ties = add_per_slice(plan, &r, count);
+  hop_plan *plan = hop_add_reduction(call, &r, reducer);
+  plan->output = hop_add_per_slice(plan, &r, y);
+  if (count) plan->ties = hop_add_per_slice(plan, &r, count);
   hop_add_read(plan, hop_add_operand(plan, x, plan->rank));
   return HOP_OK;
 }
@@ -67,8 +31,9 @@ static hop_status plan_amin(hop_call *call) { return plan_forward(call, HOP_MINI
 static hop_status plan_backward(hop_call *call) {
   const hop_tensor *dy = call->inputs[0].tensor, *x = call->inputs[1].tensor;
   const hop_tensor *y = call->inputs[2].tensor, *count = call->inputs[3].tensor, *dx;
-  reduction r;
-  HOP_TRY(read_reduction(call, &x->shape, &r));
+  hop_reduction r;
+  HOP_TRY(hop_read_reduction(call, &x->shape, &r));
+  HOP_TRY(hop_need_elements(call, &r));
   HOP_TRY(hop_need_shape(call, "dy", dy, &r.result));
   HOP_TRY(hop_need_shape(call, "y", y, &r.result));
   HOP_TRY(hop_need_shape(call, "count", count, &r.result));
@@ -80,9 +45,9 @@ static hop_status plan_backward(hop_call *call) {
   plan->output = hop_add_operand(plan, dx, plan->rank);
   hop_dtype type = hop_compute_type(x->dtype);
   int value = hop_add_read(plan, hop_add_operand(plan, x, plan->rank));
-  int extreme = hop_add_read(plan, add_per_slice(plan, &r, y));
-  int gradient = hop_add_read(plan, add_per_slice(plan, &r, dy));
-  int ties = hop_add_read(plan, add_per_slice(plan, &r, count));
+  int extreme = hop_add_read(plan, hop_add_per_slice(plan, &r, y));
+  int gradient = hop_add_read(plan, hop_add_per_slice(plan, &r, dy));
+  int ties = hop_add_read(plan, hop_add_per_slice(plan, &r, count));
   int divisor = hop_add_cast(plan, ties, type);
   int share = hop_add_binary(plan, HOP_DIVIDE, gradient, divisor);
   int zero = hop_add_constant(plan, type, (hop_number){.real = 0});

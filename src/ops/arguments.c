@@ -50,6 +50,8 @@ hop_status hop_refuse_value(const hop_slot *slot, const char *got) {
       [HOP_TENSOR] = "a tensor",
       [HOP_GRADIENT] = "a tensor of a float dtype",
       [HOP_INDICES] = "a tensor of int32 or int64",
+      [HOP_OPERAND] = "a tensor or a number",
+      [HOP_TENSORS] = "a list of one or more tensors",
       [HOP_INTEGER] = "an integer",
       [HOP_NUMBER] = "a number",
       [HOP_BOOLEAN] = "true or false",
@@ -70,7 +72,8 @@ hop_status hop_set_tensor(const hop_slot *slot, const hop_tensor *value) {
   if (!value) return hop_refuse_value(slot, "NULL");
   HOP_TRY(hop_call_remember(slot->call, hop_check_owner(slot->call->context, value)));
   hop_kind kind = slot->parameter->kind;
-  bool suits = kind == HOP_TENSOR || (kind == HOP_GRADIENT && hop_is_float(value->dtype)) ||
+  bool suits = kind == HOP_TENSOR || kind == HOP_OPERAND ||
+               (kind == HOP_GRADIENT && hop_is_float(value->dtype)) ||
                (kind == HOP_INDICES && (value->dtype == HOP_INT32 || value->dtype == HOP_INT64));
   if (!suits)
     return hop_refuse_value(slot, kind <= HOP_INDICES ? hop_dtype_name(value->dtype) : "a tensor");
@@ -78,10 +81,33 @@ hop_status hop_set_tensor(const hop_slot *slot, const hop_tensor *value) {
   return HOP_OK;
 }
 
+hop_status hop_set_tensors(const hop_slot *slot, int count, const hop_tensor *const *values) {
+  if (slot->parameter->kind != HOP_TENSORS) return hop_refuse_value(slot, "a list of tensors");
+  if (count < 1 || !values) return hop_refuse_value(slot, "an empty list");
+  for (int i = 0; i < count; i++) {
+    if (!values[i]) return hop_refuse_value(slot, "NULL in the list");
+    HOP_TRY(hop_call_remember(slot->call, hop_check_owner(slot->call->context, values[i])));
+  }
+  slot->argument->count = count;
+  slot->argument->tensors = values;
+  return HOP_OK;
+}
+
+static bool takes_number(const hop_slot *slot) {
+  return slot->parameter->kind == HOP_NUMBER || slot->parameter->kind == HOP_OPERAND;
+}
+
+static hop_status set_scalar(const hop_slot *slot, hop_scalar value, bool is_boolean) {
+  slot->argument->tensor = NULL;
+  slot->argument->number = value;
+  slot->argument->integer = is_boolean;
+  return HOP_OK;
+}
+
 hop_status hop_set_integer(const hop_slot *slot, int64_t value) {
+  if (takes_number(slot)) return set_scalar(slot, (hop_scalar){false, {.integer = value}}, false);
   switch (slot->parameter->kind) {
   case HOP_INTEGER: slot->argument->integer = value; return HOP_OK;
-  case HOP_NUMBER: slot->argument->number = (hop_scalar){false, {.integer = value}}; return HOP_OK;
   case HOP_INTEGERS: return hop_set_integers(slot, 1, &value);
   default: {
     char got[24];
@@ -91,20 +117,20 @@ hop_status hop_set_integer(const hop_slot *slot, int64_t value) {
   }
 }
 
+bool hop_is_whole(double value) {
+  return value == floor(value) && value >= -0x1p63 && value < 0x1p63;
+}
+
 hop_status hop_set_number(const hop_slot *slot, double value) {
-  if (slot->parameter->kind == HOP_NUMBER) {
-    slot->argument->number = (hop_scalar){true, {.real = value}};
-    return HOP_OK;
-  }
-  if (value == floor(value) && value >= -0x1p63 && value < 0x1p63)
-    return hop_set_integer(slot, (int64_t)value);
+  if (takes_number(slot)) return set_scalar(slot, (hop_scalar){true, {.real = value}}, false);
+  if (hop_is_whole(value)) return hop_set_integer(slot, (int64_t)value);
   char got[32];
   snprintf(got, sizeof got, "%.14g", value);
   return hop_refuse_value(slot, got);
 }
 
 hop_status hop_set_boolean(const hop_slot *slot, bool value) {
-  if (slot->parameter->kind == HOP_NUMBER) return hop_set_integer(slot, value);
+  if (takes_number(slot)) return set_scalar(slot, (hop_scalar){false, {.integer = value}}, true);
   if (slot->parameter->kind != HOP_BOOLEAN) return hop_refuse_value(slot, value ? "true" : "false");
   slot->argument->integer = value;
   return HOP_OK;

@@ -35,6 +35,13 @@ hop_status hop_call_set_tensor(hop_call *call, const char *name, const hop_tenso
   return hop_set_tensor(&slot, value);
 }
 
+hop_status hop_call_set_tensors(hop_call *call, const char *name, int count,
+                                const hop_tensor *const *values) {
+  hop_slot slot;
+  HOP_TRY(find(call, name, &slot));
+  return hop_set_tensors(&slot, count, values);
+}
+
 hop_status hop_call_set_integer(hop_call *call, const char *name, int64_t value) {
   hop_slot slot;
   HOP_TRY(find(call, name, &slot));

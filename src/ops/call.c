@@ -23,11 +23,24 @@ hop_status hop_need_dtype(hop_call *call, const char *name, const hop_tensor *te
                     hop_dtype_name(tensor->dtype));
 }
 
-/* Every op's first input is a tensor, and its device is the call's. */
+/* Lists the tensors of an input, and returns how many there are. */
+static int tensors_of(const hop_call *call, int input, const hop_tensor *const **tensors) {
+  const hop_argument *argument = &call->inputs[input];
+  bool is_list = call->op->inputs[input].kind == HOP_TENSORS;
+  *tensors = is_list ? argument->tensors : &argument->tensor;
+  return is_list ? argument->count : argument->tensor != NULL;
+}
+
+/* The first tensor's device is the call's. */
 static hop_status need_device(hop_call *call, const char *name, const hop_tensor *tensor) {
+  if (!call->queue) call->queue = tensor->storage->queue;
   if (tensor->storage->queue == call->queue) return HOP_OK;
+  int first = 0;
+  for (const hop_tensor *const *tensors; !tensors_of(call, first, &tensors);) first++;
+  const hop_parameter *leader = &call->op->inputs[first];
   return hop_refuse(call->context, "%s is on %s, but %s is on %s", name,
-                    hop_device_name(hop_tensor_device(tensor)).text, call->op->inputs[0].name,
+                    hop_device_name(hop_tensor_device(tensor)).text,
+                    leader->kind == HOP_TENSORS ? "the first tensor" : leader->name,
                     hop_device_name(call->queue->device).text);
 }
 
@@ -39,11 +52,14 @@ static hop_status check_out(hop_call *call, const hop_tensor *out, const hop_sha
   HOP_TRY(need_device(call, "out", out));
   HOP_TRY(hop_check_distinct_elements(call->context, "out", out));
   for (int i = 0; op->inputs[i].name; i++) {
-    const hop_tensor *input = call->inputs[i].tensor;
-    if (!input || !hop_byte_ranges_overlap(out, input)) continue;
-    bool overwritable = op->overwritable && strcmp(op->overwritable, op->inputs[i].name) == 0;
-    if (!overwritable || !hop_same_view(out, input))
-      return hop_refuse(call->context, "out overlaps %s", op->inputs[i].name);
+    const hop_tensor *const *tensors;
+    for (int k = 0, count = tensors_of(call, i, &tensors); k < count; k++) {
+      if (!hop_byte_ranges_overlap(out, tensors[k])) continue;
+      bool overwritable = op->is_elementwise ||
+                          (op->overwritable && strcmp(op->overwritable, op->inputs[i].name) == 0);
+      if (!overwritable || !hop_same_view(out, tensors[k]))
+        return hop_refuse(call->context, "out overlaps %s", op->inputs[i].name);
+    }
   }
   for (int i = 0; i < call->result_count; i++)
     if (hop_byte_ranges_overlap(out, call->results[i]))
@@ -83,24 +99,30 @@ hop_status hop_add_copy(hop_call *call, const hop_shape *shape, hop_dtype dtype,
 
 enum { ANY_COUNT = -1 };
 
-static hop_status plan_call(hop_call *call, int expected_results) {
-  const hop_parameter *inputs = call->op->inputs;
-  for (int i = 0; inputs[i].name; i++) {
-    if (!call->inputs[i].given) return hop_refuse(call->context, "%s is missing", inputs[i].name);
-    const hop_tensor *tensor = call->inputs[i].tensor;
-    if (!tensor) continue;
-    if (i == 0) call->queue = tensor->storage->queue;
-    HOP_TRY(need_device(call, inputs[i].name, tensor));
-  }
-  HOP_TRY(call->op->plan(call));
-
+hop_status hop_flush_plans(hop_call *call) {
   int results = call->result_count, outs = call->out[1] ? 2 : call->out[0] ? 1 : 0;
   if (outs && (outs != results || !call->out[0]))
     return hop_refuse(call->context, "out must be %s",
                       results == 1 ? "one tensor" : "a list of 2 tensors, one for each result");
-  if (expected_results != ANY_COUNT && expected_results != results)
-    return hop_refuse(call->context, "gives %d results, not %d", results, expected_results);
-  return HOP_OK;
+  if (call->expected_results != ANY_COUNT && call->expected_results != results)
+    return hop_refuse(call->context, "gives %d results, not %d", results, call->expected_results);
+  int count = call->plan_count;
+  call->plan_count = 0;
+  return hop_run(call->queue, call->plans, count);
+}
+
+static hop_status plan_call(hop_call *call) {
+  const hop_parameter *inputs = call->op->inputs;
+  for (int i = 0; inputs[i].name; i++) {
+    if (!call->inputs[i].given) return hop_refuse(call->context, "%s is missing", inputs[i].name);
+    const hop_tensor *const *tensors;
+    for (int k = 0, count = tensors_of(call, i, &tensors); k < count; k++)
+      HOP_TRY(need_device(call, k ? "one of the tensors" : inputs[i].name, tensors[k]));
+  }
+  if (!call->queue)
+    return hop_refuse(call->context, "%s or %s must be a tensor, got two numbers", inputs[0].name,
+                      inputs[1].name);
+  return call->op->plan(call);
 }
 
 static hop_status execute(hop_call *call, int expected_results) {
@@ -108,8 +130,10 @@ static hop_status execute(hop_call *call, int expected_results) {
     return hop_fail(call->context, call->refusal, "%s", call->refusal_message);
   call->result_count = call->plan_count = 0;
   call->scratch = NULL;
-  hop_status status = plan_call(call, expected_results);
-  if (status == HOP_OK) status = hop_run(call->queue, call->plans, call->plan_count);
+  call->queue = NULL;
+  call->expected_results = expected_results;
+  hop_status status = plan_call(call);
+  if (status == HOP_OK) status = hop_flush_plans(call);
   hop_tensor_release(call->scratch);
   if (status == HOP_OK) return status;
   for (int i = 0; i < call->result_count; i++) hop_tensor_release(call->results[i]);

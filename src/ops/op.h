@@ -11,6 +11,8 @@ typedef enum hop_kind {
   HOP_TENSOR,
   HOP_GRADIENT, /* a tensor of a float dtype */
   HOP_INDICES,  /* a tensor of int32 or int64 */
+  HOP_OPERAND,  /* a tensor, a number or a boolean */
+  HOP_TENSORS,  /* a list of one or more */
   HOP_INTEGER,
   HOP_NUMBER,
   HOP_BOOLEAN,
@@ -30,12 +32,13 @@ typedef struct hop_parameter {
 typedef struct hop_argument {
   bool given;
   const hop_tensor *tensor;
-  int64_t integer; /* also a boolean, and a choice's position */
+  int64_t integer; /* also a boolean, a choice's position, and whether an operand is a boolean */
   hop_scalar number;
   int count;
   union {
     int64_t list[2 * HOP_MAX_RANK];
     hop_shape shape;
+    const hop_tensor *const *tensors;
   };
 } hop_argument;
 
@@ -45,6 +48,7 @@ typedef struct hop_op {
   const hop_parameter *inputs, *options;
   int further_results;      /* the most that it gives beyond the first */
   const char *overwritable; /* the input, if any, whose very view `out` may be */
+  bool is_elementwise;      /* then `out` may be the very view of any input */
   hop_status (*plan)(hop_call *call);
 } hop_op;
 
@@ -63,7 +67,7 @@ struct hop_call {
 
   /* During a run. */
   hop_queue *queue;
-  int result_count, plan_count;
+  int result_count, expected_results, plan_count;
   hop_tensor *results[HOP_MAX_RESULTS];
   hop_tensor *scratch;
   hop_plan plans[HOP_MAX_PLANS];
@@ -87,11 +91,14 @@ bool hop_find_option(hop_call *call, const char *name, hop_slot *slot);
 
 /* As the setters of hop.h. */
 hop_status hop_set_tensor(const hop_slot *slot, const hop_tensor *value);
+hop_status hop_set_tensors(const hop_slot *slot, int count, const hop_tensor *const *values);
 hop_status hop_set_integer(const hop_slot *slot, int64_t value);
 hop_status hop_set_number(const hop_slot *slot, double value);
 hop_status hop_set_boolean(const hop_slot *slot, bool value);
 hop_status hop_set_string(const hop_slot *slot, const char *value);
 hop_status hop_set_integers(const hop_slot *slot, int count, const int64_t *values);
+/* Whether a number counts as an integer. */
+bool hop_is_whole(double value);
 /* Fails the call as a setter does. `got` describes a value that does not suit the parameter. */
 hop_status hop_refuse_value(const hop_slot *slot, const char *got);
 
@@ -108,6 +115,8 @@ hop_plan *hop_add_plan(hop_call *call, hop_skeleton skeleton, const hop_shape *s
 /* Adds a row-major result and the map that writes it, whose node 0 is a read of `fill` alone. */
 hop_status hop_add_copy(hop_call *call, const hop_shape *shape, hop_dtype dtype, hop_scalar fill,
                         hop_plan **plan);
+/* Runs the plans so far, for an op that has more than HOP_MAX_PLANS. */
+hop_status hop_flush_plans(hop_call *call);
 
 #define HOP_ZERO ((hop_scalar){0})
 

@@ -1,7 +1,9 @@
--- The built-in ops. Each has a file here, which defines its backward and returns its record.
+-- The built-in ops. Their functions are made here; their records load when first asked for.
+local core = require "hop.core"
 local op = require "hop.op"
 
-local NAMES = {
+-- Each returns a record, or a list of them.
+local MODULES = {
   "trace",
   "matrix_diag",
   "matrix_set_diag",
@@ -10,20 +12,39 @@ local NAMES = {
   "pad",
   "amax",
   "amin",
+  "unary",
+  "binary",
+  "logic",
+  "folds",
+  "joins",
 }
 
----@type table<string, function>
-local functions = {}
+---@class hop.Ops
+---@field functions table<string, function>
+---@field records table<integer|string, hop.Record> the forwards, as a list and by name
+local ops = { functions = {} }
 
----The forwards, as a list and by name.
----@type table<integer|string, hop.Record>
-local records = {}
-
-for i, name in ipairs(NAMES) do
-  local record = require("hop.ops." .. name)
-  records[i], records[name] = record, record
-  functions[name] = op.define(record)
-  functions[name .. "_backward"] = op.functions[name .. "_backward"]
+for name, forward in pairs(core.ops) do
+  ops.functions[name] = op.declare(name, forward)
 end
 
-return { functions = functions, records = records }
+local function load_records()
+  local records = {}
+  for _, name in ipairs(MODULES) do
+    local loaded = require("hop.ops." .. name)
+    for _, record in ipairs(loaded.name and { loaded } or loaded) do
+      records[#records + 1], records[record.name] = record, record
+      op.builtin(record)
+    end
+  end
+  return records
+end
+
+return setmetatable(ops, {
+  __index = function(_, key)
+    if key == "records" then
+      ops.records = load_records()
+      return ops.records
+    end
+  end,
+})

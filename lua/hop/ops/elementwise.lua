@@ -1,0 +1,202 @@
+-- Builds the record of an element-wise op from what it does to single numbers.
+local array = require "hop.array"
+local hop = require "hop"
+local native = require("hop.core").ops
+local op = require "hop.op"
+
+local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+
+local elementwise = {}
+
+elementwise.FLOATS = { "float16", "bfloat16", "float32", "float64" }
+elementwise.NOT_BOOL = array.append({ "int32", "int64", "uint8" }, elementwise.FLOATS)
+
+---Whether an operand is a tensor, or what a pullback remembers of one.
+---@return boolean
+function elementwise.has_shape(operand)
+  return type(operand) ~= "number" and type(operand) ~= "boolean"
+end
+
+---Whether input `i` of a call needs a gradient.
+---@param saved hop.Saved
+---@param i integer
+---@return boolean
+function elementwise.is_wanted(saved, i)
+  local input = saved.inputs[i]
+  if saved.wanted and not saved.wanted[i] then
+    return false
+  end
+  return elementwise.has_shape(input) and input.dtype:find "float" ~= nil
+end
+
+---@param dtype string
+---@return string
+function elementwise.real_dtype(dtype)
+  return dtype:find "float" and dtype or "float32"
+end
+
+---The adjoint of broadcasting and promotion: gives a gradient the shape and dtype of `input`.
+---@param gradient hop.Tensor
+---@param input { shape: integer[], dtype: string }
+---@return hop.Tensor
+function elementwise.reduce_to(gradient, input)
+  local from, to, axes = gradient.shape, input.shape, {}
+  local added = #from - #to
+  for axis = 1, #from do
+    if axis <= added or to[axis - added] ~= from[axis] then
+      axes[#axes + 1] = axis - 1
+    end
+  end
+  if #axes > 0 then
+    gradient = hop.sum(gradient, { axes = axes, keepdims = added == 0 })
+    gradient = gradient.ndim == #to and gradient or gradient:reshape(to)
+  end
+  return gradient.dtype == input.dtype and gradient or gradient:to(input.dtype)
+end
+
+---The elements of a tensor or a number, with booleans as 0 and 1.
+---@return number[]
+function elementwise.numbers(operand)
+  local values = elementwise.has_shape(operand) and array.read(operand) or { operand }
+  for i, value in ipairs(values) do
+    values[i] = value == true and 1.0 or value and value * 1.0 or 0.0
+  end
+  return values
+end
+
+---Samples for two operands, with values from these ranges.
+---@param a number[]
+---@param b number[]
+---@return hop.Sample[]
+function elementwise.broadcasting(a, b)
+  local function pair(a_shape, b_shape)
+    a_shape.within, b_shape.within = a, b
+    return { a = a_shape, b = b_shape }
+  end
+  return {
+    pair({ 3, 5 }, { 3, 5 }),
+    pair({ 4, 8 }, { 8 }),
+    pair({ 3, 1, 2 }, { 4, 1 }),
+    pair({}, { 5 }),
+    pair({ 0, 3 }, { 1, 3 }),
+    pair({ 3, 345 }, { 3, 345 }),
+    { a = { 9, within = a }, b = 2, dtypes = elementwise.NOT_BOOL },
+    { a = 1.5, b = { 9, within = b }, dtypes = elementwise.FLOATS },
+  }
+end
+
+---Calls `visit` at each point of the broadcast shape with the point's number, each operand's value
+---and each operand's position. Returns the shape.
+local function each_point(operands, visit)
+  local shapes, shape, rank = {}, {}, 0
+  for i, operand in ipairs(operands) do
+    shapes[i] = elementwise.has_shape(operand) and operand.shape or {}
+    rank = math.max(rank, #shapes[i])
+  end
+  for i, own in ipairs(shapes) do
+    shapes[i] = array.append(array.full({ rank - #own }, 1), own)
+    for axis, length in ipairs(shapes[i]) do
+      shape[axis] = length == 1 and shape[axis] or length
+    end
+  end
+  local values, positions, here, at = {}, {}, {}, {}
+  for i, own in ipairs(shapes) do
+    local strides = array.strides(own)
+    for axis, length in ipairs(own) do
+      strides[axis] = length == 1 and 0 or strides[axis]
+    end
+    values[i], positions[i] = elementwise.numbers(operands[i]), array.positions(shape, strides, 1)
+  end
+  for point = 1, array.count(shape) do
+    for i = 1, #operands do
+      at[i] = positions[i][point]
+      here[i] = values[i][at[i]]
+    end
+    visit(point, here, at)
+  end
+  return shape
+end
+
+local function reference_of(record, value)
+  return function(...)
+    local y = {}
+    local shape = each_point({ unpack({ ... }, 1, #record.inputs) }, function(point, operands)
+      y[point] = value(unpack(operands))
+    end)
+    return array.tensor(y, shape)
+  end
+end
+
+local function reference_backward_of(gradients, slopes)
+  return function(dy, saved)
+    local weights, sums = array.read(dy), {}
+    for i, input in ipairs(saved.inputs) do
+      sums[i] = gradients[i] and elementwise.has_shape(input) and array.full(input.shape, 0)
+    end
+    each_point(saved.inputs, function(point, operands, at)
+      for i, slope in ipairs({ slopes(unpack(operands)) }) do
+        if sums[i] then
+          sums[i][at[i]] = sums[i][at[i]] + weights[point] * slope
+        end
+      end
+    end)
+    for i, input in ipairs(saved.inputs) do
+      sums[i] = sums[i] and array.tensor(sums[i], input.shape)
+    end
+    return unpack(sums)
+  end
+end
+
+-- Each of `gradients` takes dy, the inputs and the output, and may leave the result broadcast.
+local function backward_of(gradients)
+  return function(dy, saved)
+    local arguments, results = array.append({}, saved.inputs), {}
+    arguments[#gradients + 1] = saved.output
+    for i, gradient in ipairs(gradients) do
+      results[i] = gradient
+        and elementwise.is_wanted(saved, i)
+        and elementwise.reduce_to(gradient(dy, unpack(arguments)), saved.inputs[i])
+    end
+    return unpack(results)
+  end
+end
+
+local function bytes_of(record)
+  return function(saved)
+    local y, inputs, needed = op.bytes(saved.output), 0, {}
+    for _, name in ipairs(record.needs or {}) do
+      needed[name] = true
+    end
+    local backward = needed.output and 2 * y or y
+    for i, name in ipairs(record.inputs) do
+      local input = saved.inputs[i]
+      local size = elementwise.has_shape(input) and op.bytes(input) or 0
+      inputs = inputs + size
+      backward = backward + (needed[name] and size or 0)
+      backward = backward + (elementwise.is_wanted(saved, i) and size or 0)
+    end
+    return inputs + y, backward
+  end
+end
+
+---@class hop.ElementwiseRule: hop.Record
+---@field forward? function
+---@field value fun(...: number): number|boolean one element of the result
+---@field slopes? fun(...: number): ... its partial derivatives
+---@field gradients? (function|false)[] for each input, with tensors
+
+---Completes a rule.
+---@param inputs string[]
+---@param rule hop.ElementwiseRule
+---@return hop.Record
+function elementwise.record(inputs, rule)
+  rule.inputs, rule.forward = inputs, native[rule.name]
+  rule.reference, rule.bytes = reference_of(rule, rule.value), bytes_of(rule)
+  if rule.gradients then
+    rule.backward = backward_of(rule.gradients)
+    rule.reference_backward = reference_backward_of(rule.gradients, rule.slopes)
+  end
+  return rule
+end
+
+return elementwise

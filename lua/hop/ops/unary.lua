@@ -1,0 +1,169 @@
+-- The functions of one tensor, from neg to cos.
+local elementwise = require "hop.ops.elementwise"
+local hop = require "hop"
+
+local function sigmoid(x)
+  return 1 / (1 + math.exp(-x))
+end
+
+-- Lua 5.4 has none. Near 0 the quotient of exponentials cancels, so there it is Lambert's fraction.
+local function tanh(x)
+  if math.abs(x) > 1 then
+    return (x < 0 and -1 or 1) * (1 - 2 * sigmoid(-2 * math.abs(x)))
+  end
+  local tail = 0
+  for odd = 21, 3, -2 do
+    tail = x * x / (odd + tail)
+  end
+  return x / (1 + tail)
+end
+
+---@param within number[]
+---@return hop.Sample[]
+local function samples(within)
+  return {
+    { x = { 3, 5, within = within } },
+    { x = { within = within } },
+    { x = { 0, 3 } },
+    { x = { 2, 3, 171, within = within } },
+  }
+end
+
+---A function that gives floats whatever it takes.
+---@param within number[] the range of its samples
+local function real(within, rule)
+  rule.result_dtypes, rule.samples = elementwise.real_dtype, samples(within)
+  rule.ulps = { forward = 3, backward = "estimated" }
+  return rule
+end
+
+local records = {
+  {
+    name = "neg",
+    value = function(x)
+      return -x
+    end,
+    slopes = function()
+      return -1
+    end,
+    needs = {},
+    gradients = {
+      function(dy)
+        return -dy
+      end,
+    },
+    dtypes = elementwise.NOT_BOOL,
+    wraps = true,
+    rounds = { backward = true },
+    samples = samples({ -100, 100 }),
+    errors = { { x = { 2, dtype = "bool" }, message = "not defined for bool" } },
+  },
+  {
+    name = "abs",
+    value = math.abs,
+    slopes = function(x)
+      return x > 0 and 1 or x < 0 and -1 or 0
+    end,
+    needs = { "x" },
+    gradients = {
+      function(dy, x)
+        return hop.where(hop.gt(x, 0), dy, hop.where(hop.lt(x, 0), -dy, 0))
+      end,
+    },
+    rounds = { backward = true },
+    samples = samples({ -100, 100 }),
+  },
+  real({ -8, 8 }, {
+    name = "exp",
+    value = math.exp,
+    slopes = math.exp,
+    needs = { "output" },
+    gradients = {
+      function(dy, _, y)
+        return dy * y
+      end,
+    },
+  }),
+  real({ 0.25, 100 }, {
+    name = "log",
+    value = math.log,
+    slopes = function(x)
+      return 1 / x
+    end,
+    needs = { "x" },
+    gradients = {
+      function(dy, x)
+        return dy / x
+      end,
+    },
+  }),
+  real({ 0.25, 100 }, {
+    name = "sqrt",
+    value = math.sqrt,
+    slopes = function(x)
+      return 0.5 / math.sqrt(x)
+    end,
+    needs = { "output" },
+    gradients = {
+      function(dy, _, y)
+        return dy / (y * 2)
+      end,
+    },
+  }),
+  real({ -3, 3 }, {
+    name = "tanh",
+    value = tanh,
+    slopes = function(x)
+      return 4 / (math.exp(x) + math.exp(-x)) ^ 2
+    end,
+    needs = { "output" },
+    -- 1 - y * y would round the square first, and then cancel its good digits.
+    gradients = {
+      function(dy, _, y)
+        return dy * ((1 - y) * (1 + y))
+      end,
+    },
+  }),
+  real({ -5, 5 }, {
+    name = "sigmoid",
+    value = sigmoid,
+    slopes = function(x)
+      return sigmoid(x) * sigmoid(-x)
+    end,
+    needs = { "output" },
+    gradients = {
+      function(dy, _, y)
+        return dy * ((1 - y) * y)
+      end,
+    },
+  }),
+  real({ -20, 20 }, {
+    name = "sin",
+    value = math.sin,
+    slopes = math.cos,
+    needs = { "x" },
+    gradients = {
+      function(dy, x)
+        return dy * hop.cos(x)
+      end,
+    },
+  }),
+  real({ -20, 20 }, {
+    name = "cos",
+    value = math.cos,
+    slopes = function(x)
+      return -math.sin(x)
+    end,
+    needs = { "x" },
+    gradients = {
+      function(dy, x)
+        return -(dy * hop.sin(x))
+      end,
+    },
+  }),
+}
+
+for _, rule in ipairs(records) do
+  elementwise.record({ "x" }, rule)
+end
+return records

@@ -1,0 +1,78 @@
+/* sum, mean, all, any, argmax and argmin. */
+#include <math.h>
+
+#include "ops/reduction.h"
+
+/* `empty` is the result for a slice with no elements. */
+static hop_status plan_fold(hop_call *call, hop_reducer reducer, hop_dtype dtype, double empty) {
+  const hop_tensor *x = call->inputs[0].tensor, *y;
+  hop_reduction r;
+  HOP_TRY(hop_read_reduction(call, &x->shape, &r));
+  hop_plan *plan;
+  if (!hop_tensor_numel(x))
+    return hop_add_copy(call, &r.result, dtype, (hop_scalar){true, {.real = empty}}, &plan);
+
+  HOP_TRY(hop_add_result(call, &r.result, dtype, NULL, &y));
+  plan = hop_add_reduction(call, &r, reducer);
+  plan->output = hop_add_per_slice(plan, &r, y);
+  int value = hop_add_read(plan, hop_add_operand(plan, x, plan->rank));
+  if (dtype != x->dtype && dtype != HOP_INT64) hop_add_cast(plan, value, dtype);
+  return HOP_OK;
+}
+
+static hop_dtype float_or(const hop_call *call, hop_dtype otherwise) {
+  hop_dtype dtype = call->inputs[0].tensor->dtype;
+  return hop_is_float(dtype) ? dtype : otherwise;
+}
+
+static hop_status plan_sum(hop_call *call) {
+  return plan_fold(call, HOP_SUM, float_or(call, HOP_INT64), 0);
+}
+
+static hop_status plan_mean(hop_call *call) {
+  return plan_fold(call, HOP_MEAN, float_or(call, HOP_FLOAT32), NAN);
+}
+
+static hop_status plan_all(hop_call *call) { return plan_fold(call, HOP_MINIMUM, HOP_BOOL, true); }
+static hop_status plan_any(hop_call *call) { return plan_fold(call, HOP_MAXIMUM, HOP_BOOL, false); }
+
+static hop_status plan_position(hop_call *call, hop_reducer reducer) {
+  const hop_tensor *x = call->inputs[0].tensor, *y;
+  hop_reduction r;
+  HOP_TRY(hop_read_reduction(call, &x->shape, &r));
+  HOP_TRY(hop_need_elements(call, &r));
+  HOP_TRY(hop_add_result(call, &r.result, HOP_INT64, NULL, &y));
+
+  hop_plan *plan = hop_add_reduction(call, &r, reducer);
+  plan->output = hop_add_per_slice(plan, &r, y);
+  hop_add_read(plan, hop_add_operand(plan, x, plan->rank));
+  plan->position = hop_add_form(plan, 0);
+  int64_t step = 1;
+  for (int axis = plan->rank - 1; axis >= 0; axis--) {
+    if (plan->role[axis] != HOP_REDUCED) continue;
+    plan->position->step[axis] = step;
+    step *= plan->length[axis];
+  }
+  return HOP_OK;
+}
+
+static hop_status plan_argmax(hop_call *call) { return plan_position(call, HOP_MAXIMUM); }
+static hop_status plan_argmin(hop_call *call) { return plan_position(call, HOP_MINIMUM); }
+
+static const hop_parameter inputs[] = {{"x", HOP_TENSOR, NULL}, {0}};
+static const hop_parameter along_axes[] = {[HOP_AXES] = {"axes", HOP_INTEGERS, NULL},
+                                           [HOP_KEEPDIMS] = {"keepdims", HOP_BOOLEAN, NULL},
+                                           {0}};
+static const hop_parameter along_axis[] = {[HOP_AXES] = {"axis", HOP_INTEGER, NULL},
+                                           [HOP_KEEPDIMS] = {"keepdims", HOP_BOOLEAN, NULL},
+                                           {0}};
+
+#define DEFINE(op, along)                                                                          \
+  const hop_op hop_op_##op = {.name = #op, .inputs = inputs, .options = (along), .plan = plan_##op}
+
+DEFINE(sum, along_axes);
+DEFINE(mean, along_axes);
+DEFINE(all, along_axes);
+DEFINE(any, along_axes);
+DEFINE(argmax, along_axis);
+DEFINE(argmin, along_axis);

@@ -1,0 +1,25 @@
+/* What the ops that reduce along axes share. */
+#ifndef HOP_OPS_REDUCTION_H
+#define HOP_OPS_REDUCTION_H
+
+#include "ops/op.h"
+
+/* Their first two options. The first is a list of axes, or one axis. */
+enum { HOP_AXES, HOP_KEEPDIMS };
+
+typedef struct hop_reduction {
+  const hop_shape *x;
+  uint32_t reduced; /* a bit for each axis of x */
+  bool keepdims;
+  hop_shape result;
+} hop_reduction;
+
+hop_status hop_read_reduction(hop_call *call, const hop_shape *x, hop_reduction *r);
+/* Refuses to reduce an empty axis. */
+hop_status hop_need_elements(hop_call *call, const hop_reduction *r);
+/* A plan over the space of x, with no operand yet. */
+hop_plan *hop_add_reduction(hop_call *call, const hop_reduction *r, hop_reducer reducer);
+/* Places a tensor of the result's shape in the space of x. */
+hop_operand hop_add_per_slice(hop_plan *plan, const hop_reduction *r, const hop_tensor *tensor);
+
+#endif
