@@ -4,7 +4,8 @@ local core = require "hop.core"
 local op = {}
 
 ---The arguments of one call. A key that names an input holds its `hop.SampleTensor`, or the value
----itself for one of the record's `constants`. Every other key is an option.
+---itself for one of the record's `constants`. `dtypes` narrows the record's, and every other key
+---is an option.
 ---@alias hop.Sample table<string, any>
 
 ---A shape, and how to choose the values that fill it.
@@ -13,6 +14,7 @@ local op = {}
 ---@field among? number[] the only values to use, for ties, NaN and the like
 ---@field bound? integer makes it a tensor of indices into an axis of this length
 ---@field within? number[] the least and the greatest value
+---@field values? number[] the very values, in row-major order
 ---@field dtype? hop.Dtype its own, whatever that of the other inputs
 
 ---What a backward may use of the forward's call.
@@ -38,9 +40,10 @@ local op = {}
 ---@field reference? fun(...): ... `forward` on float64 CPU tensors, given every option
 ---@field reference_backward? fun(dy: any, saved: hop.Saved, o: table): ... `backward`, likewise
 ---@field dtypes? string[] of the forward; all eight if absent. A backward takes the floats.
----@field result_dtypes? fun(dtype: string): ... where a result has not the input's dtype
+---@field result_dtypes? fun(dtype: string, inputs: any[], o: table): ... if not the input's dtype
 ---@field rounds? { forward: boolean?, backward: boolean? } the directions that do arithmetic
----@field ulps? { forward: number?, backward: number? } the error allowed, in units in the last place
+---@field ulps? table<string, number|"estimated"> by direction, the units in the last place allowed
+---@field wraps? boolean whether integer results wrap around
 ---@field samples? hop.Sample[] calls that must agree with the references
 ---@field errors? hop.Sample[] calls that must be refused, each with part of its `message`
 ---@field bytes? fun(saved: hop.Saved, o: table): number, number least traffic, forward and backward
@@ -59,7 +62,7 @@ local builtins = {}
 ---@param subject hop.Record|string a record, or the name of a built-in whose record is yet to load
 ---@param forward function
 ---@return function
-local function hook(subject, forward)
+function op.hook(subject, forward)
   return function(...)
     if recorder then
       return recorder(subject, forward, ...)
@@ -117,7 +120,7 @@ op.functions = {}
 ---@param forward function
 ---@return function
 function op.declare(name, forward)
-  op.functions[name] = hook(name, forward)
+  op.functions[name] = op.hook(name, forward)
   return op.functions[name]
 end
 
@@ -126,15 +129,15 @@ end
 ---@return function
 function op.builtin(record)
   builtins[record.name] = record
-  op.functions[record.name] = op.functions[record.name] or hook(record, record.forward)
-  return hook(record, record.forward)
+  op.functions[record.name] = op.functions[record.name] or op.hook(record, record.forward)
+  return op.hook(record, record.forward)
 end
 
 ---Registers an op, in place of any other of its name.
 ---@param record hop.Record
 ---@return function
 function op.define(record)
-  local call = hook(record, record.forward)
+  local call = op.hook(record, record.forward)
   op.records[record.name], op.functions[record.name] = record, call
   return call
 end
@@ -145,7 +148,7 @@ local ONLY_READ = "size numel is_contiguous data_ptr totable item at free"
 ---@type table<string, function>
 op.methods = {}
 for name, method in pairs(core.methods) do
-  op.methods[name] = hook(name, method)
+  op.methods[name] = op.hook(name, method)
 end
 for name in ONLY_READ:gmatch "%S+" do
   op.methods[name] = core.methods[name]
@@ -163,6 +166,20 @@ function op.with_defaults(record, given)
   for name, value in pairs(given or {}) do
     options[name] = value
   end
+  return options
+end
+
+---A copy of `given` with one option set.
+---@param given? table
+---@param name string
+---@param value any
+---@return table
+function op.with_option(given, name, value)
+  local options = {}
+  for key, item in pairs(given or {}) do
+    options[key] = item
+  end
+  options[name] = value
   return options
 end
 

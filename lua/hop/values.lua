@@ -15,6 +15,13 @@ function values.is_float(value)
   return is_tensor(value) and core.properties.dtype(value):find "float" ~= nil
 end
 
+---Whether a value is a tensor that has not been freed.
+---@param value any
+---@return boolean
+function values.is_live(value)
+  return (pcall(core.methods.numel, value))
+end
+
 ---A handle of its own on the same view, of which differentiation knows nothing.
 ---@param t hop.Tensor
 ---@return hop.Tensor
@@ -46,17 +53,35 @@ function values.refuse(name, message, ...)
   error(name .. ": " .. message:format(...), 0)
 end
 
+---@param name string the function's
+---@param what string the value's
+---@param t any
+---@return hop.Tensor
+function values.need_tensor(name, what, t)
+  if not is_tensor(t) then
+    values.refuse(name, "%s must be a tensor, got %s", what, values.describe(t))
+  elseif not values.is_live(t) then
+    values.refuse(name, "%s has been freed", what)
+  end
+  return t
+end
+
+---@param name string the caller's
+---@param f any
+function values.need_function(name, f)
+  local metatable = getmetatable(f)
+  if type(f) ~= "function" and not (type(metatable) == "table" and metatable.__call) then
+    values.refuse(name, "f must be a function, got %s", values.describe(f))
+  end
+end
+
 ---Refuses `t` unless it is a tensor with the shape, dtype and device of `like`.
 ---@param name string the function's
 ---@param what string the value's
 ---@param t any
 ---@param like hop.Tensor|hop.Outline
 function values.need_like(name, what, t, like)
-  if not is_tensor(t) then
-    values.refuse(name, "%s must be a tensor, got %s", what, values.describe(t))
-  elseif not pcall(core.methods.numel, t) then
-    values.refuse(name, "%s has been freed", what)
-  end
+  values.need_tensor(name, what, t)
   for _, property in ipairs({ "shape", "dtype", "device" }) do
     local spell = property == "shape" and values.spell_shape or tostring
     local got, wanted = spell(t[property]), spell(like[property])

@@ -19,6 +19,7 @@ local FIELD_TYPES = {
   result_dtypes = "function",
   rounds = "table",
   ulps = "table",
+  wraps = "boolean",
   samples = "table",
   errors = "table",
   bytes = "function",
@@ -108,7 +109,7 @@ local function validate_samples(record, field, names)
       end
     end
     if names then
-      need_among(which, values.sorted_keys(sample), names)
+      need_among(which, values.sorted_keys(sample), with(names, "dtypes"))
     end
   end
 end

@@ -1,0 +1,226 @@
+-- Records calls for differentiation.
+--
+-- A variable is a number given to a float tensor's handle. Each differentiation has a tape, which
+-- tracks its own arguments and what is computed from them, so nested ones cannot be confused. A
+-- call goes on every running tape that tracks one of its inputs. A tape has stopped by the time it
+-- is played back, but those around it have not: they record the backwards, for higher orders.
+local Step = require "hop.autograd.step"
+local core = require "hop.core"
+local op = require "hop.op"
+local tree = require "hop.autograd.tree"
+local values = require "hop.values"
+local views = require "hop.autograd.views"
+
+local pack, refuse, unpack = values.pack, values.refuse, values.unpack
+
+---@class hop.Tape
+---@field steps hop.Step[]
+---@field versions table<integer, integer> for each variable that it tracks, that of its storage
+
+local tape = {}
+
+---@type table<hop.Tensor, integer>
+local variable_of = setmetatable({}, { __mode = "k" })
+local last_variable = 0
+
+---Weak, since a coroutine may be dropped with its tape running.
+---@type table<hop.Tape, true>
+local running = setmetatable({}, { __mode = "k" })
+
+local function new_variable(t)
+  last_variable = last_variable + 1
+  variable_of[t] = last_variable
+  return last_variable
+end
+
+---@param t any
+---@return integer?
+function tape.variable(t)
+  return variable_of[t]
+end
+
+---Whether a value is, or holds, a tensor that a running tape tracks.
+---@param value any
+---@param seen? table<table, true>
+---@return boolean
+function tape.tracks(value, seen)
+  if type(value) == "table" then
+    seen = seen or {}
+    if not seen[value] then
+      seen[value] = true
+      for _, item in pairs(value) do
+        if tape.tracks(item, seen) then
+          return true
+        end
+      end
+    end
+  elseif variable_of[value] then
+    for each in pairs(running) do
+      if each.versions[variable_of[value]] then
+        return true
+      end
+    end
+  end
+  return false
+end
+
+---@param name string
+function tape.refuse(name, ...)
+  if tape.tracks({ ... }) then
+    refuse(name, "cannot be used on a tensor that is being differentiated; see hop.stop_gradient")
+  end
+end
+
+---Refuses a tracked tensor where no gradient could reach it.
+local function check_arguments(record, arguments)
+  local options = arguments[#record.inputs + 1]
+  if type(options) == "table" and options.out then
+    refuse(record.name, "out cannot be used with a tensor that is being differentiated")
+  end
+  for i = 1, arguments.n do
+    local name = record.inputs[i]
+    local is_list = record.lists and record.lists[name]
+    local is_constant = not name or (record.constants and record.constants[name])
+    if
+      (is_constant or (type(arguments[i]) == "table" and not is_list)) and tape.tracks(arguments[i])
+    then
+      local message = "%s cannot hold a tensor that is being differentiated"
+      refuse(record.name, message, name or "the options")
+    end
+  end
+end
+
+local IS_NATIVE = {}
+for _, functions in ipairs({ core.ops, core.methods }) do
+  for _, native in pairs(functions) do
+    IS_NATIVE[native] = true
+  end
+end
+
+local function untracked(value)
+  if not tape.tracks(value) then
+    return value
+  elseif type(value) ~= "table" then
+    return values.is_live(value) and values.share(value) or value
+  end
+  local copy = {}
+  for key, item in pairs(value) do
+    copy[key] = type(item) == "table" and item or untracked(item)
+  end
+  return copy
+end
+
+---The calls inside a forward written in Lua are not recorded: its backward answers for them.
+local function run_unseen(record, forward, arguments)
+  local unseen = {}
+  for i = 1, arguments.n do
+    unseen[i] = untracked(arguments[i])
+  end
+  local results = pack(forward(unpack(unseen, 1, arguments.n)))
+  if tape.tracks(results) then
+    refuse(record.name, "the forward uses a tensor that is being differentiated, but is no input")
+  end
+  for i = 1, results.n do
+    if type(results[i]) == "table" and tree.leaves(record.name, { results[i] }, "result")[1] then
+      refuse(
+        record.name,
+        "to be differentiated, the forward must return tensors, not a table of them"
+      )
+    end
+    -- The forward may have kept the handle, and may return it again.
+    results[i] = values.is_float(results[i]) and values.share(results[i]) or results[i]
+  end
+  return results
+end
+
+---Turns on the option that the record `saves`, and tells whether the caller had it off.
+local function ask_for_saved(record, arguments)
+  local last = #record.inputs + 1
+  local given = arguments[last]
+  if given ~= nil and (type(given) ~= "table" or given[record.saves]) then
+    return false
+  end
+  arguments[last], arguments.n =
+    op.with_option(given, record.saves, true), math.max(arguments.n, last)
+  return true
+end
+
+---Whether a tape tracks an input. One that has changed no longer is what the tape says it is.
+local function takes_part(each, record, name, input)
+  local found = false
+  if type(input) == "table" and record.lists and record.lists[name] then
+    for _, item in ipairs(input) do
+      found = takes_part(each, record, name, item) or found
+    end
+  elseif each.versions[variable_of[input]] then
+    found = true
+    if each.versions[variable_of[input]] ~= core.storage_version(input) then
+      refuse(record.name, "%s was changed through another handle while being differentiated", name)
+    end
+  end
+  return found
+end
+
+local function remember(record, arguments, results)
+  local versions = {}
+  for i = 1, results.n do
+    if values.is_float(results[i]) then
+      versions[new_variable(results[i])] = core.storage_version(results[i])
+    end
+  end
+  local step = next(versions) and Step.new(record, arguments, results, variable_of)
+  for each in pairs(step and running or {}) do
+    local involved = false
+    for i, name in ipairs(record.inputs) do
+      involved = takes_part(each, record, name, arguments[i]) or involved
+    end
+    if involved then
+      each.steps[#each.steps + 1] = step
+      for variable, version in pairs(versions) do
+        each.versions[variable] = version
+      end
+    end
+  end
+end
+
+---@type hop.Recorder
+local function record_call(subject, forward, ...)
+  local arguments = pack(...)
+  if not tape.tracks(arguments) then
+    return forward(...)
+  end
+  local record = type(subject) == "table" and subject or views[subject] or op.find_builtin(subject)
+  if not record then -- copy_from, fill and as_strided
+    return tape.refuse(subject --[[@as string]], ...)
+  end
+  check_arguments(record, arguments)
+  local hides_last = record.saves and ask_for_saved(record, arguments)
+  local results = IS_NATIVE[forward] and pack(forward(unpack(arguments, 1, arguments.n)))
+    or run_unseen(record, forward, arguments)
+  remember(record, arguments, results)
+  return unpack(results, 1, results.n - (hides_last and 1 or 0))
+end
+
+---Calls `f` with a list of new handles on `tensors`, and records what it does with them.
+---@param tensors hop.Tensor[]
+---@param f fun(handles: hop.Tensor[]): any
+---@return hop.Tape recorded, integer[] variables, any result
+function tape.record(tensors, f)
+  local recorded, handles, variables = { steps = {}, versions = {} }, {}, {}
+  for i, t in ipairs(tensors) do
+    handles[i] = op.methods.flip(t, {}) -- a step on the tapes around this one
+    variables[i] = variable_of[handles[i]] or new_variable(handles[i])
+    recorded.versions[variables[i]] = core.storage_version(t)
+  end
+  running[recorded] = true
+  op.set_recorder(record_call)
+  local ok, result = pcall(f, handles)
+  running[recorded] = nil
+  op.set_recorder(next(running) and record_call)
+  if not ok then
+    error(result, 0)
+  end
+  return recorded, variables, result
+end
+
+return tape

@@ -1,0 +1,97 @@
+-- Tensors in nested tables: finding them, and making the same nest around others.
+local core = require "hop.core"
+local values = require "hop.values"
+
+local is_tensor = core.functions.is_tensor
+local tree = {}
+
+---@class hop.Leaf
+---@field tensor hop.Tensor
+---@field keys any[] the way to it from the list
+---@field name string as a message shows it
+
+local function spell_key(key)
+  local is_name = type(key) == "string" and key:find "^[%a_][%w_]*$"
+  return is_name and "." .. key or "[" .. values.describe(key) .. "]"
+end
+
+---The float tensors in a list of values, in an order that is the same in every run.
+---@param caller string
+---@param list any[]
+---@param noun string what an entry of the list is called
+---@return hop.Leaf[]
+function tree.leaves(caller, list, noun)
+  local leaves, keys, ancestors = {}, {}, {}
+  local function descend(node, name)
+    if ancestors[node] then
+      values.refuse(caller, "%s is a table that holds itself", name)
+    end
+    ancestors[node] = true
+    local children = {}
+    for key, child in pairs(node) do
+      children[key] = (type(child) == "table" or is_tensor(child)) and child or nil
+    end
+    for _, key in ipairs(values.sorted_keys(children)) do
+      local child, child_name = children[key], name and name .. spell_key(key) or noun .. " " .. key
+      keys[#keys + 1] = key
+      if type(child) == "table" then
+        descend(child, child_name)
+      elseif values.is_float(values.need_tensor(caller, child_name, child)) then
+        leaves[#leaves + 1] = { tensor = child, keys = { values.unpack(keys) }, name = child_name }
+      end
+      keys[#keys] = nil
+    end
+    ancestors[node] = nil
+  end
+  descend(list)
+  return leaves
+end
+
+---What another nest has in a leaf's place.
+---@param list any[]
+---@param leaf hop.Leaf
+---@return any
+function tree.find(list, leaf)
+  ---@type any
+  local node = list
+  for _, key in ipairs(leaf.keys) do
+    if type(node) ~= "table" then
+      return nil
+    end
+    node = node[key]
+  end
+  return node
+end
+
+local function copy(node, blank)
+  local twin, metatable = {}, not blank and getmetatable(node)
+  for key, child in pairs(node) do
+    twin[key] = not blank and child
+  end
+  return type(metatable) == "table" and setmetatable(twin, metatable) or twin
+end
+
+---The same nest with `replacements` for its leaves. Only the tables that lead to one are copied.
+---@param list any[]
+---@param leaves hop.Leaf[]
+---@param replacements any[]
+---@param blank? boolean puts false in place of all else
+---@return any[]
+function tree.replace(list, leaves, replacements, blank)
+  local root = copy(list, blank)
+  for i, leaf in ipairs(leaves) do
+    local old, new, keys = list, root, leaf.keys
+    for depth = 1, #keys - 1 do
+      local key = keys[depth]
+      old = old[key]
+      if not new[key] or rawequal(new[key], old) then
+        new[key] = copy(old, blank)
+      end
+      new = new[key]
+    end
+    new[keys[#keys]] = replacements[i]
+  end
+  return root
+end
+
+return tree
