@@ -23,9 +23,10 @@ typedef struct compiler {
   /* Loads the libraries if need be, and refuses a target that would crash them. */
   hop_status (*prepare)(hop_context *context, const char *target);
   const hop_compiler_api *api;
+  bool is_reentrant; /* whether threads may compile at once */
 } compiler;
 
-/* Held while a compiler loads or runs. It guards the tables below. */
+/* Held while a compiler loads, or runs if it is not reentrant. It guards the tables below. */
 static pthread_mutex_t compiling = PTHREAD_MUTEX_INITIALIZER;
 
 /* A runtime cannot load what a compiler of a later major version made. */
@@ -143,7 +144,8 @@ static const compiler compilers[] = {
      .target_option = "--gpu-architecture=", /* a real architecture gives a CUBIN, not PTX */
      .options = {"-std=c++17", "--fmad=false", "--ftz=false"},
      .prepare = prepare_nvrtc,
-     .api = &nvrtc},
+     .api = &nvrtc,
+     .is_reentrant = true},
 };
 
 static hop_status choose_compiler(hop_context *context, const char *target,
@@ -205,7 +207,6 @@ static hop_status compile_program(hop_context *context, const compiler *chosen, 
 
 static hop_status compile_source(hop_context *context, const compiler *chosen, const char *target,
                                  const char *source, hop_binary *binary) {
-  HOP_TRY(chosen->prepare(context, target));
   void *program;
   int error = chosen->api->create_program(&program, source, "kernel.cu", 0, NULL, NULL);
   if (error) return fail_with_log(context, chosen, target, NULL, error);
@@ -235,8 +236,10 @@ hop_status hop_gpu_compile(hop_context *context, const char *target, const char 
   hop_status status = HOP_OK;
   if (!hop_disk_cache_load(key, binary)) {
     pthread_mutex_lock(&compiling);
-    status = compile_source(context, chosen, target, source, binary);
-    pthread_mutex_unlock(&compiling);
+    status = chosen->prepare(context, target);
+    if (chosen->is_reentrant) pthread_mutex_unlock(&compiling);
+    if (status == HOP_OK) status = compile_source(context, chosen, target, source, binary);
+    if (!chosen->is_reentrant) pthread_mutex_unlock(&compiling);
     if (status == HOP_OK) hop_disk_cache_store(key, binary);
   }
   free(key);
