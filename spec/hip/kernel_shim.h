@@ -76,16 +76,33 @@ inline void mock_store(volatile unsigned long long *word, unsigned long long val
   extern "C" double name(double);                                                                  \
   extern "C" float name##f(float);                                                                 \
   inline float name(float x) { return name##f(x); }
+#define MOCK_MATH_OF_TWO(name)                                                                     \
+  extern "C" double name(double, double);                                                          \
+  extern "C" float name##f(float, float);                                                          \
+  inline float name(float x, float y) { return name##f(x, y); }
 MOCK_MATH(log)
-MOCK_MATH(sqrt)
-MOCK_MATH(cos)
-MOCK_MATH(fabs)
-MOCK_MATH(exp)
-MOCK_MATH(tanh)
-MOCK_MATH(sin)
-MOCK_MATH(exp2)
+MOCK_MATH(log1p)
 MOCK_MATH(log2)
+MOCK_MATH(exp)
+MOCK_MATH(expm1)
+MOCK_MATH(exp2)
+MOCK_MATH(sqrt)
+MOCK_MATH(sin)
+MOCK_MATH(cos)
+MOCK_MATH(tanh)
+MOCK_MATH(erf)
+MOCK_MATH(fabs)
+MOCK_MATH(floor)
+MOCK_MATH(ceil)
+MOCK_MATH(rint)
+MOCK_MATH_OF_TWO(pow)
+MOCK_MATH_OF_TWO(fmin)
+MOCK_MATH_OF_TWO(fmax)
+MOCK_MATH_OF_TWO(copysign)
+inline float rsqrtf(float x) { return 1 / sqrtf(x); }
+inline double rsqrt(double x) { return 1 / sqrt(x); }
+template <class T> inline T min(T a, T b) { return a < b ? a : b; }
+template <class T> inline T max(T a, T b) { return a > b ? a : b; }
 #define fmaf __builtin_fmaf
-extern "C" double pow(double, double);
-extern "C" float powf(float, float);
-inline float pow(float x, float y) { return powf(x, y); }
+#define isnan __builtin_isnan
+#define isinf __builtin_isinf

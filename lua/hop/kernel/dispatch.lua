@@ -1,0 +1,101 @@
+-- Picks among the `kernels` of an op's record. The record's own functions are the fall-back.
+local core = require "hop.core"
+local op = require "hop.op"
+local values = require "hop.values"
+
+local is_tensor, device_of = core.functions.is_tensor, core.properties.device
+local refuse, unpack = values.refuse, values.unpack
+
+local FIELDS = { applicable = true, forward = true, backward = true }
+
+local function check_entries(record)
+  if #values.sorted_keys(record.kernels) ~= #record.kernels then
+    refuse("op", "kernels must be a list")
+  end
+  for i, entry in ipairs(record.kernels) do
+    if type(entry) ~= "table" or entry.forward == nil and entry.backward == nil then
+      refuse("op", "kernels[%d] must be a table with a forward or a backward", i)
+    end
+    for field, value in pairs(entry) do
+      if not FIELDS[field] then
+        local message = "kernels[%d] has the field %s; the fields are applicable, backward, forward"
+        refuse("op", message, i, values.describe(field))
+      elseif type(value) ~= "function" then
+        refuse("op", "kernels[%d].%s must be a function, got %s", i, field, values.describe(value))
+      end
+    end
+  end
+end
+
+-- Goes by the first tensor, or outline of one.
+local function is_on_gpu(inputs)
+  for _, input in ipairs(inputs) do
+    local device = is_tensor(input) and device_of(input)
+      or type(input) == "table" and (input.device or is_tensor(input[1]) and device_of(input[1]))
+    if device then
+      return device ~= "cpu"
+    end
+  end
+  return false
+end
+
+local function any_differentiated(list)
+  for _, value in pairs(list) do
+    local is_list = type(value) == "table" and not getmetatable(value)
+    if op.is_differentiated(value) or is_list and any_differentiated(value) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param record hop.Record
+---@return function? forward, function? backward
+return function(record)
+  check_entries(record)
+  local last = #record.inputs + 1
+
+  ---@param direction "forward"|"backward"
+  ---@return (fun(arguments: any[]): function)? picks for the inputs, followed by the options
+  local function picker(direction)
+    local fall_back, entries = record[direction], {}
+    for _, entry in ipairs(record.kernels) do
+      entries[#entries + 1] = entry[direction] and entry or nil
+    end
+    if #entries == 0 and not fall_back then
+      return nil
+    end
+    return function(arguments)
+      if not fall_back or is_on_gpu(arguments) then
+        for _, entry in ipairs(entries) do
+          if not entry.applicable or entry.applicable(unpack(arguments, 1, last)) then
+            return entry[direction]
+          end
+        end
+      end
+      local message = "no kernel applies to this call, and there is no %s to fall back on"
+      return fall_back or refuse(record.name, message, direction)
+    end
+  end
+
+  local pick_forward, pick_backward = picker "forward", picker "backward"
+  local own_backward = record.backward
+
+  local function forward(...)
+    return pick_forward({ ... })(...)
+  end
+
+  local function backward(dy, saved, o)
+    -- A kernel has no derivative, so higher orders go through the fall-back's ops.
+    if own_backward and op.differentiating() then
+      if any_differentiated({ dy, saved.inputs, saved.outputs or saved.output }) then
+        return own_backward(dy, saved, o)
+      end
+    end
+    local arguments = { unpack(saved.inputs, 1, last - 1) }
+    arguments[last] = o
+    return pick_backward(arguments)(dy, saved, o)
+  end
+
+  return pick_forward and forward, pick_backward and backward
+end

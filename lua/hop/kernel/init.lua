@@ -1,0 +1,217 @@
+-- hop.kernel: a device kernel from source text.
+local core = require "hop.core"
+local declaration = require "hop.kernel.declaration"
+local op = require "hop.op"
+local places = require "hop.kernel.places"
+local source = require "hop.kernel.source"
+local values = require "hop.values"
+
+local native, refuse, unpack = core.kernels, values.refuse, values.unpack
+
+local THREADS, MOST_THREADS = 256, 1024
+
+---Values for the parameters, and the functions that are loaded with them for one class of calls.
+---@class hop.KernelChoice
+---@field params hop.KernelParams
+---@field functions table<integer, userdata> by the bound on threads, negated for 64-bit indices
+
+---@class hop.Kernel
+---@field declared hop.KernelDeclaration
+---@field origins table[] where its text may have been written
+---@field choices table<string, hop.KernelChoice> by class and options
+local Kernel = {}
+Kernel.__index = Kernel
+
+-- A runtime never unloads a kernel, so each source is loaded once on a device.
+---@type table<string, userdata>
+local loaded = {}
+
+local function is_within(value, low, high)
+  return type(value) == "number" and value % 1 == 0 and value >= low and value <= high
+end
+
+---@param arguments any[]
+---@param params hop.KernelParams
+---@return integer blocks, integer threads
+function Kernel:grid(arguments, params)
+  local declared = self.declared
+  local blocks, threads
+  if declared.launch then
+    local last = #declared.args + 1
+    arguments[last] = params
+    blocks, threads = declared.launch(unpack(arguments, 1, last))
+  else
+    blocks = math.ceil(arguments[declared.written[1]]:numel() / THREADS)
+  end
+  threads = threads == nil and THREADS or threads
+  if not is_within(threads, 1, MOST_THREADS) then
+    local message = "launch must give 1 to %d threads for a block, got %s"
+    refuse(declared.name, message, MOST_THREADS, values.describe(threads))
+  end
+  local most_blocks = math.min(2 ^ 31 - 1, (2 ^ 32 - 1) / threads) -- CUDA's limit, and HIP's
+  if not is_within(blocks, 0, most_blocks) then
+    local message = "launch must give a whole number of blocks from 0 to %d, got %s"
+    refuse(declared.name, message, math.floor(most_blocks), values.describe(blocks))
+  end
+  return blocks, threads
+end
+
+---@return integer bound, boolean is_wide
+local function fit(blocks, threads, is_wide)
+  return threads <= THREADS and THREADS or MOST_THREADS, is_wide or blocks * threads >= 2 ^ 30
+end
+
+---Calls one of the core's functions that compile.
+function Kernel:compiling(f, ...)
+  local compiled, result = pcall(f, ...)
+  if not compiled then
+    local declared = self.declared
+    local parts = { source = declared.source, header = declared.header }
+    refuse(declared.name, "%s", places.translate(result:gsub("^%a+: ", ""), parts, self.origins))
+  end
+  return result
+end
+
+---Compiles if need be, and queues the kernel.
+---@param arguments any[]
+---@param choice hop.KernelChoice
+---@param axes integer
+---@param is_wide boolean
+function Kernel:launch(arguments, choice, axes, is_wide)
+  local declared = self.declared
+  local blocks, threads = self:grid(arguments, choice.params)
+  if blocks == 0 then
+    return
+  end
+  local bound, wide = fit(blocks, threads, is_wide)
+  local slot = wide and -bound or bound
+  if not choice.functions[slot] then
+    local tensor = arguments[declared.written[1]]
+    local wave = core.device_properties(tensor.device).wave_size
+    local variant = { axes = axes, is_wide = wide, bound = bound, wave = wave }
+    local text = source.text(declared, arguments, choice.params, variant)
+    local key = tensor.device .. "\n" .. text
+    loaded[key] = loaded[key] or self:compiling(native.load, tensor, text, source.symbol(declared))
+    choice.functions[slot] = loaded[key]
+  end
+  native.launch(declared.native, arguments, choice.functions[slot], wide, blocks, threads)
+end
+
+---@return any[] arguments, any options
+function Kernel:collect(...)
+  local arguments, count = { ... }, #self.declared.args
+  for i = count + 2, select("#", ...) do
+    if arguments[i] ~= nil then
+      refuse(self.declared.name, "takes at most %d arguments, got %d", count + 1, i)
+    end
+  end
+  return arguments, arguments[count + 1]
+end
+
+---@param arguments any[]
+function Kernel:check_dtypes(arguments)
+  for i, argument in ipairs(self.declared.args) do
+    if argument.dtype and arguments[i].dtype ~= argument.dtype then
+      local message = "%s must have dtype %s, got %s"
+      refuse(self.declared.name, message, argument.name, argument.dtype, arguments[i].dtype)
+    end
+  end
+end
+
+---@param arguments any[]
+---@param candidates hop.KernelParams[]
+---@return hop.KernelChoice
+function Kernel:choose(arguments, candidates)
+  local declared = self.declared
+  self:check_dtypes(arguments)
+  local first = declared.written[1]
+  if arguments[first].device == "cpu" then
+    refuse(declared.name, "a kernel needs a GPU, but %s is on cpu", declared.args[first].name)
+  end
+  if #candidates > 1 then
+    refuse(declared.name, "give each parameter one value")
+  end
+  local params = candidates[1]
+  return { params = params, functions = {} }
+end
+
+local function written(arguments, positions, i)
+  if positions[i] then
+    return arguments[positions[i]], written(arguments, positions, i + 1)
+  end
+end
+
+function Kernel:call(...)
+  local declared = self.declared
+  op.refuse_differentiated(declared.name, ...)
+  local arguments, o = self:collect(...)
+  local key, axes, is_wide = native.classify(declared.native, arguments)
+  local candidates = o ~= nil and declaration.candidates(declared, o)
+  if candidates then
+    key = key .. source.spell_params(o)
+  end
+  local choice = self.choices[key]
+  if not choice then
+    choice = self:choose(arguments, candidates or declaration.candidates(declared))
+    self.choices[key] = choice
+  end
+  self:launch(arguments, choice, axes, is_wide)
+  return written(arguments, declared.written, 1)
+end
+
+---Compiles what a call would run, for a target that need not be here.
+---@param target string
+---@return hop.KernelReport
+function Kernel:compile(target, ...)
+  local declared = self.declared
+  if type(target) ~= "string" then
+    refuse(declared.name, "the target must be a string, got %s", values.describe(target))
+  end
+  local arguments, o = self:collect(...)
+  local _, axes, is_wide = native.classify(declared.native, arguments)
+  self:check_dtypes(arguments)
+  local params = declaration.candidates(declared, o)[1]
+  local blocks, threads = self:grid(arguments, params)
+  local bound, wide = fit(blocks, threads, is_wide)
+  local wave = target:find "^gfx%d%w%w%f[%W]" and 64 or 32 -- 32 from gfx1010 on
+  local variant = { axes = axes, is_wide = wide, bound = bound, wave = wave }
+  local text = source.text(declared, arguments, params, variant)
+  return require "hop.kernel.report"(
+    declared.name,
+    target,
+    self:compiling(core.compile, text, target)
+  )
+end
+
+-- Users get a handle with one method, so that the others stay free to change.
+local function handle_of(kernel)
+  local methods = {}
+  local handle = setmetatable({}, {
+    __index = methods,
+    __call = function(_, ...)
+      return kernel:call(...)
+    end,
+    __tostring = function()
+      return "kernel " .. kernel.declared.name
+    end,
+  })
+  function methods.compile(self, ...)
+    if self ~= handle then
+      refuse(kernel.declared.name, "compile is a method: write k:compile(target, ...)")
+    end
+    return kernel:compile(...)
+  end
+  return handle
+end
+
+---@param spec table
+local function kernel(spec, surplus)
+  if type(spec) ~= "table" or surplus ~= nil then
+    refuse("kernel", "takes one table, got %s", values.describe(surplus or spec))
+  end
+  local declared = declaration.parse(spec)
+  local origins = places.origins(declared.launch)
+  return handle_of(setmetatable({ declared = declared, origins = origins, choices = {} }, Kernel))
+end
+
+return { kernel = kernel }

@@ -1,0 +1,127 @@
+-- Puts a user's kernel into a whole source. places.lua reads the names in its #line directives.
+local native = require("hop.core").kernels
+local values = require "hop.values"
+
+local source = {}
+
+local HEADERS = native.headers()
+local PRELUDE = ("namespace hop_detail {\n%s%s%s}\n%s"):format(
+  HEADERS["prelude.h"],
+  HEADERS["numeric.h"],
+  HEADERS["element.h"],
+  HEADERS["user.h"]
+)
+
+-- By dtype for elements, and by kind for scalars.
+local C_TYPES = {
+  float16 = "unsigned short",
+  bfloat16 = "unsigned short",
+  float32 = "float",
+  float64 = "double",
+  int32 = "int",
+  int64 = "long long",
+  uint8 = "unsigned char",
+  bool = "bool",
+  index = "Index",
+  divisor = "hop_detail::Divisor",
+}
+
+-- The user's names go into a namespace, where they hide any that a vendor or hop has.
+local KERNEL = [[
+typedef $index Index;
+constexpr int WAVE = $wave;
+$prelude
+#line 1 "hop_args"
+struct Args {
+$members
+};
+namespace hop_user {
+$definitions
+#line 1 "hop_header"
+$header
+#line 1 "hop_args"
+DEV void hop_body($parameters) {
+#line 1 "hop_source"
+$source
+}
+}
+#line 1 "hop_args"
+extern "C" __global__ void __launch_bounds__($bound) $symbol(Args args) {
+  hop_user::hop_body($passed);
+}
+]]
+
+---What a compiled kernel is specialised by, beside its dtypes and parameters.
+---@class hop.KernelVariant
+---@field axes integer
+---@field is_wide boolean
+---@field bound integer the most threads in a block
+---@field wave integer
+
+---@param declared hop.KernelDeclaration
+---@return string
+function source.symbol(declared)
+  return "hop_user_" .. declared.name
+end
+
+---"A = 1, B = true", each value as C++ spells it. A number with no fraction is an integer.
+---@param params hop.KernelParams
+---@param format? string of one entry
+---@param separator? string
+---@return string
+function source.spell_params(params, format, separator)
+  local entries = {}
+  for i, name in ipairs(values.sorted_keys(params)) do
+    local value = params[name]
+    local text = tostring(value)
+    if type(value) == "number" then
+      local is_integer = value % 1 == 0 and value > -2 ^ 63 and value < 2 ^ 63
+      text = (is_integer and "%d" or "%.17g"):format(value):gsub(",", ".") -- whatever the locale
+    end
+    entries[i] = (format or "%s = %s"):format(name, text)
+  end
+  return table.concat(entries, separator or ", ")
+end
+
+---@param declared hop.KernelDeclaration
+---@param arguments any[]
+---@param params hop.KernelParams
+---@param variant hop.KernelVariant
+---@return string
+function source.text(declared, arguments, params, variant)
+  local members, parameters, passed = {}, {}, {}
+  local definitions = { source.spell_params(params, "constexpr auto %s = %s;", "\n") }
+  for i, argument in ipairs(declared.args) do
+    local c_type = C_TYPES[argument.kind]
+    if argument.is_tensor then
+      local dtype = arguments[i].dtype
+      c_type = ("hop_detail::%s<hop_detail::%s, %s, %d>"):format(
+        argument.is_written and "Output" or "Input",
+        dtype:gsub("^.", string.upper),
+        C_TYPES[dtype],
+        variant.axes
+      )
+      definitions[#definitions + 1] = ("typedef %s::Value %s_type;"):format(c_type, argument.name)
+    end
+    members[i] = ("  alignas(8) %s at_%d;"):format(c_type, i)
+    parameters[i] = ("const %s %s"):format(c_type, argument.name)
+    passed[i] = "args.at_" .. i
+  end
+  return (
+    KERNEL:gsub("%$(%a+)", {
+      index = variant.is_wide and "long long" or "int",
+      wave = ("%d"):format(variant.wave),
+      prelude = PRELUDE,
+      members = table.concat(members, "\n"),
+      definitions = table.concat(definitions, "\n"),
+      header = declared.header,
+      parameters = table.concat(parameters, ", "),
+      source = declared.source,
+      bound = ("%d"):format(variant.bound),
+      symbol = source.symbol(declared),
+      passed = table.concat(passed, ", "),
+    })
+  )
+end
+
+return source

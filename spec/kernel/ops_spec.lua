@@ -1,0 +1,106 @@
+-- Kernels in hop.op, and the three ops in scripts/ops/.
+local expect = require "spec.support.expect"
+local hop = require "hop"
+local host = require "spec.support.host"
+
+describe("an op with kernels", function()
+  local function marked(mark)
+    return function(x)
+      return hop.full(x.shape, mark, { device = x.device })
+    end
+  end
+
+  local function longer_than(length)
+    return function(x, o)
+      return x:numel() > length + o.margin
+    end
+  end
+
+  local function define(fall_back)
+    return hop.op({
+      name = "picky",
+      inputs = { "x" },
+      options = { margin = 0 },
+      kernels = {
+        { applicable = longer_than(2), forward = marked(1) },
+        { applicable = longer_than(1), forward = marked(2), backward = marked(-2) },
+      },
+      forward = fall_back and marked(3),
+      backward = fall_back and marked(-3),
+    })
+  end
+
+  -- The marks of the forward and the backward that a call took.
+  local function marks(f, length, device, o)
+    local y, pullback = hop.vjp(function(x)
+      return f(x, o)
+    end, hop.zeros({ length }, { device = device }))
+    return { y:at(0), pullback(y):at(0) }
+  end
+
+  it("takes the first that applies, in each direction", function()
+    local picky = define()
+    assert.same({ 1, -2 }, marks(picky, 3))
+    assert.same({ 2, -2 }, marks(picky, 3, nil, { margin = 1 }))
+    expect.refusal("picky", "no kernel applies", picky, hop.zeros({ 1 }))
+  end)
+
+  it("falls back when none applies, and on the CPU", function()
+    local picky = define(true)
+    assert.same({ 3, -3 }, marks(picky, 1))
+    assert.same({ 3, -3 }, marks(picky, 3, "cpu"))
+    assert.same(host.on_gpu and { 1, -2 } or { 3, -3 }, marks(picky, 3))
+  end)
+
+  it("refuses a malformed list", function()
+    for message, kernels in pairs({
+      ["kernels must be a list"] = { forward = print },
+      ["kernels[1] must be a table with a forward or a backward"] = { print },
+      ['kernels[1] has the field "when"'] = { { forward = print, when = print } },
+      ["kernels[1].applicable must be a function"] = { { forward = print, applicable = true } },
+    }) do
+      expect.refuses("op", message, { name = "bad", inputs = { "x" }, kernels = kernels })
+    end
+  end)
+end)
+
+describe("scripts/ops", function()
+  local function forward_and_backward(name, x, dy, ...)
+    local f, rest = dofile("scripts/ops/" .. name .. ".lua"), { ... }
+    local y, pullback = hop.vjp(function(input)
+      return f(input, table.unpack(rest))
+    end, hop.tensor(x))
+    return y, pullback(hop.tensor(dy))
+  end
+
+  it("has glu, whose second derivative comes from the fall-back", function()
+    local y, dx = forward_and_backward("glu", { 3, 5, 0, math.log(3) }, { 2, 16 })
+    local got = hop.concat({ y, dx }):totable()
+    for i, expected in ipairs({ 1.5, 3.75, 1, 12, 1.5, 15 }) do
+      assert.near(expected, got[i], 1e-5)
+    end
+    local glu = dofile "scripts/ops/glu.lua"
+    local slope = hop.grad(function(x)
+      return glu(x):sum()
+    end)
+    local curvature = hop.grad(function(x)
+      return slope(x)["0"]
+    end)
+    assert.same({ 0, 0.25 }, curvature(hop.tensor({ 3, 0 })):totable())
+  end)
+
+  it("has masked_fill", function()
+    local x, mask = { { 1, 2 }, { 3, 4 } }, hop.tensor({ 0, 1 }, { dtype = "bool" })
+    local y, dx = forward_and_backward("masked_fill", x, x, mask, { value = 9 })
+    assert.same({ { 1, 9 }, { 3, 9 } }, y:totable())
+    assert.same({ { 1, 0 }, { 3, 0 } }, dx:totable())
+  end)
+
+  it("has reflection_pad", function()
+    local dy = { { 1, 2, 4, 8, 16, 32 }, { 0, 0, 0, 0, 0, 0 }, { 64, 0, 0, 0, 0, 128 } }
+    local x, pads = { { 1, 2, 3 }, { 4, 5, 6 } }, { { 1, 0 }, { 2, 1 } }
+    local y, dx = forward_and_backward("reflection_pad", x, dy, pads)
+    assert.same({ { 6, 5, 4, 5, 6, 5 }, { 3, 2, 1, 2, 3, 2 }, { 6, 5, 4, 5, 6, 5 } }, y:totable())
+    assert.same({ { 0, 0, 0 }, { 4, 2 + 8 + 32 + 128, 1 + 16 + 64 } }, dx:totable())
+  end)
+end)

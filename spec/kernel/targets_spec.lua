@@ -1,0 +1,122 @@
+-- k:compile with the real compilers, each in a process of its own and with no GPU.
+local Folder = require "spec.support.folder"
+local process = require "spec.hip.process"
+local toolchain = require "spec.gpu.toolchain"
+
+-- Writes each kernel of the examples to a file, and prints its report.
+local EXAMPLES = [[
+local target, folder = ...
+local make, kernels = hop.kernel, {}
+function hop.kernel(spec)
+  kernels[spec.name] = make(spec)
+  return kernels[spec.name]
+end
+for _, name in ipairs { "glu", "masked_fill", "reflection_pad" } do
+  dofile("scripts/ops/" .. name .. ".lua")
+end
+local x = hop.empty({ 8, 64 }, { dtype = "bfloat16" })
+local half = x[":, :32"]
+for name, arguments in pairs {
+  glu = { half, half, half },
+  glu_backward = { half, half, half, half, half },
+  masked_fill = { x, x:to "bool", 1, x },
+  reflection_pad = { x, x, 1, 1, 1, 1, 0, 0 },
+  reflection_fold = { x, x, 1, 1, 1, 1, 0, 0 },
+} do
+  local report = kernels[name]:compile(target, table.unpack(arguments))
+  assert(io.open(folder .. "/" .. name, "wb")):write(report.binary):close()
+  print(report)
+end
+]]
+
+local HUNGRY = [=[
+print(hop.kernel { name = "hungry", args = { "in x", "inout y", "inout int32 count" }, source = [[
+  __shared__ float tile[1000];
+  float own[300];
+  for (int i = 0; i < 300; i++) own[i] = x[i];
+  tile[threadIdx.x] = own[(int)y[0] ] + wave_sum((double)x[0]);
+  __syncthreads();
+  y[0] += tile[(int)y[1] ];
+  atomicAdd(count.address(0), WAVE);
+]] }:compile(..., hop.empty {}, hop.empty {}, hop.empty({}, { dtype = "int32" })))
+]=]
+
+local MISTAKEN = [=[
+local k = hop.kernel {
+  name = "mistaken", args = { "out y" },
+  header = [[
+    DEV int f() { return wrong_in_header; }]],
+  source = [[
+    y[0] = 1;
+    y[1] = wrong_in_source;
+  ]],
+}
+k:compile(..., hop.empty { 2 })
+]=]
+
+local AMD = {
+  libraries = "hip6/lib",
+  resources = 'llvm-readelf-19 --notes "$1"',
+  registers = "%.vgpr_count: +(%d+)",
+  wide_load = "global_load_dwordx4",
+  wide_store = "global_store_dwordx4",
+}
+local NVIDIA = {
+  libraries = "cuda12/lib",
+  resources = 'cuobjdump --dump-resource-usage "$1"',
+  registers = "REG:(%d+)",
+  wide_load = "LDG%.E%.128",
+  wide_store = "STG%.E%S*%.128",
+}
+
+for target, vendor in pairs({ gfx942 = AMD, sm_90 = NVIDIA }) do
+  describe("a user's kernel for " .. target .. " #toolchain", function()
+    local folder
+
+    setup(function()
+      folder = Folder.new()
+    end)
+    teardown(function()
+      folder:remove()
+    end)
+
+    local function run(script)
+      local path = folder:write("script.lua", script)
+      return process.run({ toolchain.hopsh, path, target, folder.root }, {
+        HOP_DEVICE = "cpu",
+        XDG_CACHE_HOME = folder.root,
+        LD_LIBRARY_PATH = toolchain.path(vendor.libraries),
+      }).output
+    end
+
+    it("moves 16 bytes at once in the examples, and reports what the vendor's tool does", function()
+      local output, count = run(EXAMPLES), 0
+      for name, registers in output:gmatch "(%S+) for %S+: (%d+) registers, 0 bytes spilled" do
+        count = count + 1
+        local path = folder:path(name)
+        assert.equal(toolchain.shell(vendor.resources, path):match(vendor.registers), registers)
+        local code = toolchain.disassemble(path, target)
+        assert.matches(vendor.wide_store, code)
+        if not name:find "^reflection" then
+          assert.matches(vendor.wide_load, code)
+        end
+      end
+      assert.equal(5, count, output)
+    end)
+
+    it("reports spills and shared memory", function()
+      local output = run(HUNGRY)
+      local spilled, shared = output:match "(%d+) bytes spilled, (%d+) bytes shared"
+      assert.near(1200, tonumber(spilled), 16, output)
+      assert.equal(target == "sm_90" and "5024" or "4000", shared) -- CUDA reserves 1 KiB
+    end)
+
+    it("points errors to the script's own lines, however they end", function()
+      for _, ending in ipairs({ "\n", "\r\n" }) do
+        local output = run((MISTAKEN:gsub("\n", ending)))
+        assert.matches("script%.lua:4:[^\n]*wrong_in_header", output)
+        assert.matches("script%.lua:7:[^\n]*wrong_in_source", output)
+      end
+    end)
+  end)
+end

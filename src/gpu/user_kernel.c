@@ -1,0 +1,169 @@
+#include "gpu/user_kernel.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/numeric.h"
+#include "gpu/compiler.h"
+#include "gpu/launch.h"
+
+enum { NARROW_LIMIT = 1 << 30 };
+
+/* The fastest axis comes first. */
+typedef struct layout {
+  int rank;
+  int64_t length[HOP_MAX_RANK], stride[HOP_MAX_RANK];
+} layout;
+
+static void merge_axes(const hop_tensor *tensor, layout *merged) {
+  int rank = 0;
+  for (int axis = hop_tensor_numel(tensor) ? tensor->shape.rank - 1 : -1; axis >= 0; axis--) {
+    int64_t length = tensor->shape.length[axis], stride = tensor->strides[axis];
+    if (length == 1) continue;
+    if (rank && stride == merged->stride[rank - 1] * merged->length[rank - 1]) {
+      merged->length[rank - 1] *= length;
+    } else {
+      merged->length[rank] = length;
+      merged->stride[rank++] = stride;
+    }
+  }
+  merged->rank = rank;
+}
+
+static void classify_tensor(hop_user_call *call, const hop_tensor *tensor) {
+  layout merged;
+  merge_axes(tensor, &merged);
+  if (merged.rank > 1 || (merged.rank == 1 && merged.stride[0] != 1))
+    call->axes = (int)hop_max(call->axes, hop_max(merged.rank, 2));
+  int64_t elements = hop_tensor_numel(tensor), low = 0, high = 0;
+  if (elements) hop_tensor_reach(tensor, &low, &high);
+  call->is_wide |= hop_max(elements, high - low) >= NARROW_LIMIT;
+  call->most_elements = hop_max(call->most_elements, elements);
+}
+
+hop_status hop_classify_user_call(hop_context *context, hop_user_call *call) {
+  const hop_user_argument *first = NULL;
+  call->axes = 0;
+  call->is_wide = false;
+  call->most_elements = 0;
+  for (const hop_user_argument *a = call->arguments; a < call->arguments + call->count; a++) {
+    if (a->kind == HOP_USER_INDEX || a->kind == HOP_USER_DIVISOR)
+      call->is_wide |=
+          a->scalar.value.integer >= NARROW_LIMIT || a->scalar.value.integer <= -NARROW_LIMIT;
+    if (!a->tensor) continue;
+    if (!first) first = a;
+    call->queue = first->tensor->storage->queue;
+    if (a->tensor->storage->queue != call->queue)
+      return hop_refuse(context, "%s is on %s, but %s is on %s", a->name,
+                        hop_device_name(hop_tensor_device(a->tensor)).text, first->name,
+                        hop_device_name(call->queue->device).text);
+    if (a->kind != HOP_USER_INPUT)
+      HOP_TRY(hop_check_distinct_elements(context, a->name, a->tensor));
+    classify_tensor(call, a->tensor);
+  }
+  return HOP_OK;
+}
+
+hop_status hop_load_user_kernel(hop_queue *queue, const char *source, const char *name,
+                                void **function) {
+  const hop_gpu_queue *gpu = (hop_gpu_queue *)queue;
+  HOP_TRY(hop_gpu_activate(gpu));
+  hop_binary binary;
+  HOP_TRY(hop_gpu_compile(queue->context, gpu->properties.target, source, &binary));
+  void *module;
+  int error = gpu->runtime->load_module(&module, binary.bytes);
+  if (!error) error = gpu->runtime->find_function(function, module, name);
+  free(binary.bytes);
+  return hop_gpu_check(gpu, "load a kernel", error);
+}
+
+/* ---- Arguments. Each starts at a multiple of 8 bytes. ---- */
+
+typedef struct packer {
+  int size, index_bytes;
+  /* With room for the one argument that goes past the limit. */
+  alignas(uint64_t) char bytes[HOP_MAX_ARGUMENT_BYTES + 2 * sizeof(layout) + 64];
+} packer;
+
+static void put(packer *pack, uint64_t bits, int bytes) {
+  memcpy(pack->bytes + pack->size, &bits, sizeof bits);
+  pack->size += bytes;
+}
+
+static void put_index(packer *pack, int64_t index) { put(pack, index, pack->index_bytes); }
+
+static void put_divisor(packer *pack, int64_t divisor) {
+  int shift = divisor == 1 ? 0 : 64 - __builtin_clzll(divisor - 1);
+  unsigned __int128 excess = ((uint64_t)1 << shift) - divisor;
+  put_index(pack, divisor);
+  put_index(pack, (int64_t)((excess << 8 * pack->index_bytes) / divisor + 1));
+  put_index(pack, shift);
+}
+
+static char *address_of(const hop_tensor *tensor) {
+  if (!hop_tensor_numel(tensor)) return NULL;
+  return tensor->storage->data + tensor->offset * hop_dtype_size(tensor->dtype);
+}
+
+static void put_tensor(packer *pack, const hop_tensor *tensor, int axes) {
+  put(pack, (uintptr_t)address_of(tensor), 8);
+  put_index(pack, hop_tensor_numel(tensor));
+  if (!axes) {
+    put_index(pack, 0);
+    return;
+  }
+  layout merged;
+  merge_axes(tensor, &merged);
+  for (int i = 0; i < axes; i++) put_index(pack, i < merged.rank ? merged.stride[i] : 0);
+  for (int i = 0; i < axes - 1; i++) put_divisor(pack, i < merged.rank ? merged.length[i] : 1);
+}
+
+static hop_status put_argument(packer *pack, const hop_user_call *call,
+                               const hop_user_argument *argument) {
+  hop_context *context = call->queue->context;
+  int64_t integer = argument->scalar.value.integer;
+  switch (argument->kind) {
+  case HOP_USER_INPUT:
+  case HOP_USER_OUTPUT:
+  case HOP_USER_BOTH: put_tensor(pack, argument->tensor, call->axes); break;
+  case HOP_USER_FLOAT32: put(pack, hop_scalar_bits(HOP_FLOAT32, argument->scalar), 8); break;
+  case HOP_USER_FLOAT64: put(pack, hop_scalar_bits(HOP_FLOAT64, argument->scalar), 8); break;
+  case HOP_USER_DIVISOR:
+    if (integer < 1)
+      return hop_refuse(context, "%s must be positive, got %lld", argument->name,
+                        (long long)integer);
+    put_divisor(pack, integer);
+    break;
+  default: put(pack, integer, 8);
+  }
+  pack->size = (pack->size + 7) / 8 * 8;
+  if (pack->size <= HOP_MAX_ARGUMENT_BYTES) return HOP_OK;
+  return hop_refuse(context, "views of %d axes take more than a launch's %d bytes of arguments",
+                    call->axes, HOP_MAX_ARGUMENT_BYTES);
+}
+
+hop_status hop_launch_user_kernel(const hop_user_call *call, void *function, int64_t blocks,
+                                  int threads) {
+  packer pack;
+  pack.size = 0;
+  pack.index_bytes = call->is_wide ? 8 : 4;
+  static const hop_slot_set none;
+  hop_slot_set addresses = none;
+  for (const hop_user_argument *a = call->arguments; a < call->arguments + call->count; a++) {
+    int slot = pack.size / 8;
+    HOP_TRY(put_argument(&pack, call, a));
+    if (!a->tensor || !hop_tensor_numel(a->tensor)) continue;
+    hop_mark_slot(&addresses, slot);
+    if (a->kind != HOP_USER_INPUT) a->tensor->storage->version++;
+  }
+  hop_gpu_queue *gpu = (hop_gpu_queue *)call->queue;
+  HOP_TRY(hop_gpu_activate(gpu));
+  return hop_gpu_submit(gpu, &(hop_gpu_launch){.function = function,
+                                               .blocks = {blocks, 1, 1},
+                                               .threads = {threads, 1, 1},
+                                               .arguments = pack.bytes,
+                                               .argument_bytes = pack.size,
+                                               .addresses = &addresses,
+                                               .random_keys = &none});
+}
