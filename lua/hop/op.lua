@@ -124,13 +124,10 @@ function op.declare(name, forward)
   return op.functions[name]
 end
 
----Registers the record of a built-in op, and returns a function that calls it.
+---Registers the record of a built-in op.
 ---@param record hop.Record
----@return function
 function op.builtin(record)
   builtins[record.name] = record
-  op.functions[record.name] = op.functions[record.name] or op.hook(record, record.forward)
-  return op.hook(record, record.forward)
 end
 
 ---Registers an op, in place of any other of its name.

@@ -1,6 +1,7 @@
 -- The records of views, copies and casts: only what differentiation reads.
 local array = require "hop.array"
 local hop = require "hop"
+local reduce_to = require("hop.ops.elementwise").reduce_to
 
 ---@type table<string, hop.Record>
 local views = {}
@@ -67,15 +68,7 @@ define("permute", { "axes" }, function(dy, t, axes)
   return dy:permute(inverse)
 end)
 
-define("expand", { "shape" }, function(dy, t)
-  local axes, added = {}, dy.ndim - t.ndim
-  for axis, length in ipairs(dy.shape) do
-    if length ~= (axis > added and t.shape[axis - added] or 1) then
-      axes[#axes + 1] = axis - 1
-    end
-  end
-  return (#axes > 0 and dy:sum({ axes = axes }) or dy):reshape(t.shape)
-end)
+define("expand", { "shape" }, reduce_to)
 
 define("select", { "axis", "index" }, function(dy, t, axis, index)
   axis = from_front(axis, t.ndim)

@@ -1,7 +1,9 @@
 -- Builds the records of amax and amin, which differ only in which value wins.
 local array = require "hop.array"
+local hop = require "hop"
 local native = require("hop.core").ops
 local op = require "hop.op"
+local slices = require "hop.ops.slices"
 
 local NAN = 0 / 0
 local TIES = { -1, 0, 1 }
@@ -53,36 +55,11 @@ local ERRORS = {
   { x = { 2, 3 }, keepdims = 1, message = "keepdims must be true or false, got 1" },
 }
 
----The shape of y, and for each element of x the position in y of its slice.
-local function group(shape, o)
-  local reduced = {}
-  for axis = 1, #shape do
-    reduced[axis] = not o.axes
-  end
-  for _, axis in ipairs(type(o.axes) == "number" and { o.axes } or o.axes or {}) do
-    reduced[(axis < 0 and axis + #shape or axis) + 1] = true
-  end
-  local kept, result = {}, {}
-  for axis, length in ipairs(shape) do
-    kept[axis] = reduced[axis] and 1 or length
-    if o.keepdims or not reduced[axis] then
-      result[#result + 1] = kept[axis]
-    end
-  end
-  local strides = array.strides(kept)
-  for axis = 1, #shape do
-    if reduced[axis] then
-      strides[axis] = 0
-    end
-  end
-  return result, array.positions(shape, strides, 1)
-end
-
 ---The winner of each slice, and how many elements equal it. A NaN wins, and equals nothing.
-local function compete(values, slices, beats)
+local function compete(values, slice_of, beats)
   local winners, ties = {}, {}
   for i, value in ipairs(values) do
-    local slice = slices[i]
+    local slice = slice_of[i]
     local winner = winners[slice]
     if value ~= value then
       winners[slice], ties[slice] = NAN, 0
@@ -95,14 +72,26 @@ local function compete(values, slices, beats)
   return winners, ties
 end
 
+---The backward of the backward: the mean of `ddx` over each slice's ties. It is flat in x and y.
+local function mean_over_ties(ddx, saved, o)
+  local x, y, count = saved.inputs[2], saved.inputs[3], saved.inputs[4]
+  local wide = x.itemsize == 2 and "float32" or x.dtype -- 16 bits may not hold the count
+  local tied = hop.where(hop.eq(x, y:reshape((slices.shapes(x.shape, o)))), ddx:to(wide), 0)
+  local sum = tied:sum({ axes = o.axes, keepdims = o.keepdims })
+  count = hop.is_tensor(count) and count or hop.tensor(count, { dtype = wide, device = x.device })
+  return hop.div(sum, count:to(wide)):to(x.dtype)
+end
+
 ---@param name "amax"|"amin"
 ---@param beats fun(a: number, b: number): boolean
 ---@return hop.Record
 return function(name, beats)
-  local backward = op.builtin({
+  op.builtin({
     name = name .. "_backward",
     inputs = { "dy", "x", "y", "count" },
     forward = native[name .. "_backward"],
+    needs = { "x", "y", "count" },
+    backward = mean_over_ties,
   })
 
   return {
@@ -115,16 +104,17 @@ return function(name, beats)
     end,
 
     forward = native[name],
+    saves = "count",
     backward = function(dy, saved, o)
       local x, count = saved.inputs[1], saved.outputs and saved.outputs[2]
       count = count
         or select(2, native[name](x, { axes = o.axes or nil, keepdims = o.keepdims, count = true }))
-      return backward(dy, x, saved.output, count, o)
+      return hop[name .. "_backward"](dy, x, saved.output, count, o)
     end,
 
     reference = function(x, o)
-      local shape, slices = group(x.shape, o)
-      local winners, ties = compete(array.read(x), slices, beats)
+      local shape, slice_of = slices.group(x.shape, o)
+      local winners, ties = compete(array.read(x), slice_of, beats)
       if o.count then
         return array.tensor(winners, shape), array.tensor(ties, shape)
       end
@@ -132,10 +122,10 @@ return function(name, beats)
     end,
     reference_backward = function(dy, saved, o)
       local x = saved.inputs[1]
-      local _, slices = group(x.shape, o)
+      local _, slice_of = slices.group(x.shape, o)
       local values, gradients, dx = array.read(x), array.read(dy), {}
-      local winners, ties = compete(values, slices, beats)
-      for i, slice in ipairs(slices) do
+      local winners, ties = compete(values, slice_of, beats)
+      for i, slice in ipairs(slice_of) do
         if ties[slice] == 0 then
           dx[i] = NAN
         else

@@ -1,12 +1,17 @@
 -- gather: slices of params along one axis, chosen by indices.
 local array = require "hop.array"
+local hop = require "hop"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward = op.builtin({
+op.builtin({
   name = "gather_backward",
   inputs = { "dy", "indices", "shape" },
   forward = native.gather_backward,
+  needs = { "indices" },
+  backward = function(ddx, saved, o)
+    return hop.gather(ddx, saved.inputs[2], o)
+  end,
 })
 
 ---`axis` and `batch_dims`, both counted from the front.
@@ -45,8 +50,9 @@ return {
   rounds = { backward = true },
 
   forward = native.gather,
+  needs = { "indices" },
   backward = function(dy, saved, o)
-    return backward(dy, saved.inputs[2], saved.inputs[1].shape, o)
+    return hop.gather_backward(dy, saved.inputs[2], saved.inputs[1].shape, o)
   end,
 
   reference = function(params, indices, o)

@@ -1,13 +1,18 @@
 -- matrix_diag: matrices with the given diagonals, and padding elsewhere.
 local array = require "hop.array"
 local band = require "hop.ops.band"
+local hop = require "hop"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward = op.builtin({
+op.builtin({
   name = "matrix_diag_backward",
   inputs = { "dy", "shape" },
   forward = native.matrix_diag_backward,
+  needs = {},
+  backward = function(ddx, _, o)
+    return hop.matrix_diag(ddx, op.with_option(o, "padding_value", 0))
+  end,
 })
 
 ---A size of -1 is the least that holds the diagonals; with both at -1, the result is square.
@@ -30,8 +35,9 @@ return {
   options = { k = 0, num_rows = -1, num_cols = -1, padding_value = 0, align = "RIGHT_LEFT" },
 
   forward = native.matrix_diag,
+  needs = {},
   backward = function(dy, saved, o)
-    return backward(dy, saved.inputs[1].shape, o)
+    return hop.matrix_diag_backward(dy, saved.inputs[1].shape, o)
   end,
 
   reference = function(d, o)

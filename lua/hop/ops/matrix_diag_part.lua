@@ -1,13 +1,18 @@
 -- matrix_diag_part: a band of diagonals of each matrix, packed.
 local array = require "hop.array"
 local band = require "hop.ops.band"
+local hop = require "hop"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward = op.builtin({
+op.builtin({
   name = "matrix_diag_part_backward",
   inputs = { "dy", "shape" },
   forward = native.matrix_diag_part_backward,
+  needs = {},
+  backward = function(ddx, _, o)
+    return hop.matrix_diag_part(ddx, op.with_option(o, "padding_value", 0))
+  end,
 })
 
 ---@type hop.Record
@@ -17,8 +22,9 @@ return {
   options = { k = 0, padding_value = 0, align = "RIGHT_LEFT" },
 
   forward = native.matrix_diag_part,
+  needs = {},
   backward = function(dy, saved, o)
-    return backward(dy, saved.inputs[1].shape, o)
+    return hop.matrix_diag_part_backward(dy, saved.inputs[1].shape, o)
   end,
 
   reference = function(x, o)

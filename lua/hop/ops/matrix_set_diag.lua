@@ -1,13 +1,18 @@
 -- matrix_set_diag: matrices with a band of diagonals replaced.
 local array = require "hop.array"
 local band = require "hop.ops.band"
+local hop = require "hop"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward = op.builtin({
+op.builtin({
   name = "matrix_set_diag_backward",
   inputs = { "dy" },
   forward = native.matrix_set_diag_backward,
+  needs = {},
+  backward = function(both, _, o)
+    return hop.matrix_set_diag(both[1], both[2], o)
+  end,
 })
 
 ---@type hop.Record
@@ -17,8 +22,9 @@ return {
   options = { k = 0, align = "RIGHT_LEFT" },
 
   forward = native.matrix_set_diag,
+  needs = {},
   backward = function(dy, _, o)
-    return backward(dy, o)
+    return hop.matrix_set_diag_backward(dy, o)
   end,
 
   reference = function(x, d, o)

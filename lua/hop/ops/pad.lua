@@ -1,10 +1,18 @@
 -- pad: a constant border around each axis; a negative amount crops.
 local array = require "hop.array"
+local hop = require "hop"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward =
-  op.builtin({ name = "pad_backward", inputs = { "dy", "pads" }, forward = native.pad_backward })
+op.builtin({
+  name = "pad_backward",
+  inputs = { "dy", "pads" },
+  forward = native.pad_backward,
+  needs = {},
+  backward = function(ddx, saved, o)
+    return hop.pad(ddx, saved.inputs[2], op.with_option(o, "value", 0))
+  end,
+})
 
 local function padded_shape(shape, pads)
   local padded = {}
@@ -43,8 +51,9 @@ return {
   options = { value = 0 },
 
   forward = native.pad,
+  needs = {},
   backward = function(dy, saved, o)
-    return backward(dy, saved.inputs[2], o)
+    return hop.pad_backward(dy, saved.inputs[2], o)
   end,
 
   reference = function(x, pads, o)

@@ -1,12 +1,17 @@
 -- trace: the sum of one diagonal of each matrix in the last two axes.
 local array = require "hop.array"
+local hop = require "hop"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local backward = op.builtin({
+op.builtin({
   name = "trace_backward",
   inputs = { "dy", "shape" },
   forward = native.trace_backward,
+  needs = {},
+  backward = function(ddx, _, o)
+    return hop.trace(ddx, o)
+  end,
 })
 
 ---Calls `visit` with the position in x of each diagonal element, and that of its sum in y.
@@ -32,8 +37,9 @@ return {
   end,
 
   forward = native.trace,
+  needs = {},
   backward = function(dy, saved, o)
-    return backward(dy, saved.inputs[1].shape, o)
+    return hop.trace_backward(dy, saved.inputs[1].shape, o)
   end,
 
   reference = function(x, o)

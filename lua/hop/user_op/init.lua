@@ -1,4 +1,5 @@
 -- hop.op: a user's op, with the checks on its calls that C makes for a built-in one.
+local core = require "hop.core"
 local hop = require "hop"
 local op = require "hop.op"
 local validate = require "hop.user_op.validate"
@@ -99,8 +100,8 @@ local function check_gradient(name, what, gradient, input)
   end
 end
 
-local function check_gradients(record, saved, ...)
-  local name, gradients = record.name, pack(...)
+local function check_gradients(record, saved, gradients)
+  local name = record.name
   for i = #record.inputs + 1, gradients.n do
     if gradients[i] then
       refuse(name, "the backward must give a gradient per input, %d, got %d", #record.inputs, i)
@@ -123,12 +124,17 @@ local function check_gradients(record, saved, ...)
       end
     end
   end
-  return ...
 end
 
 local function checked_backward(record, backward)
   return function(dy, saved, o)
-    return check_gradients(record, saved, backward(dy, saved, op.with_defaults(record, o)))
+    local version = hop.is_tensor(dy) and core.storage_version(dy) -- other backwards may share it
+    local gradients = pack(backward(dy, saved, op.with_defaults(record, o)))
+    if version and not (values.is_live(dy) and core.storage_version(dy) == version) then
+      refuse(record.name, "the backward must not change dy, or free it")
+    end
+    check_gradients(record, saved, gradients)
+    return unpack(gradients, 1, gradients.n)
   end
 end
 
