@@ -137,3 +137,9 @@ void hop_make_outermost(hop_plan *plan, int axis) {
   for (int i = 1; i < plan->rank; i++) order[i] = i - (i <= axis);
   reorder_axes(plan, order);
 }
+
+void hop_swap_last_axes(hop_plan *plan) {
+  int order[HOP_MAX_AXES], last = plan->rank - 1;
+  for (int i = 0; i <= last; i++) order[i] = i < last - 1 ? i : 2 * last - 1 - i;
+  reorder_axes(plan, order);
+}

@@ -223,6 +223,7 @@ void hop_arrange(hop_plan *plan, const hop_form *lead, hop_role innermost);
 void hop_arrange_for_running(hop_plan *plan);
 /* Makes one axis of an arranged map the first, and keeps the order of the others. */
 void hop_make_outermost(hop_plan *plan, int axis);
+void hop_swap_last_axes(hop_plan *plan);
 /* The role of the axis along which `form` takes its smallest steps. */
 hop_role hop_fastest_role(const hop_plan *plan, const hop_form *form);
 

@@ -8,7 +8,9 @@ enum { MOST_VECTORS = 4, STACK = 4, TILE_HEIGHT = 32 };
 typedef struct reads {
   int lane_work;   /* about the loads that a further lane adds, where a vector adds none */
   int shared_axis; /* an outer axis along which some read repeats lanes that differ, or -1 */
-  bool is_transposed;
+  int widest;      /* the bytes of an element, among the reads that no outer axis repeats */
+  const hop_piece *transposed;
+  int transposed_read;
 } reads;
 
 static int64_t step_bytes(const hop_piece *piece, int axis) {
@@ -17,32 +19,61 @@ static int64_t step_bytes(const hop_piece *piece, int axis) {
          (int64_t)hop_dtype_size(piece->source.tensor->dtype);
 }
 
+static void survey_piece(const hop_plan *plan, int read, const hop_piece *piece, reads *r) {
+  int last = plan->rank - 1;
+  if (!piece->source.tensor || !step_bytes(piece, last)) return;
+  hop_layout pairs = hop_layout_of(plan, 2);
+  r->lane_work += hop_access_group(&pairs, piece->source, piece) == 1;
+  if (last && step_bytes(piece, last) >= HOP_SECTOR_BYTES && step_bytes(piece, last - 1) &&
+      step_bytes(piece, last - 1) < HOP_SECTOR_BYTES) {
+    r->transposed = piece;
+    r->transposed_read = read;
+  }
+  bool repeats = false;
+  for (int axis = 0; axis < last && !hop_is_copy(plan); axis++) {
+    if (step_bytes(piece, axis)) continue;
+    repeats = true;
+    r->lane_work++;
+    if (plan->length[axis] >= STACK) r->shared_axis = axis;
+  }
+  if (!repeats)
+    r->widest = (int)hop_max(r->widest, (int64_t)hop_dtype_size(piece->source.tensor->dtype));
+}
+
 static reads survey_reads(const hop_plan *plan) {
   reads r = {.shared_axis = -1};
-  int last = plan->rank - 1;
-  hop_layout pairs = hop_layout_of(plan, 2);
-  for (const hop_piece *piece = plan->pieces; piece < plan->pieces + plan->piece_count; piece++) {
-    if (!piece->source.tensor || !step_bytes(piece, last)) continue;
-    r.lane_work += hop_access_group(&pairs, piece->source, piece) == 1;
-    if (!last) continue;
-    r.is_transposed |= step_bytes(piece, last) >= HOP_SECTOR_BYTES && step_bytes(piece, last - 1) &&
-                       step_bytes(piece, last - 1) < HOP_SECTOR_BYTES;
-    for (int axis = 0; axis < last && !hop_is_copy(plan); axis++) {
-      if (step_bytes(piece, axis)) continue;
-      r.lane_work++;
-      if (plan->length[axis] >= STACK) r.shared_axis = axis;
-    }
-  }
+  for (int n = 0; n < plan->node_count; n++)
+    if (plan->nodes[n].operation == HOP_READ)
+      for (const hop_piece *piece = plan->nodes[n].top; piece; piece = piece->below)
+        survey_piece(plan, n, piece, &r);
   return r;
 }
 
+/* The lanes that both sides of a tile can move in one access. */
+static int tile_lanes(hop_plan *plan, const hop_piece *transposed) {
+  hop_layout writing = hop_layout_of(plan, HOP_MAX_LANES);
+  int lanes = (int)hop_min(writing.run, hop_access_group(&writing, plan->output, NULL));
+  hop_swap_last_axes(plan);
+  hop_layout reading = hop_layout_of(plan, lanes);
+  reading.is_turned = true;
+  lanes = hop_access_group(&reading, transposed->source, transposed);
+  hop_swap_last_axes(plan);
+  return lanes;
+}
+
 /* Tiles need enough work to pay for their barrier, and rows that mostly fill them. */
-static int tile_height(const hop_gpu_queue *gpu, const hop_plan *plan) {
-  int64_t size = plan->axes[HOP_KEPT].size, capacity = hop_gpu_capacity(gpu);
-  if (size < capacity / 4 || plan->length[plan->rank - 2] < TILE_HEIGHT / 2 ||
-      plan->length[plan->rank - 1] < HOP_TILE_WIDTH * 3 / 4)
-    return 0;
-  return size < capacity ? TILE_HEIGHT / 2 : TILE_HEIGHT;
+static bool suits_tiles(const hop_gpu_queue *gpu, const hop_plan *plan) {
+  return plan->axes[HOP_KEPT].size >= hop_gpu_capacity(gpu) / 4 &&
+         plan->length[plan->rank - 2] >= TILE_HEIGHT / 2 &&
+         plan->length[plan->rank - 1] >= HOP_TILE_WIDTH * 3 / 4;
+}
+
+static hop_deal tile(const hop_gpu_queue *gpu, hop_plan *plan, const reads *r) {
+  bool is_small = plan->axes[HOP_KEPT].size < hop_gpu_capacity(gpu);
+  int lanes = is_small ? 1 : tile_lanes(plan, r->transposed);
+  int height = is_small ? TILE_HEIGHT / 2 : lanes > 2 ? 2 * TILE_HEIGHT : TILE_HEIGHT;
+  return (hop_deal){plan, lanes, .vectors = height * HOP_TILE_WIDTH / (HOP_THREADS * lanes),
+                    .tile_height = height, .turned_read = r->transposed_read};
 }
 
 /* A small map ends soonest with a small block on each of half the multiprocessors: few of them then
@@ -73,19 +104,18 @@ static hop_deal stack(const hop_gpu_queue *gpu, hop_plan *plan, int axis) {
 hop_deal hop_choose_deal(const hop_gpu_queue *gpu, hop_plan *plan) {
   int64_t size = plan->axes[HOP_KEPT].size, capacity = hop_gpu_capacity(gpu);
   reads r = survey_reads(plan);
-  int height = r.is_transposed ? tile_height(gpu, plan) : 0;
-  if (height)
-    return (hop_deal){plan, 1, .vectors = height * HOP_TILE_WIDTH / HOP_THREADS,
-                      .tile_height = height};
+  if (r.transposed && suits_tiles(gpu, plan)) return tile(gpu, plan, &r);
   if (r.shared_axis >= 0 && size >= capacity) return stack(gpu, plan, r.shared_axis);
 
   /* Costly lanes are spread over more threads. */
   int spread = !r.lane_work ? 1 : r.lane_work > 1 && hop_is_copy(plan) ? 8 : 4;
   hop_deal deal = {plan, lanes_for(gpu, plan, spread * fewest_threads(gpu)), .vectors = 1};
+  int width = (int)hop_max(r.widest, (int64_t)hop_dtype_size(plan->output.tensor->dtype));
+  deal.lanes = (int)hop_min(deal.lanes, HOP_WIDEST_ACCESS / width);
   int64_t sites = size / deal.lanes;
   deal.is_small = sites <= hop_min(spread, 2) * fewest_threads(gpu);
   /* More sites for each thread keep more bytes in flight, once there are threads to spare. */
-  int site_bytes = deal.lanes * (int)hop_dtype_size(plan->output.tensor->dtype);
+  int site_bytes = deal.lanes * width;
   if (sites >= capacity * 3 / 4)
     deal.vectors = (int)hop_min(2 * HOP_WIDEST_ACCESS / site_bytes, MOST_VECTORS);
   return deal;

@@ -7,11 +7,12 @@
 enum { HOP_TILE_WIDTH = 64 };
 
 typedef struct hop_deal {
-  const hop_plan *plan;
+  hop_plan *plan;
   int lanes;
   int vectors; /* the sites that a thread takes */
   bool is_stacked;
   int tile_height; /* 0 for no tiles */
+  int turned_read; /* the node that tiles are for */
   bool is_small;   /* whether it would end sooner in smaller blocks */
 } hop_deal;
 

@@ -46,7 +46,11 @@ static const char *const expressions[] = {
     [HOP_WHERE] = "a ? b : c",
 };
 
-static void put_expression(hop_recipe *recipe, const hop_node *node) {
+static bool is_whole(const hop_plan *plan, const hop_node *node) {
+  return node->operation == HOP_CAST && plan->nodes[node->a].type == HOP_INT64;
+}
+
+static void put_expression(hop_recipe *recipe, const hop_plan *plan, const hop_node *node) {
   const char *expression = expressions[node->operation];
   if (node->operation == HOP_CAST) {
     HOP_PUT(recipe, "cast<");
@@ -54,6 +58,9 @@ static void put_expression(hop_recipe *recipe, const hop_node *node) {
     HOP_PUT(recipe, ">(a)");
   } else if (node->operation == HOP_WRAP) {
     HOP_PUT(recipe, node->dtype == HOP_UINT8 ? "(u8)a" : "(i32)a");
+  } else if (node->operation == HOP_DIVIDE && node->type == HOP_FLOAT32 &&
+             is_whole(plan, &plan->nodes[node->b])) {
+    HOP_PUT(recipe, "divide_by_whole(a, b)");
   } else if (node->operation == HOP_RANDOM) {
     HOP_PUT(recipe, expression, hop_add_marked(recipe, node->number.integer, &recipe->random_keys));
   } else {
@@ -64,12 +71,12 @@ static void put_expression(hop_recipe *recipe, const hop_node *node) {
   }
 }
 
-static void put_operation(hop_recipe *recipe, const hop_node *node) {
+static void put_operation(hop_recipe *recipe, const hop_plan *plan, const hop_node *node) {
   int arity = hop_arity(node->operation);
   HOP_PUT(recipe, node->type == HOP_FLOAT32   ? "EACH(float, "
                   : node->type == HOP_FLOAT64 ? "EACH(double, "
                                               : "EACH(i64, ");
-  put_expression(recipe, node);
+  put_expression(recipe, plan, node);
   HOP_PUT(recipe, ", n%d, n%d, n%d)", node->a, arity > 1 ? node->b : node->a,
           arity > 2 ? node->c : node->a);
 }
@@ -130,7 +137,7 @@ static void put_node(hop_recipe *recipe, const hop_plan *plan, int n, bool fold_
     hop_put_check(recipe, plan, node->number.integer);
     HOP_PUT(recipe, "n%d)", node->a);
   } else {
-    put_operation(recipe, node);
+    put_operation(recipe, plan, node);
   }
   HOP_PUT(recipe, ";\n");
 }
@@ -152,7 +159,7 @@ static void put_load_and_compute(hop_recipe *recipe, const hop_layout *layout, i
   const hop_plan *plan = layout->plan;
   bool used[HOP_MAX_NODES];
   mark_used(plan, root, used);
-  hop_put_load(recipe, layout, used);
+  hop_put_load(recipe, layout, used, layout->turned_read);
   HOP_PUT(recipe,
           "  static DEV auto compute(const Args &args, const Site &site, const Loaded &in,\n"
           "                          IndexCheck &check) {\n");
@@ -175,7 +182,7 @@ static void put_epilogue(hop_recipe *recipe, const hop_layout *layout) {
   bool used[HOP_MAX_NODES];
   mark_used(plan, root, used);
   HOP_PUT(recipe, "  struct Finish {\n");
-  hop_put_load(recipe, layout, used);
+  hop_put_load(recipe, layout, used, -1);
   HOP_PUT(recipe,
           "  template <class T, int N>\n"
           "  static DEV auto of(const Args &args, const Site &site, Values<T, N> folded) {\n"
@@ -250,7 +257,7 @@ void hop_put_row_formula(hop_recipe *recipe, const hop_layout *layout) {
   const hop_plan *plan = layout->plan;
   bool all[HOP_MAX_NODES];
   memset(all, true, sizeof all);
-  hop_put_load(recipe, layout, all);
+  hop_put_load(recipe, layout, all, -1);
   HOP_PUT(recipe,
           "  static DEV void compute(const Args &args, const Site &site, const Loaded &in,\n"
           "                          IndexCheck &check, RowWriter row) {\n");
@@ -263,6 +270,11 @@ void hop_put_row_formula(hop_recipe *recipe, const hop_layout *layout) {
 }
 
 bool hop_formula_fits(const hop_plan *plan) {
+  /* A segmented sum may be rewritten with a few more. */
+  if (plan->skeleton == HOP_SEGMENT_SUM &&
+      (plan->node_count + 6 > HOP_MAX_NODES || plan->form_count + 2 > HOP_MAX_FORMS ||
+       plan->piece_count == HOP_MAX_PIECES))
+    return false;
   /* A map may come twice, for its tail, and a read on both sides of a fold. */
   int lines = 60 + 8 * plan->node_count + 12 * plan->piece_count + 4 * plan->form_count;
   int words = 32 + 3 * plan->rank + (plan->rank + 2) * plan->form_count;

@@ -9,11 +9,12 @@ hop_layout hop_layout_of(const hop_plan *plan, int lanes) {
   int64_t row = plan->length[plan->rank - 1];
   /* A map of one row leaves what does not fill a site to another part. */
   int run = plan->skeleton == HOP_MAP && plan->rank == 1 ? lanes : common_alignment(row | lanes);
-  return (hop_layout){plan, lanes, run, lanes / run > 2 && row >= lanes};
+  return (hop_layout){plan, lanes, run, lanes / run > 2 && row >= lanes, .turned_read = -1};
 }
 
-bool hop_is_flat(const hop_plan *plan, const hop_form *form) {
-  if (plan->skeleton != HOP_MAP) return false;
+bool hop_is_flat(const hop_layout *layout, const hop_form *form) {
+  const hop_plan *plan = layout->plan;
+  if (plan->skeleton != HOP_MAP || layout->is_turned) return false;
   int64_t dense = 1;
   for (int axis = plan->rank - 1; axis >= 0; dense *= plan->length[axis--])
     if (form->step[axis] != dense) return false;
@@ -46,7 +47,7 @@ int hop_access_group(const hop_layout *layout, hop_operand operand, const hop_pi
   uint64_t edge =
       ((uintptr_t)hop_tensor_data(operand.tensor) >> shift) + (uint64_t)offset->base + (step < 0);
   uint64_t bits = edge | (unsigned)layout->lanes | HOP_WIDEST_ACCESS >> shift;
-  if (!hop_is_flat(plan, offset)) bits |= (unsigned)layout->run | outer_steps(plan, offset);
+  if (!hop_is_flat(layout, offset)) bits |= (unsigned)layout->run | outer_steps(plan, offset);
   if (piece) bits |= (unsigned)hop_bounds_group(layout, piece);
   if (piece && piece->indices.tensor) {
     if (piece->indices.offset->step[plan->rank - 1]) return 1;

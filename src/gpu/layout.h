@@ -16,14 +16,17 @@ enum {
 typedef struct hop_layout {
   const hop_plan *plan;
   int lanes;
-  int run;        /* this many lanes, aligned, always lie in one row */
-  bool straddles; /* whether to treat the lanes as lying in at most two rows instead */
+  int run;         /* this many lanes, aligned, always lie in one row */
+  bool straddles;  /* whether to treat the lanes as lying in at most two rows instead */
+                   /* For a map in tiles. */
+  bool is_turned;  /* whether this is the side that reads, with the last two axes swapped */
+  int turned_read; /* on the side that writes: the read that the other side makes; else -1 */
 } hop_layout;
 
 /* `lanes` is a power of two. */
 hop_layout hop_layout_of(const hop_plan *plan, int lanes);
 /* Whether the form counts a map's points one by one, so that it needs no coordinates. */
-bool hop_is_flat(const hop_plan *plan, const hop_form *form);
+bool hop_is_flat(const hop_layout *layout, const hop_form *form);
 /* How many lanes the piece's bounds always treat alike. */
 int hop_bounds_group(const hop_layout *layout, const hop_piece *piece);
 /* How many lanes can share one access. `piece` may be NULL. */

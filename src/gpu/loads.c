@@ -10,6 +10,15 @@ static bool is_same_in_run(const hop_plan *plan, hop_operand operand) {
   return operand.offset->step[plan->rank - 1] == 0;
 }
 
+/* Whether every point's offset lies between the tensor's first and last bytes, bounds or not. */
+static bool stays_inside(const hop_plan *plan, hop_operand operand) {
+  if (!hop_tensor_numel(operand.tensor)) return false;
+  int64_t low, high, first, last;
+  hop_form_range(plan, operand.offset, &low, &high);
+  hop_tensor_reach(operand.tensor, &first, &last);
+  return low + operand.tensor->offset >= first && high + operand.tensor->offset <= last;
+}
+
 /* An expression for the operand's elements: one for each run where that will do, else each lane. */
 static void put_elements(hop_recipe *recipe, const hop_layout *layout, hop_operand operand) {
   hop_put_operand(recipe, layout, operand, NULL);
@@ -64,7 +73,8 @@ static void put_pieces(hop_recipe *recipe, const hop_layout *layout, const hop_p
     return;
   }
   hop_operand source = piece->source;
-  bool is_shared = source.tensor && layout->lanes > 1 && is_same_in_run(plan, source);
+  bool is_shared =
+      source.tensor && (layout->lanes > 1 || piece->bounds) && is_same_in_run(plan, source);
   bool is_lowest = source.tensor && !is_shared && (!piece->below || !piece->bounds);
   if (!is_lowest) put_pieces(recipe, layout, piece->below, node);
   HOP_PUT(recipe, "    lanes = ");
@@ -80,7 +90,10 @@ static void put_pieces(hop_recipe *recipe, const hop_layout *layout, const hop_p
   HOP_PUT(recipe, ";\n    overlay<%d>(in.n%d, ", hop_bounds_group(layout, piece), node);
   if (source.tensor) {
     hop_put_operand(recipe, layout, source, piece);
-    HOP_PUT(recipe, is_shared ? "::read_shared(args, site, lanes)" : "::read(args, site, lanes)");
+    if (is_shared)
+      HOP_PUT(recipe, "::read_shared<%d>(args, site, lanes)", stays_inside(plan, source));
+    else
+      HOP_PUT(recipe, "::read(args, site, lanes)");
   } else {
     put_fill(recipe, plan, node);
   }
@@ -106,7 +119,7 @@ static void put_read(hop_recipe *recipe, const hop_layout *layout, int node) {
   }
 }
 
-void hop_put_load(hop_recipe *recipe, const hop_layout *layout, const bool *used) {
+void hop_put_load(hop_recipe *recipe, const hop_layout *layout, const bool *used, int given) {
   const hop_plan *plan = layout->plan;
   HOP_PUT(recipe, "  struct Loaded {\n");
   for (int n = 0; n < plan->node_count; n++) {
@@ -122,6 +135,8 @@ void hop_put_load(hop_recipe *recipe, const hop_layout *layout, const bool *used
       "  };\n  static DEV Loaded load(const Args &args, const Site &site, IndexCheck &check) {\n"
       "    Loaded in;\n    u32 lanes;\n");
   for (int n = 0; n < plan->node_count; n++)
-    if (plan->nodes[n].operation == HOP_READ && used[n]) put_read(recipe, layout, n);
+    if (plan->nodes[n].operation == HOP_READ && used[n] && n != given) put_read(recipe, layout, n);
   HOP_PUT(recipe, "    return in;\n  }\n");
+  if (given >= 0)
+    HOP_PUT(recipe, "  static DEV auto &given(Loaded &in) { return in.n%d; }\n", given);
 }

@@ -4,8 +4,9 @@
 
 #include "gpu/operands.h"
 
-/* Loaded and load. The bits of each read `n` that is used become the member `n` and its number. */
-void hop_put_load(hop_recipe *recipe, const hop_layout *layout, const bool *used);
+/* Loaded and load. The bits of each read `n` that is used become the member `n` and its number.
+ * The read `given`, if it is not -1, is left for the skeleton to put in the member `given`. */
+void hop_put_load(hop_recipe *recipe, const hop_layout *layout, const bool *used, int given);
 /* A segmented sum's index. */
 void hop_put_indices(hop_recipe *recipe, const hop_layout *layout);
 

@@ -40,6 +40,21 @@ static int64_t put_sites(hop_recipe *recipe, const hop_deal *deal, int64_t point
   return hop_divide_up(sites, per_block);
 }
 
+/* The side of a tile that reads. */
+static void put_turned(hop_recipe *recipe, const hop_deal *deal) {
+  bool used[HOP_MAX_NODES] = {0};
+  used[deal->turned_read] = true;
+  hop_swap_last_axes(deal->plan);
+  hop_layout layout = hop_layout_of(deal->plan, deal->lanes);
+  layout.is_turned = true;
+  HOP_PUT(recipe, "  struct Turned {\n");
+  hop_put_site(recipe, &layout);
+  hop_put_load(recipe, &layout, used, -1);
+  HOP_PUT(recipe, "  static DEV auto of(const Loaded &in) { return in.n%d; }\n  };\n",
+          deal->turned_read);
+  hop_swap_last_axes(deal->plan);
+}
+
 /* Covers the points from `start` up to `end`. */
 static void put_part(hop_recipe *recipe, const hop_deal *deal, int64_t start, int64_t end) {
   hop_layout layout = hop_layout_of(deal->plan, deal->lanes);
@@ -48,6 +63,10 @@ static void put_part(hop_recipe *recipe, const hop_deal *deal, int64_t start, in
   HOP_PUT_CONSTANT(recipe, "STACKED", deal->is_stacked);
   HOP_PUT_CONSTANT(recipe, "TILE", deal->tile_height);
   hop_put_space(recipe, &layout);
+  if (deal->tile_height) {
+    put_turned(recipe, deal);
+    layout.turned_read = deal->turned_read;
+  }
   hop_put_formula(recipe, &layout);
   if (start)
     HOP_PUT_WORD(recipe, "start", start);

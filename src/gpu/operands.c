@@ -2,6 +2,11 @@
 
 #include "core/numeric.h"
 
+void hop_put_site(hop_recipe *recipe, const hop_layout *layout) {
+  HOP_PUT(recipe, "  typedef SiteOf<%d, %d, %d, %d> Site;\n", layout->plan->rank, layout->lanes,
+          layout->run, layout->straddles);
+}
+
 void hop_put_space(hop_recipe *recipe, const hop_layout *layout) {
   static const char *const formats[] = {
       [HOP_BATCH] = "  typedef Axes<%d, %d, %d, %d> Batch;\n",
@@ -10,8 +15,7 @@ void hop_put_space(hop_recipe *recipe, const hop_layout *layout) {
       [HOP_KEPT] = "  typedef Axes<%d, %d, %d, %d> Kept;\n",
   };
   const hop_plan *plan = layout->plan;
-  HOP_PUT(recipe, "  typedef SiteOf<%d, %d, %d, %d> Site;\n", plan->rank, layout->lanes,
-          layout->run, layout->straddles);
+  hop_put_site(recipe, layout);
   for (hop_role role = HOP_BATCH; role < HOP_ROLE_COUNT; role++) {
     hop_axes axes = plan->axes[role];
     if (!axes.count) continue;
@@ -45,7 +49,7 @@ void hop_put_operand(hop_recipe *recipe, const hop_layout *layout, hop_operand o
                     (uint64_t)operand.offset->base * hop_dtype_size(dtype);
   HOP_PUT(recipe, "Operand<u%d, %d, ", hop_bit_count(dtype),
           hop_add_marked(recipe, origin, &recipe->addresses));
-  if (hop_is_flat(layout->plan, operand.offset))
+  if (hop_is_flat(layout, operand.offset))
     HOP_PUT(recipe, "Flat");
   else
     hop_put_form(recipe, layout->plan, operand.offset, 0);

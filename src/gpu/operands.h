@@ -7,6 +7,7 @@
 
 /* The members Site, and Batch, Row, Reduced and Kept for the axes of each role. */
 void hop_put_space(hop_recipe *recipe, const hop_layout *layout);
+void hop_put_site(hop_recipe *recipe, const hop_layout *layout); /* Site alone */
 void hop_put_form(hop_recipe *recipe, const hop_plan *plan, const hop_form *form, int64_t base);
 /* `piece` is the one that reads it, if any. */
 void hop_put_operand(hop_recipe *recipe, const hop_layout *layout, hop_operand operand,

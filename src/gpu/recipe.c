@@ -11,7 +11,7 @@ void hop_recipe_begin(hop_recipe *recipe, hop_gpu_queue *gpu, const hop_kernel *
   recipe->resident = 1024;
   recipe->word_bytes = is_wide ? 8 : 4;
   recipe->checking_op = NULL;
-  recipe->part_count = recipe->argument_bytes = 0;
+  recipe->part_count = recipe->argument_bytes = recipe->spare_word = 0;
   recipe->addresses = recipe->random_keys = (hop_slot_set){0};
   recipe->line_count = 1; /* the first declares the arguments, once they are known */
 }
@@ -29,6 +29,7 @@ void hop_end_part(hop_recipe *recipe, int64_t blocks) {
 
 int hop_add_bits(hop_recipe *recipe, uint64_t bits) {
   int slot = (recipe->argument_bytes + 7) / 8;
+  if (recipe->argument_bytes % 8) recipe->spare_word = recipe->argument_bytes / 4;
   memcpy(recipe->arguments + slot * sizeof bits % HOP_MAX_ARGUMENT_BYTES, &bits, sizeof bits);
   recipe->argument_bytes = (slot + 1) * 8;
   return slot;
@@ -49,16 +50,31 @@ int hop_add_word(hop_recipe *recipe, int64_t word) {
   return recipe->argument_bytes / 4 - 1;
 }
 
+static void set_word(hop_recipe *recipe, size_t slot, int64_t word) {
+  memcpy(recipe->arguments + slot * recipe->word_bytes % HOP_MAX_ARGUMENT_BYTES, &word,
+         recipe->word_bytes);
+}
+
+int hop_add_lone_word(hop_recipe *recipe, int64_t word) {
+  int slot = recipe->spare_word;
+  if (!slot) return hop_add_word(recipe, word);
+  set_word(recipe, slot, word);
+  recipe->spare_word = 0;
+  return slot;
+}
+
 /* The reciprocal, rounded up, overshoots by this much in 2^32 for each multiple of the divisor. */
 static int64_t rounding_error(int64_t divisor) { return divisor - 1 - UINT32_MAX % divisor; }
 
 int hop_divisor_words(const hop_recipe *recipe, int64_t divisor, int64_t limit) {
   if (divisor == 1) return 0;
+  if (!(divisor & (divisor - 1))) return 1;
   return recipe->word_bytes == 4 && limit * rounding_error(divisor) <= UINT32_MAX ? 2 : 3;
 }
 
 int hop_add_divisor(hop_recipe *recipe, int64_t divisor, int words) {
   if (!words) return 0;
+  if (words == 1) return hop_add_word(recipe, __builtin_ctzll(divisor));
   int slot = hop_add_word(recipe, divisor);
   if (words == 2) {
     hop_add_word(recipe, UINT32_MAX / divisor + 1);
@@ -69,11 +85,6 @@ int hop_add_divisor(hop_recipe *recipe, int64_t divisor, int words) {
   hop_add_word(recipe, (int64_t)((excess << 8 * recipe->word_bytes) / divisor + 1));
   hop_add_word(recipe, shift);
   return slot;
-}
-
-static void set_word(hop_recipe *recipe, size_t slot, int64_t word) {
-  memcpy(recipe->arguments + slot * recipe->word_bytes % HOP_MAX_ARGUMENT_BYTES, &word,
-         recipe->word_bytes);
 }
 
 /* Returns the slot for the number of a launch's first block, if it is `in_pieces`. */

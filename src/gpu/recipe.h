@@ -43,6 +43,7 @@ typedef struct hop_recipe {
   int word_bytes; /* 4 or 8, as has an index */
   const char *checking_op; /* the op to blame, if the kernel checks indices */
   int part_count, line_count, argument_bytes;
+  int spare_word; /* a slot that alignment left empty, or 0 */
   int64_t blocks[HOP_MAX_PARTS];
   int first_block_slot[HOP_MAX_PARTS];
   hop_slot_set addresses, random_keys;
@@ -60,6 +61,7 @@ hop_status hop_launch(hop_recipe *recipe);
 /* These return the argument's slot. Words that are added in a row have slots in a row. */
 int hop_add_bits(hop_recipe *recipe, uint64_t bits);
 int hop_add_word(hop_recipe *recipe, int64_t word);
+int hop_add_lone_word(hop_recipe *recipe, int64_t word); /* which may fill a gap */
 /* `set` is one of the recipe's. */
 int hop_add_marked(hop_recipe *recipe, uint64_t bits, hop_slot_set *set);
 static inline int hop_add_pointer(hop_recipe *recipe, const void *pointer) {
@@ -69,7 +71,7 @@ static inline int hop_next_word(const hop_recipe *recipe) {
   return recipe->argument_bytes / recipe->word_bytes;
 }
 
-/* The words that kernels/site.h's Divisor needs for dividends below `limit`: 0, 2 or 3. */
+/* The words that kernels/site.h's Divisor needs for dividends below `limit`, from 0 to 3. */
 int hop_divisor_words(const hop_recipe *recipe, int64_t divisor, int64_t limit);
 /* `words` may be more than it needs. */
 int hop_add_divisor(hop_recipe *recipe, int64_t divisor, int words);
@@ -87,7 +89,7 @@ static inline void hop_put_line(hop_recipe *recipe, hop_line line) {
   HOP_PUT(recipe, "  static constexpr int " name " = %d;\n", (int)(value))
 #define HOP_PUT_WORD(recipe, name, value)                                                          \
   HOP_PUT(recipe, "  static DEV Index " name "(const Args &args) { return args.word[%d]; }\n",     \
-          hop_add_word(recipe, value))
+          hop_add_lone_word(recipe, value))
 #define HOP_PUT_DIVISOR(recipe, name, value, limit)                                                \
   HOP_PUT(recipe, "  typedef Divisor<%d, %d> " name ";\n",                                         \
           hop_add_divisor(recipe, value, hop_divisor_words(recipe, value, limit)),                 \

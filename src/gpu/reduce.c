@@ -78,7 +78,8 @@ static reduction choose_reduction(const hop_gpu_queue *gpu, hop_plan *plan) {
   int64_t kept = plan->axes[HOP_KEPT].size, reduced = plan->axes[HOP_REDUCED].size;
   int64_t wanted = hop_divide_up(kept * reduced, one_block_each(gpu) * DEPTH);
   /* Eight lanes of 64-bit totals would not fit in registers. */
-  if (folded_type(plan) != HOP_FLOAT32) wanted = hop_min(wanted, HOP_MAX_LANES / 2);
+  if (folded_type(plan) != HOP_FLOAT32 && plan->role[plan->rank - 1] == HOP_KEPT)
+    wanted = hop_min(wanted, HOP_MAX_LANES / 2);
   int aligned = hop_choose_lanes(plan, lead, wanted);
   if (plan->role[plan->rank - 1] == HOP_KEPT) return across(gpu, plan, aligned);
   if (reduced > DEPTH || aligned > 1 || kept < hop_gpu_capacity(gpu))
@@ -102,9 +103,12 @@ static int64_t part_count(const hop_gpu_queue *gpu, const reduction *r, int64_t 
 }
 
 /* Rounds of loads are as few and as even as registers allow. */
-static int loads_in_a_round(const reduction *r, int64_t parts) {
-  int most = r->site_bytes < HOP_WIDEST_ACCESS ? 2 * DEPTH : DEPTH;
+static int loads_in_a_round(const hop_plan *plan, const reduction *r, int64_t parts) {
+  int most = r->site_bytes < HOP_WIDEST_ACCESS ? 2 * DEPTH : DEPTH, reads = 0;
   if (r->fits_a_block && r->site_bytes <= 4) most = MOST_UNSPLIT / r->lanes;
+  for (const hop_piece *piece = plan->pieces; piece < plan->pieces + plan->piece_count; piece++)
+    reads += piece->source.tensor && hop_moves_along(plan, piece->source.offset, HOP_REDUCED);
+  if (reads > 1) most = (int)hop_divide_up(most, reads);
   int64_t loads = hop_divide_up(r->length, r->team * parts);
   return (int)hop_divide_up(loads, hop_divide_up(loads, most));
 }
@@ -112,7 +116,7 @@ static int loads_in_a_round(const reduction *r, int64_t parts) {
 hop_status hop_gpu_reduce(hop_gpu_queue *gpu, hop_plan *plan) {
   reduction r = choose_reduction(gpu, plan);
   int64_t tiles = hop_divide_up(r.columns, HOP_THREADS / r.team);
-  int64_t parts = part_count(gpu, &r, tiles), unroll = loads_in_a_round(&r, parts);
+  int64_t parts = part_count(gpu, &r, tiles), unroll = loads_in_a_round(plan, &r, parts);
 
   hop_recipe recipe;
   hop_layout layout = hop_layout_of(plan, r.lanes);

@@ -52,7 +52,8 @@ static int choose_lanes(const hop_gpu_queue *gpu, const hop_plan *plan) {
 hop_status hop_gpu_rows(hop_gpu_queue *gpu, hop_plan *plan) {
   if (is_reduction(plan)) return hop_gpu_reduce(gpu, plan);
   int lanes = choose_lanes(gpu, plan);
-  hop_layout layout = {plan, lanes, hop_choose_lanes(plan, plan->pieces[0].source, lanes), false};
+  hop_layout layout = {plan, lanes, hop_choose_lanes(plan, plan->pieces[0].source, lanes),
+                       .turned_read = -1};
   int64_t rows = plan->axes[HOP_KEPT].size, length = plan->axes[HOP_REDUCED].size;
   int team = hop_power_of_two(hop_divide_up(length, lanes), LARGEST_TEAM);
 

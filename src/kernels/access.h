@@ -53,14 +53,16 @@ template <class Bits, int POINTER, class F, int GROUP> struct Operand {
     return pack;
   }
 
-  // Like `read` for such a form, but lanes that are not in the set may get anything.
-  template <class Site> static DEV auto read_shared(const Args &args, const Site &site, u32 lanes) {
+  // Like `read` for such a form, but lanes that are not in the set may get anything. Where
+  // the load IS_SAFE for them too, it does not wait for the set.
+  template <bool IS_SAFE, class Site>
+  static DEV auto read_shared(const Args &args, const Site &site, u32 lanes) {
     auto starts = F::at_starts(args, site);
     Values<Bits, Site::RUNS> elements = {};
     UNROLLED (run, Site::RUNS) {
       Values<u32, Site::RUNS> only = {};
       only.at[run] = (1u << Site::REACH) - 1;
-      if (lanes & site.join_lanes(only))
+      if (IS_SAFE || lanes & site.join_lanes(only))
         elements.at[run] = ((Bits *)args.pointer[POINTER])[starts.at[run]];
     }
     constexpr int ALIKE = Site::REACH * Site::RUNS == Site::LANES ? Site::REACH : 1;
@@ -115,7 +117,7 @@ struct IndexCheck {
     bool is_bad = (u64)index + limit >= 2 * (u64)limit;
     found |= is_bad;
     stray = is_bad ? index : stray;
-    stray_limit = limit;
+    stray_limit = is_bad ? limit : stray_limit;
     return is_bad ? -1 : (Offset)index + (index < 0 ? (Offset)limit : 0);
   }
 

@@ -42,34 +42,56 @@ template <class P> DEV auto site_at(const Args &args, Index row, Index column) {
   return site;
 }
 
-// For a transposed input. A block reads a tile of TILE rows down its columns, and writes it along
-// its rows.
+// The same with the last two coordinates swapped, so that the lanes run down a column.
+template <class P> DEV auto turned_site_at(const Args &args, Index row, Index column) {
+  constexpr int LAST = P::Site::AXES - 1;
+  typename P::Turned::Site site;
+  P::Kept::locate(args, row * P::columns(args), site.start[0]);
+  site.start[0][LAST] = site.start[0][LAST - 1];
+  site.start[0][LAST - 1] = column;
+  return site;
+}
+
+// For a transposed input. A block reads it down the columns of a tile of TILE rows, and does all
+// else along the rows. Both sides are a whole number of sites long.
 template <class P> DEV void map_tile(const Args &args, Index block) {
-  typedef typename P::Output::Group Element;
-  constexpr int HEIGHT = P::TILE, WIDTH = P::VECTORS * THREADS / HEIGHT;
-  __shared__ Element tile[WIDTH][HEIGHT + most(4 / sizeof(Element), 1)]; // padded across the banks
+  constexpr int LANES = P::Site::LANES, HEIGHT = P::TILE,
+                WIDTH = P::VECTORS * THREADS * LANES / HEIGHT;
+  constexpr int DOWN = HEIGHT / LANES, ALONG = WIDTH / LANES; // sites
   Index left, top = P::Along::divide(args, block, left) * HEIGHT;
   left *= WIDTH;
 
   IndexCheck check = {args};
+  typename P::Turned::Loaded turned[P::VECTORS];
+  u32 down = threadIdx.x % DOWN * LANES;
+  UNROLLED (v, P::VECTORS) {
+    Index column =
+        at_most<Index>(left + threadIdx.x / DOWN + v * (THREADS / DOWN), P::columns(args) - 1);
+    auto site = turned_site_at<P>(args, at_most(top + down, P::rows(args) - LANES), column);
+    turned[v] = P::Turned::load(args, site, check);
+  }
   typename P::Site sites[P::VECTORS];
   typename P::Loaded loaded[P::VECTORS];
-  u32 down = threadIdx.x % HEIGHT, along = threadIdx.x / HEIGHT;
+  u32 along = threadIdx.x % ALONG * LANES;
+  auto row_of = [](int v) -> u32 { return threadIdx.x / ALONG + v * (THREADS / ALONG); };
   UNROLLED (v, P::VECTORS) {
-    Index column = at_most(left + along + v * (THREADS / HEIGHT), P::columns(args) - 1);
-    sites[v] = site_at<P>(args, at_most(top + down, P::rows(args) - 1), column);
+    sites[v] = site_at<P>(args, at_most(top + row_of(v), P::rows(args) - 1),
+                          at_most(left + along, P::columns(args) - LANES));
     loaded[v] = P::load(args, sites[v], check);
   }
-  UNROLLED (v, P::VECTORS)
-    tile[along + v * (THREADS / HEIGHT)][down] = P::compute(args, sites[v], loaded[v], check);
-  __syncthreads();
 
-  along = threadIdx.x % WIDTH;
+  typedef decltype(P::Turned::of(turned[0]).template part<1>(0)) Element;
+  __shared__ Element tile[WIDTH][HEIGHT + most(4 / sizeof(Element), 1)]; // padded across the banks
   UNROLLED (v, P::VECTORS) {
-    down = threadIdx.x / WIDTH + v * (THREADS / WIDTH);
-    bool exists = top + down < P::rows(args) && left + along < P::columns(args);
-    P::Output::write_if(exists, args, site_at<P>(args, top + down, left + along),
-                        tile[along][down]);
+    Element *column = tile[threadIdx.x / DOWN + v * (THREADS / DOWN)];
+    UNROLLED (lane, LANES) column[down + lane] = P::Turned::of(turned[v]).template part<1>(lane);
+  }
+  __syncthreads();
+  UNROLLED (v, P::VECTORS) {
+    P::given(loaded[v]) = {};
+    UNROLLED (lane, LANES) P::given(loaded[v]).put(lane, tile[along + lane][row_of(v)]);
+    bool exists = top + row_of(v) < P::rows(args) && left + along < P::columns(args);
+    P::Output::write_if(exists, args, sites[v], P::compute(args, sites[v], loaded[v], check));
   }
 }
 

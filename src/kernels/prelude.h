@@ -29,6 +29,14 @@ DEV u16 rounded_to_bfloat16(float value) {
 #endif
 }
 
+// 0 for a place past the word.
+template <class T> DEV u32 only_bit(T place) {
+#ifdef __CUDA_ARCH__
+  if constexpr (sizeof place == 4) return __funnelshift_lc(0, 1, place);
+#endif
+  return place < 32 ? 1u << place : 0;
+}
+
 // A NaN wins. Recent NVIDIA cards have an instruction for that.
 template <bool GREATER, class T> DEV T extreme(T a, T b) {
 #if __CUDA_ARCH__ >= 800
@@ -59,6 +67,7 @@ DEV float quick_log2(float a) { return log2f(a); }
 DEV float quick_sqrt(float a) { return sqrtf(a); }
 DEV float quick_reciprocal(float a) { return 1 / a; }
 DEV float quick_divide(float a, float b) { return a / b; }
+DEV float reciprocal_of_whole(float a) { return 1 / a; }
 
 template <class T> DEV void store_if(bool wanted, T *address, T value) {
   if (wanted) *address = value;
@@ -92,13 +101,14 @@ DEV u16 float16_bits(float value) {
 
 #define QUICK(name, instruction)                                                                   \
   DEV float name(float a) {                                                                        \
-    asm(instruction ".approx.f32 %0, %0;" : "+f"(a));                                              \
+    asm(instruction ".f32 %0, %0;" : "+f"(a));                                                     \
     return a;                                                                                      \
   }
-QUICK(quick_exp2, "ex2")
-QUICK(quick_log2, "lg2")
-QUICK(quick_sqrt, "sqrt")
-QUICK(quick_reciprocal, "rcp")
+QUICK(quick_exp2, "ex2.approx")
+QUICK(quick_log2, "lg2.approx")
+QUICK(quick_sqrt, "sqrt.approx")
+QUICK(quick_reciprocal, "rcp.approx")
+QUICK(reciprocal_of_whole, "rcp.approx.ftz")
 DEV float quick_divide(float a, float b) {
   asm("div.full.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;

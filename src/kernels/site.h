@@ -5,12 +5,16 @@
 // true values fit in `Offset`.
 
 // Divides by multiplying (Granlund and Montgomery, 1994). Three WORDS serve any dividend whose top
-// bit is clear. Two do where the reciprocal alone is exact enough, and a divisor of 1 takes none.
+// bit is clear. Two do where the reciprocal alone is exact enough, a power of two takes only its
+// shift, and 1 takes none.
 template <int SLOT, int WORDS> struct Divisor {
   static DEV Index divide(const Args &args, Index dividend, Index &remainder) {
     if constexpr (WORDS == 0) {
       remainder = 0;
       return dividend;
+    } else if constexpr (WORDS == 1) {
+      remainder = dividend & ~(~(Index)0 << args.word[SLOT]);
+      return dividend >> args.word[SLOT];
     } else {
       Index quotient = multiply_high(dividend, args.word[SLOT + 1]);
       if constexpr (WORDS == 3) quotient = (quotient + dividend) >> args.word[SLOT + 2];
@@ -128,7 +132,7 @@ template <class F, int LIMIT_SLOT> struct Bound {
     Offset value = F::at(args, start), limit = 1;
     if constexpr (LIMIT_SLOT >= 0) limit = args.word[LIMIT_SLOT];
     if constexpr (F::RISES_BY_ONE && LIMIT_SLOT < 0) {
-      return (Index)-value < N ? 1u << -value : 0;
+      return only_bit((Index)-value) & ((1u << N) - 1);
     } else if constexpr (F::RISES_BY_ONE && N / G > 2) {
       auto first = [](Offset count) {
         return (1u << at_most<Offset>(count < 0 ? 0 : count, N)) - 1;
