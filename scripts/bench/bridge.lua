@@ -27,6 +27,11 @@ function bridge.build(path, row, device)
   return #workloads
 end
 
+function bridge.build_program(program)
+  workloads[#workloads + 1] = require("bench.programs").build(program)
+  return #workloads
+end
+
 --- Makes one call, whose results live until `free_results`.
 function bridge.evaluate(number)
   held_results = workloads[number]:results()

@@ -9,18 +9,14 @@ import argparse
 import sys
 from pathlib import Path
 
+import programs
 from comparison import results, schedule, verdict
-from comparison.cases import TABLES, Case, read_table
+from comparison.cases import TABLES, Case, read_table, row_range
 from comparison.machine import ON_GPU
 from comparison.roster import CPU_PEERS, GPU_PEERS, PEERS
 from report import existing_folder, report
 
 LARGEST_CPU_FOOTPRINT = 4e9
-
-
-def row_range(text: str) -> range:
-    first, _, last = text.partition("-")
-    return range(int(first), int(last or first) + 1)
 
 
 def parse_options() -> argparse.Namespace:
@@ -45,6 +41,7 @@ def parse_options() -> argparse.Namespace:
     )
     add("--once", action="store_true", help="do not measure hop's losing rows a second time")
     add("--svg", type=Path, metavar="FILE", help="draw the plot")
+    add("--programs", action="store_true", help="run programs.py instead, with its own options")
     options = parser.parse_args()
     if unknown := [peer for peer in options.peers if peer not in PEERS]:
         parser.error(f"no peer is named {unknown[0]}; choose from {', '.join(PEERS)}")
@@ -72,6 +69,8 @@ def choose_cases(options: argparse.Namespace) -> list[Case]:
 
 
 def main() -> int:
+    if "--programs" in sys.argv:
+        return programs.main([word for word in sys.argv[1:] if word != "--programs"])
     options = parse_options()
     if not (cases := choose_cases(options)):
         sys.exit("no row matches")

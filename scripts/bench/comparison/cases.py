@@ -171,6 +171,11 @@ class Case:
         return 3 * (math.prod(self.shape) + math.prod(self.result_shape)) * self.itemsize
 
 
+def row_range(text: str) -> range:
+    first, _, last = text.partition("-")
+    return range(int(first), int(last or first) + 1)
+
+
 def table_path(table: str) -> Path:
     return FOLDER / f"{table}.csv"
 

@@ -15,7 +15,7 @@ from . import results
 from .cases import Case
 from .machine import ON_GPU, cpu_threads
 from .results import MISSING, Measurement, Measurements
-from .roster import PEERS
+from .roster import PEERS, Entry
 
 SPAWN = multiprocessing.get_context("spawn")
 ROWS_WORTH_A_COMPILER = 4
@@ -39,10 +39,12 @@ def _work(*arguments: Any) -> None:
 class Worker:
     """A process that runs worker.work."""
 
-    def __init__(self, peer: str, cases: list[Case], huge_slots: Semaphore | None = None) -> None:
-        self.peer, self.cases = peer, cases
+    def __init__(
+        self, peer: str, entry: Entry, cases: list[Case], huge_slots: Semaphore | None = None
+    ) -> None:
+        self.peer, self.entry, self.cases = peer, entry, cases
         self.pipe, far_end = SPAWN.Pipe()
-        self.process = SPAWN.Process(target=_work, args=(far_end, peer, cases, huge_slots))
+        self.process = SPAWN.Process(target=_work, args=(far_end, entry, cases, huge_slots))
         self.process.start()
         far_end.close()
         self.fate = ""
@@ -80,7 +82,13 @@ class Worker:
         self.stop()
 
 
-def measure(peers: list[str], cases: list[Case], folder: Path, name: str | None = None) -> None:
+def measure(
+    peers: list[str],
+    cases: list[Case],
+    folder: Path,
+    name: str | None = None,
+    roster: dict[str, Entry] = PEERS,
+) -> results.Results:
     """Writes PEER.csv for each peer, or NAME.csv, in which rows are missing until measured."""
     began = time.monotonic()
     huge_slots = SPAWN.Semaphore(HUGE_CASES_AT_ONCE)
@@ -88,10 +96,11 @@ def measure(peers: list[str], cases: list[Case], folder: Path, name: str | None 
     sheets: results.Results = {}
     try:
         for peer in peers:
-            if rows := [case for case in cases if PEERS[peer].covers(case)]:
+            if rows := [case for case in cases if roster[peer].covers(case)]:
                 sheets[peer] = dict.fromkeys(rows, MISSING)
                 results.write(folder / f"{name or peer}.csv", sheets[peer])
-                teams[peer] = [Worker(peer, share, huge_slots) for share in _shares(peer, rows)]
+                shares = _shares(roster[peer], rows)
+                teams[peer] = [Worker(peer, roster[peer], share, huge_slots) for share in shares]
         for team in teams.values():
             for worker in team:
                 worker.wait_until_ready()
@@ -105,10 +114,11 @@ def measure(peers: list[str], cases: list[Case], folder: Path, name: str | None 
     finally:
         for process in SPAWN.active_children():
             process.kill()
+    return sheets
 
 
-def _shares(peer: str, cases: list[Case]) -> list[list[Case]]:
-    count = min(PEERS[peer].compilers, len(cases) // ROWS_WORTH_A_COMPILER, os.cpu_count() or 1)
+def _shares(peer: Entry, cases: list[Case]) -> list[list[Case]]:
+    count = min(peer.compilers, len(cases) // ROWS_WORTH_A_COMPILER, os.cpu_count() or 1)
     count = count if ON_GPU else 1
     by_size = sorted(cases, key=lambda case: case.footprint)
     return [by_size[i :: max(count, 1)] for i in range(max(count, 1))]
@@ -132,6 +142,6 @@ def _take_turn(worker: Worker, sheet: Measurements, path: Path) -> None:
         print(f"{worker.peer}: {worker.fate}, with {len(left)} rows left", flush=True)
         if not restarts_left:
             return
-        worker = Worker(worker.peer, left)
+        worker = Worker(worker.peer, worker.entry, left)
         if not worker.wait_until_ready():
             return

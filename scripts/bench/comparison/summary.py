@@ -34,7 +34,7 @@ def summarize(results: Results) -> str:
     return "\n\n".join(sections + _losses(results) + _failures(results)) + "\n"
 
 
-def _table(header: list[str], rows: list[list[str]]) -> str:
+def markdown_table(header: list[str], rows: list[list[str]]) -> str:
     widths = [max(len(row[i]) for row in [header, *rows]) for i in range(len(header))]
     lines = [header, ["-" * width for width in widths], *rows]
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
@@ -52,7 +52,7 @@ def _means(
         partial = f" ({len(figures)} rows)" if len(figures) < len(cases) else ""
         return f"{geometric_mean(figures):.2f}{partial}"
 
-    return _table(
+    return markdown_table(
         ["group", "rows", *peers],
         [
             [name, str(len(cases)), *(cell(peer, cases) for peer in peers)]
@@ -153,7 +153,7 @@ def _losses(results: Results) -> list[str]:
         ]
         for loss in losses
     ]
-    return [heading, _table(["row", "hop, µs", "again", BEST], rows)] if rows else [heading]
+    return [heading, markdown_table(["row", "hop, µs", "again", BEST], rows)] if rows else [heading]
 
 
 def _failures(results: Results) -> list[str]:

@@ -15,7 +15,7 @@ from .cases import Case
 from .machine import ON_GPU, cpu_threads
 from .peers.runner import Runner
 from .results import Measurement
-from .roster import PEERS
+from .roster import Entry
 
 ROUNDS = 5
 ROWS_IN_A_PROFILE = 40
@@ -40,7 +40,7 @@ class Trial:
 
 def work(
     pipe: Connection,
-    peer: str,
+    peer: Entry,
     cases: list[Case],
     huge_slots: AbstractContextManager[object] | None,
 ) -> None:
@@ -48,9 +48,9 @@ def work(
 
     Sends each case as it starts on it, None when it is ready, and (case, measurement) pairs.
     """
-    module, _, name = PEERS[peer].runner.partition(".")
+    module, _, name = peer.runner.partition(".")
     runner_class = getattr(importlib.import_module(f".peers.{module}", __package__), name)
-    if ON_GPU and huge_slots and PEERS[peer].compilers:
+    if ON_GPU and huge_slots and peer.compilers:
         for case in cases:
             pipe.send(case)
             with huge_slots if case.footprint > HUGE_BYTES else nullcontext():

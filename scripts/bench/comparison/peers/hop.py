@@ -56,7 +56,7 @@ class Lua:
 
 
 @cache
-def _lua() -> Lua:
+def lua() -> Lua:
     return Lua()
 
 
@@ -91,22 +91,28 @@ class Hop(Runner):
 
     def __init__(self, case: Case) -> None:
         super().__init__(case)
-        path, device = str(table_path(case.table)), "gpu" if ON_GPU else "cpu"
-        self.number = _lua().ask("build", path, case.row, device)
+        self.number = self.build()
+
+    def build(self) -> int:
+        path, device = str(table_path(self.case.table)), "gpu" if ON_GPU else "cpu"
+        return int(lua().ask("build", path, self.case.row, device))
+
+    def compare(self, operands: list[Tensor], results: list[Tensor]) -> None:
+        reference.verify(self.case, operands, results)
 
     def run(self, calls: int) -> float:
-        return float(_lua().ask("wall_us", self.number, calls))
+        return float(lua().ask("wall_us", self.number, calls))
 
     def verify(self) -> None:
-        views = _lua().ask("evaluate", self.number)
+        views = lua().ask("evaluate", self.number)
         try:
             operands = [_as_torch(**view) for view in views["operands"]]
-            reference.verify(self.case, operands, [_as_torch(**view) for view in views["results"]])
+            self.compare(operands, [_as_torch(**view) for view in views["results"]])
         finally:
             synchronize()
-            _lua().ask("free_results")
+            lua().ask("free_results")
 
     @classmethod
     def release(cls) -> None:
-        _lua().close()
-        _lua.cache_clear()
+        lua().close()
+        lua.cache_clear()

@@ -1,0 +1,1 @@
+"""The benchmark of named programs, which ../../programs.py runs."""
