@@ -79,7 +79,7 @@ end
 ---Whether a differentiation is in progress, so that calls must be made one by one.
 ---@return boolean
 function op.differentiating()
-  return recorder ~= nil
+  return recorder ~= nil and require("hop.autograd.tape").is_running()
 end
 
 ---Whether a value is a tensor being differentiated.

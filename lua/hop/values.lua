@@ -2,6 +2,9 @@
 local core = require "hop.core"
 
 local is_tensor = core.functions.is_tensor
+local IS_FLOAT = { float16 = true, bfloat16 = true, float32 = true, float64 = true }
+local NO_AXES = {}
+
 local values = { unpack = rawget(table, "unpack") or rawget(_G, "unpack") }
 
 ---@return { n: integer, [integer]: any }
@@ -12,7 +15,7 @@ end
 ---@param value any
 ---@return boolean
 function values.is_float(value)
-  return is_tensor(value) and core.properties.dtype(value):find "float" ~= nil
+  return is_tensor(value) and IS_FLOAT[core.properties.dtype(value)] == true
 end
 
 ---Whether a value is a tensor that has not been freed.
@@ -26,7 +29,7 @@ end
 ---@param t hop.Tensor
 ---@return hop.Tensor
 function values.share(t)
-  return core.methods.flip(t, {})
+  return core.methods.flip(t, NO_AXES)
 end
 
 ---@param shape integer[]

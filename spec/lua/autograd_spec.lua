@@ -307,6 +307,8 @@ describe("a tensor being differentiated", function()
     end
     local first, second = start(1), start(2)
     assert.same({ 3, 12 }, { first():item(), second():item() })
+    start(3) -- and never finish
+    collectgarbage()
     assert.is_false(op.differentiating())
   end)
 end)

@@ -37,7 +37,10 @@ function Step.zeros(outline)
 end
 
 local function is_needed(record, name)
-  for _, needed in ipairs(record.needs or { name }) do
+  if not record.needs then
+    return true
+  end
+  for _, needed in ipairs(record.needs) do
     if needed == name then
       return true
     end
@@ -71,7 +74,7 @@ end
 
 ---@param record hop.Record
 ---@param arguments any[] the inputs, then the options
----@param results any[]
+---@param results { n: integer, [integer]: any }
 ---@param variable_of table<hop.Tensor, integer>
 ---@return hop.Step
 function Step.new(record, arguments, results, variable_of)
@@ -100,8 +103,8 @@ function Step.new(record, arguments, results, variable_of)
       self.inputs[i], self.sources[i] = save(arguments[i], name, is_needed(record, name))
     end
   end
-  for i, result in ipairs(results) do
-    self.outputs[i], self.variables[i] = save(result, "the result", is_needed(record, "output"))
+  for i = 1, results.n do
+    self.outputs[i], self.variables[i] = save(results[i], "the result", is_needed(record, "output"))
   end
   self.options = save(arguments[#record.inputs + 1], "an option", true) or {}
   return self
@@ -119,7 +122,7 @@ function Step:gather_dy(take)
   if count == 1 or not found then
     return found
   end
-  for i, output in ipairs(self.outputs) do
+  for i, output in pairs(self.outputs) do
     list[i] = list[i] or (self.variables[i] ~= nil and Step.zeros(output))
   end
   return list

@@ -33,6 +33,11 @@ local function new_variable(t)
   return last_variable
 end
 
+---@return boolean
+function tape.is_running()
+  return next(running) ~= nil
+end
+
 ---@param t any
 ---@return integer?
 function tape.variable(t)
@@ -45,13 +50,14 @@ end
 ---@return boolean
 function tape.tracks(value, seen)
   if type(value) == "table" then
-    seen = seen or {}
-    if not seen[value] then
-      seen[value] = true
-      for _, item in pairs(value) do
-        if tape.tracks(item, seen) then
-          return true
-        end
+    for _, item in pairs(value) do
+      local is_new = true
+      if type(item) == "table" then
+        seen = seen or {}
+        is_new, seen[item] = not seen[item], true
+      end
+      if is_new and tape.tracks(item, seen) then
+        return true
       end
     end
   elseif variable_of[value] then
@@ -79,11 +85,11 @@ local function check_arguments(record, arguments)
   end
   for i = 1, arguments.n do
     local name = record.inputs[i]
-    local is_list = record.lists and record.lists[name]
-    local is_constant = not name or (record.constants and record.constants[name])
-    if
-      (is_constant or (type(arguments[i]) == "table" and not is_list)) and tape.tracks(arguments[i])
-    then
+    local takes_gradient = name and not (record.constants and record.constants[name])
+    if type(arguments[i]) == "table" then
+      takes_gradient = record.lists and record.lists[name]
+    end
+    if not takes_gradient and tape.tracks(arguments[i]) then
       local message = "%s cannot hold a tensor that is being differentiated"
       refuse(record.name, message, name or "the options")
     end
@@ -122,10 +128,7 @@ local function run_unseen(record, forward, arguments)
   end
   for i = 1, results.n do
     if type(results[i]) == "table" and tree.leaves(record.name, { results[i] }, "result")[1] then
-      refuse(
-        record.name,
-        "to be differentiated, the forward must return tensors, not a table of them"
-      )
+      refuse(record.name, "cannot be differentiated, as the forward returns a table of tensors")
     end
     -- The forward may have kept the handle, and may return it again.
     results[i] = values.is_float(results[i]) and values.share(results[i]) or results[i]
@@ -162,22 +165,26 @@ local function takes_part(each, record, name, input)
 end
 
 local function remember(record, arguments, results)
-  local versions = {}
+  local has_float = false
   for i = 1, results.n do
     if values.is_float(results[i]) then
-      versions[new_variable(results[i])] = core.storage_version(results[i])
+      new_variable(results[i])
+      has_float = true
     end
   end
-  local step = next(versions) and Step.new(record, arguments, results, variable_of)
-  for each in pairs(step and running or {}) do
+  if not has_float then
+    return
+  end
+  local step = Step.new(record, arguments, results, variable_of)
+  for each in pairs(running) do
     local involved = false
     for i, name in ipairs(record.inputs) do
       involved = takes_part(each, record, name, arguments[i]) or involved
     end
     if involved then
       each.steps[#each.steps + 1] = step
-      for variable, version in pairs(versions) do
-        each.versions[variable] = version
+      for i, variable in pairs(step.variables) do
+        each.versions[variable] = core.storage_version(results[i])
       end
     end
   end
