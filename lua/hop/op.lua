@@ -51,8 +51,9 @@ local op = {}
 ---Takes the place of every call while something is being differentiated.
 ---@alias hop.Recorder fun(subject: hop.Record|string, forward: function, ...): ...
 
----@type hop.Recorder?
-local recorder
+-- There is one metatable in a Lua state, so a second copy of hop cannot miss the first's calls.
+---@type { recorder: hop.Recorder? }
+local shared = core.tensor_metatable
 
 ---@type table<string, hop.Record>
 local builtins = {}
@@ -64,8 +65,8 @@ local builtins = {}
 ---@return function
 function op.hook(subject, forward)
   return function(...)
-    if recorder then
-      return recorder(subject, forward, ...)
+    if shared.recorder then
+      return shared.recorder(subject, forward, ...)
     end
     return forward(...)
   end
@@ -73,26 +74,26 @@ end
 
 ---@param new hop.Recorder?
 function op.set_recorder(new)
-  recorder = new
+  shared.recorder = new
 end
 
 ---Whether a differentiation is in progress, so that calls must be made one by one.
 ---@return boolean
 function op.differentiating()
-  return recorder ~= nil and require("hop.autograd.tape").is_running()
+  return shared.recorder ~= nil and require("hop.autograd.tape").is_running()
 end
 
 ---Whether a value is a tensor being differentiated.
 ---@param value any
 ---@return boolean
 function op.is_differentiated(value)
-  return recorder ~= nil and require("hop.autograd.tape").tracks(value)
+  return shared.recorder ~= nil and require("hop.autograd.tape").tracks(value)
 end
 
 ---Raises if one of the values is a tensor being differentiated. For calls that have no backward.
 ---@param name string the caller's, for the message
 function op.refuse_differentiated(name, ...)
-  if recorder then
+  if shared.recorder then
     require("hop.autograd.tape").refuse(name, ...)
   end
 end

@@ -49,7 +49,7 @@ local function read_shown(t, axes)
     add_axis(axes[i].ends, (axes[i].length - axes[i].count) * stride)
     add_axis(axes[i].count, stride)
   end
-  local view = core.methods.as_strided(t, shape, strides) -- the method refuses under differentiation
+  local view = core.methods.as_strided(t, shape, strides) -- also while differentiating
   local values = array.read(view)
   view:free()
   return values

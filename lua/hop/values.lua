@@ -78,6 +78,22 @@ function values.need_function(name, f)
   end
 end
 
+---@param name string the function's
+---@param what string the value's
+---@param list any
+---@return any[]
+function values.need_list(name, what, list)
+  if type(list) ~= "table" then
+    values.refuse(name, "%s must be a list, got %s", what, values.describe(list))
+  end
+  for key in pairs(list) do
+    if type(key) ~= "number" or (key ~= 1 and list[key - 1] == nil) then
+      values.refuse(name, "%s must be a list, got the key %s", what, values.describe(key))
+    end
+  end
+  return list
+end
+
 ---Refuses `t` unless it is a tensor with the shape, dtype and device of `like`.
 ---@param name string the function's
 ---@param what string the value's

@@ -42,8 +42,28 @@ describe('require "hop" in a stock Lua', function()
     )
   end)
 
-  it("leaves the checking code unloaded", function()
-    prints("nil\n", [[require "hop"; print(package.loaded["hop.check"])]])
+  it("differentiates the calls of a copy that was loaded earlier", function()
+    prints(
+      "-1.0\n",
+      [[
+        local first = require "hop"
+        for name in pairs(package.loaded) do
+          if name:find "^hop" then package.loaded[name] = nil end
+        end
+        print(require("hop").grad(first.neg)(first.tensor(3, { device = "cpu" })):item())
+      ]]
+    )
+  end)
+
+  it("leaves the checking code, the records and the tape unloaded", function()
+    prints(
+      "nil\tnil\tnil\n",
+      [[
+        require("hop").ones({ 2, 2 }):flip():trace()
+        local loaded = package.loaded
+        print(loaded["hop.check"], loaded["hop.ops.trace"], loaded["hop.autograd.tape"])
+      ]]
+    )
   end)
 
   it("works in coroutines, and after one has died", function()

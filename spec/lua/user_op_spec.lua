@@ -28,8 +28,15 @@ local function gradient(f, ...)
 end
 
 describe("hop.op", function()
-  local x
+  local device, x
 
+  setup(function()
+    device = hop.device()
+    hop.set_device "cpu"
+  end)
+  teardown(function()
+    hop.set_device(device)
+  end)
   before_each(function()
     x = hop.tensor({ 1, 2 })
   end)

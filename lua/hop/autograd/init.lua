@@ -73,7 +73,7 @@ local function differentiate(caller, f, arguments, leaves)
 end
 
 ---Pairs each gradient given to a pullback with its result.
----@param outputs table<string, { variable: integer?, outline: hop.Outline }> by name
+---@param outputs table<string, { variable: integer?, outline: hop.Outline, leaf: hop.Leaf }>
 ---@return hop.Seed[]
 local function read_seeds(outputs, result_count, ...)
   local given, seeds = pack(...), {}

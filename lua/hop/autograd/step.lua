@@ -26,8 +26,8 @@ Step.__index = Step
 ---@param t hop.Tensor
 ---@return hop.Outline
 function Step.outline(t)
-  local shape = properties.shape(t)
-  return { shape = shape, ndim = #shape, dtype = properties.dtype(t), device = properties.device(t) }
+  local shape, dtype = properties.shape(t), properties.dtype(t)
+  return { shape = shape, ndim = #shape, dtype = dtype, device = properties.device(t) }
 end
 
 ---@param outline hop.Outline

@@ -196,9 +196,10 @@ local function record_call(subject, forward, ...)
   if not tape.tracks(arguments) then
     return forward(...)
   end
-  local record = type(subject) == "table" and subject or views[subject] or op.find_builtin(subject)
+  local name = subject --[[@as string]]
+  local record = type(subject) == "table" and subject or views[name] or op.find_builtin(name)
   if not record then -- copy_from, fill and as_strided
-    return tape.refuse(subject --[[@as string]], ...)
+    return tape.refuse(name, ...)
   end
   check_arguments(record, arguments)
   local hides_last = record.saves and ask_for_saved(record, arguments)

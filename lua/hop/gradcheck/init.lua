@@ -99,15 +99,12 @@ local function tensors_and_names(leaves)
 end
 
 local function first_order(f, inputs)
-  local leaves, count = tree.leaves("gradcheck", inputs, "input"), 0
-  for key in pairs(inputs) do
-    count = math.max(count, key)
-  end
+  local leaves = tree.leaves("gradcheck", inputs, "input")
   if #leaves == 0 then
     refuse "inputs must hold a float tensor, got none"
   end
   return Problem.new(function(tensors)
-    local results = values.pack(f(unpack(tree.replace(inputs, leaves, tensors), 1, count)))
+    local results = values.pack(f(unpack(tree.replace(inputs, leaves, tensors))))
     local floats = tree.leaves("gradcheck", results, "result")
     if #floats == 0 then
       local got = hop.is_tensor(results[1]) and results[1].dtype or describe(results[1])
@@ -142,8 +139,8 @@ end
 ---@return string
 local function explain(found)
   if found.kind == "kink" then
-    local message =
-      "gradcheck: f is not differentiable at this point: the slope of %s is %.8g from the left and %.8g from the right"
+    local message = "gradcheck: f is not differentiable at this point: "
+      .. "the slope of %s is %.8g from the left and %.8g from the right"
     return message:format(found.where, found.left, found.right)
   end
   local message =
@@ -155,19 +152,13 @@ local gradcheck = {}
 
 ---@param f function
 ---@param inputs any[]
----@param options? { order: 1|2?, fast: boolean?, eps: number?, rtol: number?, atol: number?, seed: integer? }
+---@param options? table<"order"|"fast"|"eps"|"rtol"|"atol"|"seed", any>
 ---@return boolean passed, string? message, "mismatch"|"kink"|nil kind
 function gradcheck.gradcheck(f, inputs, options, surplus)
   values.need_function("gradcheck", f)
-  if type(inputs) ~= "table" then
-    refuse("inputs must be a list, got %s", describe(inputs))
-  elseif surplus ~= nil then
+  values.need_list("gradcheck", "inputs", inputs)
+  if surplus ~= nil then
     refuse("takes at most 3 arguments, got %s too", describe(surplus))
-  end
-  for key in pairs(inputs) do
-    if type(key) ~= "number" then
-      refuse("inputs must be a list, got the key %s", describe(key))
-    end
   end
   local o = read_options(options)
   local problem = first_order(f, inputs)

@@ -38,15 +38,6 @@ local function need_name(what, name)
   end
 end
 
-local function need_list(what, list)
-  for key in pairs(list) do
-    if type(key) ~= "number" or (key ~= 1 and list[key - 1] == nil) then
-      refuse("%s must be a list, got the key %s", what, describe(key))
-    end
-  end
-  return list
-end
-
 ---Refuses any of `names` that is not `allowed`.
 local function need_among(what, names, allowed)
   local is_allowed = {}
@@ -81,7 +72,7 @@ end
 
 ---A sample has inputs and options side by side, so no two of them may share a name.
 local function validate_arguments(record, whose)
-  local names = with(need_list(whose .. "inputs", record.inputs))
+  local names = with(values.need_list("op", whose .. "inputs", record.inputs))
   for _, name in ipairs(values.sorted_keys(record.options or {})) do
     names[#names + 1] = name
   end
@@ -98,7 +89,7 @@ end
 
 local function validate_samples(record, field, names)
   local what = record.name .. "'s " .. field
-  for i, sample in ipairs(need_list(what, record[field] or {})) do
+  for i, sample in ipairs(values.need_list("op", what, record[field] or {})) do
     local which = ("%s[%d]"):format(what, i)
     if type(sample) ~= "table" then
       refuse("%s must be a table, got %s", which, describe(sample))
@@ -124,7 +115,7 @@ return function(record)
   validate_samples(record, "samples", validate_arguments(record, whose))
   validate_samples(record, "errors") -- an unknown option may be the very error
   for field, allowed in pairs({ needs = with(record.inputs, "output"), dtypes = DTYPES }) do
-    need_among(whose .. field, need_list(whose .. field, record[field] or {}), allowed)
+    need_among(whose .. field, values.need_list("op", whose .. field, record[field] or {}), allowed)
   end
   for field, allowed in pairs({
     constants = record.inputs,
