@@ -51,3 +51,12 @@ static_assert(layout_matches());
 static_assert(sizeof(hipDeviceProp_t) <= HOP_HIP_PROPERTIES_ROOM);
 static_assert(sizeof(hipDeviceProp_t::gcnArchName) >= sizeof(hop_gpu_properties::target));
 CHECK_TYPE(hop_hip_api, get_properties, hipGetDeviceProperties)
+
+#define X(ours, theirs) CHECK_FIELD(hop_hip_kernel_node, ours, hipKernelNodeParams, theirs)
+X(threads, blockDim)
+X(extra, extra)
+X(function, func)
+X(blocks, gridDim)
+X(arguments, kernelParams)
+X(shared_bytes, sharedMemBytes)
+#undef X

@@ -1,4 +1,5 @@
 // Whether hop may call a vendor's function through its own pointer type.
+#include <cstddef>
 #include <string_view>
 #include <type_traits>
 
@@ -37,6 +38,12 @@ template <class Ours, class Theirs> constexpr bool matches() {
 #define EXPANDED(symbol) std::string_view(#symbol)
 #define CHECK_NAME(written, symbol)                                                                \
   static_assert(EXPANDED(symbol) == written, written " is renamed");
+
+#define CHECK_FIELD(ours, our_field, theirs, their_field)                                          \
+  static_assert(sizeof(ours) == sizeof(theirs) &&                                                  \
+                    offsetof(ours, our_field) == offsetof(theirs, their_field) &&                  \
+                    sizeof(ours{}.our_field) == sizeof(theirs{}.their_field),                      \
+                #ours "." #our_field " is not " #their_field);
 
 #define CHECK_VALUE(ours, theirs)                                                                  \
   static_assert((long)(ours) == (long)(theirs), #ours " is not " #theirs);

@@ -63,6 +63,10 @@ void mock_finish_all_streams(void);
 /* The library built from a source in the runtime's own folder. */
 void *mock_open_kernel(const char *source);
 
+/* ---- modules.c ---- */
+
+size_t mock_argument_bytes(hipFunction_t function);
+
 /* ---- atomics.c ---- */
 
 void mock_deliver_all_stores(void);

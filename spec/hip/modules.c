@@ -47,6 +47,10 @@ hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, con
   return hipSuccess;
 }
 
+size_t mock_argument_bytes(hipFunction_t function) {
+  return ((hipModule_t)function)->kernel.signature.argument_bytes;
+}
+
 typedef struct launch {
   const mock_kernel *kernel;
   unsigned blocks, threads;

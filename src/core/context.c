@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/numeric.h"
+
 const char *hop_version(void) { return HOP_VERSION; }
 
 hop_context *hop_context_create(void) {
@@ -29,6 +31,10 @@ void hop_context_release(hop_context *context) {
 void hop_seed(hop_context *context, uint64_t seed) {
   context->seed = seed;
   context->draws = 0;
+}
+
+uint64_t hop_random_key(const hop_context *context, uint64_t draw) {
+  return random_bits(random_bits(context->seed, 0), draw);
 }
 
 hop_status hop_queue_of(hop_context *context, hop_device device, hop_queue **result) {

@@ -6,6 +6,7 @@
 #include "core/storage.h"
 
 typedef struct hop_plan hop_plan;
+typedef struct hop_tracer hop_tracer;
 
 /* The first index out of range since the last wait. kernels/access.h has the same layout. */
 typedef struct hop_fault {
@@ -55,9 +56,14 @@ struct hop_context {
   bool has_default_device;
   hop_device default_device;
   uint64_t seed, draws;
+  hop_tracer *tracer; /* see tracer.h */
+  uint64_t calls;     /* from a binding */
   uint64_t launches;
   char message[HOP_MESSAGE_SIZE];
 };
+
+/* The key of the random sequence for a draw, which is counted from the latest seed. */
+uint64_t hop_random_key(const hop_context *context, uint64_t draw);
 
 /* Opens the queue on first use. */
 hop_status hop_queue_of(hop_context *context, hop_device device, hop_queue **result);

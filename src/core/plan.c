@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "core/tracer.h"
+
 void hop_plan_begin(hop_plan *plan, const char *op, hop_skeleton skeleton, const hop_shape *space) {
   plan->op = op;
   plan->skeleton = skeleton;
@@ -146,6 +148,11 @@ hop_status hop_run(hop_queue *queue, hop_plan *plans, int count) {
   int ready_count = 0;
   for (hop_plan *plan = plans; plan < plans + count; plan++) {
     if (is_empty(plan)) continue;
+    hop_tracer *tracer = queue->context->tracer;
+    if (tracer && tracer->record_plan) {
+      HOP_TRY(tracer->record_plan(tracer, queue, plan));
+      continue;
+    }
     note_write(plan->output);
     note_write(plan->ties);
     for (int i = 0; i < plan->store_count; i++) note_write(plan->stores[i].destination);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "core/context.h"
+#include "core/tracer.h"
 
 enum { SMALLEST_BLOCK = 256 };
 
@@ -51,7 +51,24 @@ static hop_status allocate_block(hop_queue *queue, size_t bytes, hop_storage **r
   return HOP_OK;
 }
 
+static hop_status create_placeholder(hop_queue *queue, size_t bytes, hop_storage **result) {
+  hop_context *context = queue->context;
+  hop_storage *storage = malloc(sizeof *storage);
+  if (!storage) return hop_out_of_host_memory(context);
+  *storage = (hop_storage){.queue = queue,
+                           .data = hop_made_up_address(context->tracer->next_address),
+                           .bytes = bytes,
+                           .references = 1,
+                           .is_placeholder = true,
+                           .call = context->calls};
+  context->tracer->next_address += hop_placeholder_span(bytes);
+  context->references++;
+  *result = storage;
+  return HOP_OK;
+}
+
 hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **result) {
+  if (queue->context->tracer) return create_placeholder(queue, bytes, result);
   hop_allocator *allocator = &queue->allocator;
   size_t block_bytes;
   hop_storage **cached = &allocator->cached[size_class(bytes, &block_bytes)];
@@ -74,6 +91,11 @@ hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **resu
 
 void hop_storage_release(hop_storage *storage) {
   if (!storage || --storage->references) return;
+  if (storage->is_placeholder) {
+    hop_context_release(storage->queue->context);
+    free(storage);
+    return;
+  }
   hop_allocator *allocator = &storage->queue->allocator;
   size_t block_bytes;
   hop_storage **cached = &allocator->cached[size_class(storage->bytes, &block_bytes)];

@@ -16,6 +16,10 @@ typedef struct hop_storage {
   size_t references;
   uint64_t version; /* rises with each write, so that differentiation can notice one */
   struct hop_storage *next_cached;
+
+  bool is_placeholder; /* see tracer.h */
+  uint64_t call;       /* the context's count of calls when a placeholder was made */
+  int buffer;          /* its number in the latest trace that met it */
 } hop_storage;
 
 /* Eight sizes to each power of two: a block wastes at most an eighth. */

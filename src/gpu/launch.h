@@ -15,18 +15,34 @@ static inline void hop_mark_slot(hop_slot_set *set, int slot) {
   set->words[slot / 64] |= (uint64_t)1 << slot % 64;
 }
 
+static inline bool hop_has_slot(const hop_slot_set *set, int slot) {
+  return set->words[slot / 64] >> slot % 64 & 1;
+}
+
+/* A tensor that a user's kernel is given. */
+typedef struct hop_gpu_use {
+  const hop_tensor *tensor;
+  int slot; /* of its address */
+  bool writes;
+} hop_gpu_use;
+
 typedef struct hop_gpu_launch {
   void *function; /* takes one struct */
   unsigned blocks[3], threads[3], shared_bytes;
   void *arguments;
   int argument_bytes;
-  /* The slots that differ when the same work is done again. An address may lie a little outside of
-   * its storage, or be that of the mailbox, of the fault's record or of an op's name. */
+  /* For one of hop's kernels: what it was made from, and the slots that differ when the same work
+   * is done again. An address may lie outside of its storage, or be that of the mailbox, of the
+   * fault's record or of an op's name. */
+  const struct hop_recipe *recipe;
   const hop_slot_set *addresses, *random_keys;
-  const struct hop_recipe *recipe; /* what the kernel was made from, if it is one of hop's */
+  /* For a user's. */
+  const char *name;
+  const hop_gpu_use *uses;
+  int use_count;
 } hop_gpu_launch;
 
-/* The device must be active. */
+/* The device must be active. Raises the version of each storage that a use writes. */
 hop_status hop_gpu_submit(hop_gpu_queue *gpu, const hop_gpu_launch *launch);
 
 #endif

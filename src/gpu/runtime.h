@@ -56,6 +56,15 @@ typedef struct hop_gpu_runtime {
   int (*launch)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                 unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream,
                 void **arguments, void **extra);
+  /* `kernel` is the vendor's own struct: see vendor_abi.h. */
+  int (*create_graph)(void **graph, unsigned flags);
+  int (*destroy_graph)(void *graph);
+  int (*add_kernel_node)(void **node, void *graph, void *const *after, size_t after_count,
+                         const void *kernel);
+  int (*instantiate_graph)(void **instance, void *graph, unsigned long long flags);
+  int (*destroy_instance)(void *instance);
+  int (*update_kernel_node)(void *instance, void *node, const void *kernel);
+  int (*launch_instance)(void *instance, void *stream);
 } hop_gpu_runtime;
 
 /* The first runtime that has a device, or NULL. Looks once per process, from any thread.

@@ -148,14 +148,13 @@ hop_status hop_launch_user_kernel(const hop_user_call *call, void *function, int
   packer pack;
   pack.size = 0;
   pack.index_bytes = call->is_wide ? 8 : 4;
-  static const hop_slot_set none;
-  hop_slot_set addresses = none;
+  hop_gpu_use uses[HOP_MAX_USER_ARGUMENTS];
+  int use_count = 0;
   for (const hop_user_argument *a = call->arguments; a < call->arguments + call->count; a++) {
     int slot = pack.size / 8;
     HOP_TRY(put_argument(&pack, call, a));
-    if (!a->tensor || !hop_tensor_numel(a->tensor)) continue;
-    hop_mark_slot(&addresses, slot);
-    if (a->kind != HOP_USER_INPUT) a->tensor->storage->version++;
+    if (a->tensor && hop_tensor_numel(a->tensor))
+      uses[use_count++] = (hop_gpu_use){a->tensor, slot, a->kind != HOP_USER_INPUT};
   }
   hop_gpu_queue *gpu = (hop_gpu_queue *)call->queue;
   HOP_TRY(hop_gpu_activate(gpu));
@@ -164,6 +163,7 @@ hop_status hop_launch_user_kernel(const hop_user_call *call, void *function, int
                                                .threads = {threads, 1, 1},
                                                .arguments = pack.bytes,
                                                .argument_bytes = pack.size,
-                                               .addresses = &addresses,
-                                               .random_keys = &none});
+                                               .name = call->name,
+                                               .uses = uses,
+                                               .use_count = use_count});
 }

@@ -28,6 +28,7 @@ typedef struct hop_user_argument {
 } hop_user_argument;
 
 typedef struct hop_user_call {
+  const char *name;
   int count;
   hop_user_argument arguments[HOP_MAX_USER_ARGUMENTS];
 

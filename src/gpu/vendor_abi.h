@@ -30,7 +30,14 @@
   X(elapsed_milliseconds, hipEventElapsedTime, cuEventElapsedTime)                                 \
   X(load_module, hipModuleLoadData, cuModuleLoadData)                                              \
   X(find_function, hipModuleGetFunction, cuModuleGetFunction)                                      \
-  X(launch, hipModuleLaunchKernel, cuLaunchKernel)
+  X(launch, hipModuleLaunchKernel, cuLaunchKernel)                                                 \
+  X(create_graph, hipGraphCreate, cuGraphCreate)                                                   \
+  X(destroy_graph, hipGraphDestroy, cuGraphDestroy)                                                \
+  X(add_kernel_node, hipGraphAddKernelNode, cuGraphAddKernelNode_v2)                               \
+  X(instantiate_graph, hipGraphInstantiateWithFlags, cuGraphInstantiateWithFlags)                  \
+  X(destroy_instance, hipGraphExecDestroy, cuGraphExecDestroy)                                     \
+  X(update_kernel_node, hipGraphExecKernelNodeSetParams, cuGraphExecKernelNodeSetParams_v2)        \
+  X(launch_instance, hipGraphLaunch, cuGraphLaunch)
 
 typedef struct hop_device_api {
   int (*initialize)(unsigned flags);
@@ -77,6 +84,15 @@ typedef struct hop_hip_api {
   X(5, hipGetDeviceProperties, 396)
 enum { HOP_HIP_PROPERTIES_ROOM = 4096 };
 
+/* hipKernelNodeParams */
+typedef struct hop_hip_kernel_node {
+  unsigned threads[3];
+  void **extra, *function;
+  unsigned blocks[3];
+  void **arguments;
+  unsigned shared_bytes;
+} hop_hip_kernel_node;
+
 /* ---- CUDA alone: (field, symbol) ---- */
 
 typedef struct hop_cuda_api {
@@ -91,6 +107,13 @@ typedef struct hop_cuda_api {
   X(retain_primary_context, cuDevicePrimaryCtxRetain)                                              \
   X(set_context, cuCtxSetCurrent)                                                                  \
   X(get_error_text, cuGetErrorString)
+
+/* CUDA_KERNEL_NODE_PARAMS_v2. The last three stay NULL. */
+typedef struct hop_cuda_kernel_node {
+  void *function;
+  unsigned blocks[3], threads[3], shared_bytes;
+  void **arguments, **extra, *kernel, *context;
+} hop_cuda_kernel_node;
 
 enum { HOP_CUDA_CAPABILITY_MAJOR = 75, HOP_CUDA_CAPABILITY_MINOR = 76 };
 

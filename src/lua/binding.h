@@ -17,8 +17,9 @@ typedef struct hop_lua_function {
   /* Sees exactly `arguments` values, and returns all that lies above them on the stack. */
   hop_status (*body)(hop_frame *frame);
   int arguments;
-  int tensors;      /* how many empty tensors the gate pushes for it to fill */
-  const hop_op *op; /* ops put their own name in messages */
+  int tensors;         /* how many empty tensors the gate pushes for it to fill */
+  const hop_op *op;    /* ops put their own name in messages */
+  const char *part_of; /* the public function that messages name instead, if any */
 } hop_lua_function;
 
 /* One call from Lua. */
@@ -45,6 +46,16 @@ __attribute__((visibility("default"))) int luaopen_hop_core(lua_State *L);
 /* Raises "function: message". */
 _Noreturn void hop_lua_refuse(hop_frame *frame, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+
+/* Pushes a tensor that is yet to be filled in, and returns its slot. */
+hop_tensor **hop_lua_push_tensor(hop_frame *frame);
+/* Pushes a string, and fails where Lua would raise, so that the caller can free the bytes. */
+hop_status hop_lua_push_bytes(hop_frame *frame, const void *bytes, size_t size);
+
+/* ---- programs.c ---- */
+
+/* Puts the file and line of the user's innermost function before the message on top. */
+void hop_lua_add_users_line(lua_State *L);
 
 /* ---- collector.c ---- */
 

@@ -67,8 +67,7 @@ static hop_status fill(hop_frame *frame) {
 /* Freeing twice does no harm, so that a <close> variable may be freed early. */
 static hop_status free_handle(hop_frame *frame) {
   hop_tensor **slot = hop_lua_slot(frame, 1);
-  if (slot && !*slot) return HOP_OK;
-  hop_tensor_release(hop_lua_self(frame));
+  hop_tensor_release(slot ? *slot : hop_lua_self(frame));
   if (slot) *slot = NULL;
   return HOP_OK;
 }

@@ -1,6 +1,7 @@
 /* hop.tensor, hop.zeros and the other ways to make a tensor. */
 #include <string.h>
 
+#include "core/tracer.h"
 #include "lua/binding.h"
 
 typedef struct creation {
@@ -89,6 +90,7 @@ static hop_status randint(hop_frame *frame) {
 }
 
 static hop_status seed(hop_frame *frame) {
+  HOP_TRY(hop_need_no_tracer(frame->context, "restart the random sequence"));
   hop_seed(frame->context, (uint64_t)hop_lua_integer(frame, 1, "n"));
   return HOP_OK;
 }

@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "core/tracer.h"
 #include "lua/binding.h"
 
 /* Follows the first entries down. */
@@ -67,15 +68,23 @@ hop_status hop_lua_read_data(hop_frame *frame, int index, const char *name, cons
   if (hop_shape_size(shape) != hop_shape_size(&r.shape))
     hop_lua_refuse(frame, "shape %s needs %lld values, but %s has %lld", HOP_SHAPE_TEXT(shape),
                    (long long)hop_shape_size(shape), name, (long long)hop_shape_size(&r.shape));
-  HOP_TRY(hop_empty(frame->context, shape->rank, shape->length, dtype, HOP_CPU, result));
+  /* Data is real even in a trace, whose program keeps it as a constant. */
+  hop_context *context = frame->context;
+  hop_tracer *tracer = context->tracer;
+  context->tracer = NULL;
+  hop_status status = hop_empty(context, shape->rank, shape->length, dtype, HOP_CPU, result);
+  context->tracer = tracer;
+  HOP_TRY(status);
   r.next = hop_tensor_data(*result);
   lua_pushvalue(frame->L, index);
   read_level(&r, 0);
   if (device == HOP_CPU) return HOP_OK;
   hop_tensor *on_host = *result;
-  HOP_TRY(hop_convert(frame->context, on_host, dtype, device, result));
-  hop_tensor_release(on_host);
-  return HOP_OK;
+  context->tracer = NULL;
+  status = hop_convert(context, on_host, dtype, device, result);
+  context->tracer = tracer;
+  if (status == HOP_OK) hop_tensor_release(on_host);
+  return status;
 }
 
 static void push_value(lua_State *L, hop_dtype dtype, const void *element) {
@@ -107,6 +116,7 @@ hop_status hop_lua_push_data(hop_frame *frame) {
   lua_State *L = frame->L;
   reserve_stack(frame);
   const hop_tensor copy = *hop_lua_self(frame);
+  HOP_TRY(hop_need_no_tracer(frame->context, "read a value back"));
   int64_t entries = 1;
   for (int axis = 0; axis < copy.shape.rank; axis++) {
     entries *= copy.shape.length[axis];

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/numeric.h"
+#include "core/tracer.h"
 #include "lua/binding.h"
 #include "lua/draft.h"
 
@@ -139,6 +140,7 @@ static hop_status load(hop_frame *frame) {
 /* ---- The arguments of hop.save and hop.load, refused in the words of every other function ---- */
 
 static hop_status check_save(hop_frame *frame) {
+  HOP_TRY(hop_need_no_tracer(frame->context, "read a value back"));
   hop_lua_string(frame, 1, "path");
   if (hop_lua_slot(frame, 2))
     hop_lua_tensor(frame, 2, "the tensor");
@@ -149,6 +151,7 @@ static hop_status check_save(hop_frame *frame) {
 }
 
 static hop_status check_load(hop_frame *frame) {
+  HOP_TRY(hop_need_no_tracer(frame->context, "read a file"));
   hop_lua_string(frame, 1, "path");
   for (const char *name = NULL; (name = hop_lua_next_option(frame, 2, name));) {
     hop_device device;

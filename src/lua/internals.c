@@ -127,21 +127,13 @@ static hop_status first_difference(hop_frame *frame) {
   return HOP_OK;
 }
 
-static int push_binary(lua_State *L) {
-  const hop_binary *binary = lua_touserdata(L, 1);
-  lua_pushlstring(L, binary->bytes, binary->size);
-  return 1;
-}
-
 static hop_status compile(hop_frame *frame) {
   const char *source = hop_lua_string(frame, 1, "source");
   hop_binary binary;
   HOP_TRY(hop_gpu_compile(frame->context, hop_lua_string(frame, 2, "target"), source, &binary));
-  lua_pushcfunction(frame->L, push_binary); /* protected, so that the binary is always freed */
-  lua_pushlightuserdata(frame->L, &binary);
-  bool pushed = lua_pcall(frame->L, 1, 1, 0) == LUA_OK;
+  hop_status status = hop_lua_push_bytes(frame, binary.bytes, binary.size);
   free(binary.bytes);
-  return pushed ? HOP_OK : hop_out_of_host_memory(frame->context);
+  return status;
 }
 
 const hop_lua_function hop_lua_internals[] = {

@@ -47,6 +47,7 @@ static void with_call(hop_frame *frame, hop_status (*act)(hop_frame *, hop_user_
   named.function = &(hop_lua_function){.name = entry_of(frame, 1)};
   const char *kinds = entry_of(frame, 2);
   hop_user_call call;
+  call.name = named.function->name;
   call.count = (int)strnlen(kinds, HOP_MAX_USER_ARGUMENTS);
   for (int i = 0; i < call.count; i++) {
     call.arguments[i] = (hop_user_argument){.name = entry_of(frame, 3 + i), .kind = kinds[i]};

@@ -25,6 +25,13 @@ static void release_all(hop_frame *frame) {
   release(&frame->temporary);
 }
 
+/* A traced function's stack is gone by the time that its error comes out. */
+static _Noreturn void raise_message(hop_frame *frame) {
+  if (frame->context && frame->context->tracer) hop_lua_add_users_line(frame->L);
+  lua_error(frame->L);
+  __builtin_unreachable();
+}
+
 void hop_lua_refuse(hop_frame *frame, const char *format, ...) {
   char message[HOP_MESSAGE_SIZE];
   va_list arguments;
@@ -32,22 +39,38 @@ void hop_lua_refuse(hop_frame *frame, const char *format, ...) {
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
   release_all(frame);
-  lua_pushfstring(frame->L, "%s: %s", frame->function->name, message);
-  lua_error(frame->L);
-  __builtin_unreachable();
+  const hop_lua_function *function = frame->function;
+  lua_pushfstring(frame->L, "%s: %s", function->part_of ? function->part_of : function->name,
+                  message);
+  raise_message(frame);
 }
 
 enum { MODULE_UPVALUE = 1, METATABLE_UPVALUE, FUNCTION_UPVALUE };
 
+hop_tensor **hop_lua_push_tensor(hop_frame *frame) {
+  hop_tensor **slot = lua_newuserdatauv(frame->L, sizeof(hop_tensor *), 0);
+  *slot = NULL;
+  lua_pushvalue(frame->L, lua_upvalueindex(METATABLE_UPVALUE));
+  lua_setmetatable(frame->L, -2);
+  return slot;
+}
+
+static int push_string(lua_State *L) {
+  lua_pushlstring(L, lua_touserdata(L, 1), lua_tointeger(L, 2));
+  return 1;
+}
+
+hop_status hop_lua_push_bytes(hop_frame *frame, const void *bytes, size_t size) {
+  lua_pushcfunction(frame->L, push_string);
+  lua_pushlightuserdata(frame->L, (void *)bytes);
+  lua_pushinteger(frame->L, (lua_Integer)size);
+  return lua_pcall(frame->L, 2, 1, 0) == LUA_OK ? HOP_OK : hop_out_of_host_memory(frame->context);
+}
+
 static hop_status attempt(hop_frame *frame) {
-  lua_State *L = frame->L;
-  lua_settop(L, frame->function->arguments);
-  for (int i = 0; i < frame->function->tensors; i++) {
-    frame->results[i] = lua_newuserdatauv(L, sizeof(hop_tensor *), 0);
-    *frame->results[i] = NULL;
-    lua_pushvalue(L, lua_upvalueindex(METATABLE_UPVALUE));
-    lua_setmetatable(L, -2);
-  }
+  lua_settop(frame->L, frame->function->arguments);
+  for (int i = 0; i < frame->function->tensors; i++) frame->results[i] = hop_lua_push_tensor(frame);
+  frame->context->calls++;
   hop_status status = frame->function->body(frame);
   if (status == HOP_OK)
     release(&frame->temporary);
@@ -76,7 +99,7 @@ static int gate(lua_State *L) {
   if (!function->op && status != HOP_ERROR_INDEX)
     hop_lua_refuse(&frame, "%s", hop_last_error(hop->context));
   lua_pushstring(L, hop_last_error(hop->context));
-  return lua_error(L);
+  raise_message(&frame);
 }
 
 static int release_tensor(lua_State *L) {
@@ -135,8 +158,8 @@ static void add_ops(lua_State *L) {
     int inputs = 0;
     while ((*op)->inputs[inputs].name) inputs++;
     hop_lua_function *function = lua_newuserdatauv(L, sizeof *function, 0);
-    *function = (hop_lua_function){(*op)->name, hop_lua_call_op, inputs + 1,
-                                   1 + (*op)->further_results, *op};
+    *function = (hop_lua_function){
+        (*op)->name, hop_lua_call_op, inputs + 1, 1 + (*op)->further_results, *op, NULL};
     add_function(L);
   }
 }

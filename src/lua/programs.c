@@ -1,4 +1,187 @@
-/* What hop.compile needs. */
+/* What hop.compile needs: tracing a function, and calling the program that comes of it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "fuse/program.h"
 #include "lua/binding.h"
 
-const hop_lua_function hop_lua_programs[] = {{0}};
+#define PROGRAM_KEY "hop.program"
+#define OWN_SOURCES_KEY "hop.sources" /* how the chunk names of hop's own Lua files start */
+
+void hop_lua_add_users_line(lua_State *L) {
+  lua_getfield(L, LUA_REGISTRYINDEX, OWN_SOURCES_KEY);
+  const char *own = lua_tostring(L, -1); /* the registry keeps it */
+  lua_pop(L, 1);
+  lua_Debug at;
+  for (int level = 1; lua_getstack(L, level, &at) && lua_getinfo(L, "Sl", &at); level++) {
+    if (at.currentline <= 0 || strncmp(at.source, own, strlen(own)) == 0) continue;
+    lua_pushfstring(L, "%s:%d: %s", at.short_src, at.currentline, lua_tostring(L, -1));
+    return;
+  }
+}
+
+/* A string that is equal for tensors that one program can take. */
+static hop_status layout(hop_frame *frame) {
+  const hop_tensor *t = hop_lua_tensor(frame, 1, "an argument");
+  int rank = t->shape.rank;
+  int64_t words[1 + 2 * HOP_MAX_RANK];
+  int64_t alignment = (int64_t)((uintptr_t)hop_tensor_data(t) % HOP_ALIGNMENT);
+  words[0] =
+      (int64_t)(hop_tensor_device(t) - HOP_CPU) << 24 | alignment << 16 | t->dtype << 8 | rank;
+  memcpy(words + 1, t->shape.length, rank * sizeof *words);
+  memcpy(words + 1 + rank, t->strides, rank * sizeof *words);
+  lua_pushlstring(frame->L, (const char *)words, (1 + 2 * rank) * sizeof *words);
+  return HOP_OK;
+}
+
+static hop_status is_tracing(hop_frame *frame) {
+  lua_pushboolean(frame->L, frame->context->tracer != NULL);
+  return HOP_OK;
+}
+
+/* untraced(f) gives what f does. Its work is real, and leaves the random sequence as it was. */
+static hop_status untraced(hop_frame *frame) {
+  hop_context *context = frame->context;
+  hop_tracer *tracer = context->tracer;
+  uint64_t seed = context->seed, draws = context->draws;
+  context->tracer = NULL;
+  lua_pushvalue(frame->L, 1);
+  int error = lua_pcall(frame->L, 0, LUA_MULTRET, 0);
+  context->tracer = tracer;
+  context->seed = seed;
+  context->draws = draws;
+  if (error) lua_error(frame->L);
+  return HOP_OK;
+}
+
+/* ---- Tracing ---- */
+
+static int release_program(lua_State *L) {
+  hop_release_program(luaL_checkudata(L, 1, PROGRAM_KEY));
+  return 0;
+}
+
+static hop_program *push_program(lua_State *L) {
+  hop_program *program = lua_newuserdatauv(L, sizeof *program, 0);
+  *program = (hop_program){0};
+  if (luaL_newmetatable(L, PROGRAM_KEY)) {
+    lua_pushcfunction(L, release_program);
+    lua_setfield(L, -2, "__gc");
+  }
+  lua_setmetatable(L, -2);
+  return program;
+}
+
+/* record(body, own_sources) gives a program that is yet to be built. The body cannot yield, so no
+ * other coroutine's work gets into the trace. */
+static hop_status record(hop_frame *frame) {
+  lua_State *L = frame->L;
+  HOP_TRY(hop_need_no_tracer(frame->context, "begin a trace"));
+  hop_lua_string(frame, 2, "own_sources");
+  lua_pushvalue(L, 2);
+  lua_setfield(L, LUA_REGISTRYINDEX, OWN_SOURCES_KEY);
+  hop_program *program = push_program(L);
+  lua_pushvalue(L, 1);
+  hop_begin_trace(program, frame->context);
+  int error = lua_pcall(L, 0, 0, 0);
+  hop_end_trace(program);
+  if (!error) return HOP_OK;
+  hop_release_program(program);
+  return lua_error(L);
+}
+
+static hop_program *traced_program(hop_frame *frame) {
+  if (!frame->context->tracer) hop_lua_refuse(frame, "nothing is being traced");
+  return (hop_program *)frame->context->tracer;
+}
+
+static hop_status add_argument(hop_frame *frame) {
+  return hop_trace_argument(traced_program(frame), hop_lua_tensor(frame, 1, "an argument"),
+                            frame->results[0]);
+}
+
+static hop_status add_result(hop_frame *frame) {
+  return hop_trace_result(traced_program(frame), hop_lua_tensor(frame, 1, "a result"));
+}
+
+/* ---- Programs ---- */
+
+static hop_program *given_program(hop_frame *frame) {
+  hop_program *program = luaL_testudata(frame->L, 1, PROGRAM_KEY);
+  if (!program || !program->context) hop_lua_refuse(frame, "the program has been freed");
+  return program;
+}
+
+/* The gate tries again after a lack of memory, which a half-built program could not stand. */
+static void build_once(hop_frame *frame, hop_program *program, hop_status status) {
+  if (status == HOP_OK) return;
+  hop_release_program(program);
+  hop_lua_refuse(frame, "%s", hop_last_error(frame->context));
+}
+
+/* build(program, fewest) has a program with that many launches make a graph at its second call. */
+static hop_status build(hop_frame *frame) {
+  hop_program *program = given_program(frame);
+  int64_t fewest = hop_lua_integer(frame, 2, "fewest");
+  build_once(frame, program, hop_build_program(program, NULL));
+  program->calls_until_graph = program->launch_count && program->launch_count >= fewest ? 2 : 0;
+  return HOP_OK;
+}
+
+/* describe(program) builds it, and gives a text. */
+static hop_status describe(hop_frame *frame) {
+  hop_program *program = given_program(frame);
+  char *text = NULL;
+  size_t size;
+  FILE *stream = open_memstream(&text, &size);
+  if (!stream) return hop_out_of_host_memory(frame->context);
+  hop_status status = hop_build_program(program, stream);
+  if (fclose(stream) != 0) status = hop_out_of_host_memory(frame->context);
+  if (status == HOP_OK) status = hop_lua_push_bytes(frame, text, size);
+  free(text);
+  build_once(frame, program, status);
+  return HOP_OK;
+}
+
+/* run(program, tensors) gives the result tensors. */
+static hop_status run(hop_frame *frame) {
+  lua_State *L = frame->L;
+  hop_program *program = given_program(frame);
+  int first = frame->function->arguments + 1, count = program->result_count;
+  if (!lua_checkstack(L, count + 2)) hop_lua_refuse(frame, "the Lua stack is full");
+  for (int i = 1; i < count; i++) hop_lua_push_tensor(frame);
+  program = given_program(frame);
+  for (int i = 0; i < count; i++) program->results[i].destination = lua_touserdata(L, first + i);
+  for (int i = 0; i < program->argument_count; i++) {
+    lua_rawgeti(L, 2, i + 1);
+    hop_bind_argument(program, i, hop_lua_tensor(frame, -1, "an argument"));
+    lua_pop(L, 1);
+  }
+  hop_status status = hop_run_program(program);
+  for (int i = 0; i < count && status != HOP_OK; i++) {
+    hop_tensor_release(*program->results[i].destination);
+    *program->results[i].destination = NULL;
+  }
+  if (!count) frame->results[0] = NULL;
+  lua_settop(L, first - 1 + count);
+  return status;
+}
+
+static hop_status free_program(hop_frame *frame) {
+  hop_release_program(given_program(frame));
+  return HOP_OK;
+}
+
+const hop_lua_function hop_lua_programs[] = {
+    {"layout", layout, .arguments = 1, .part_of = "compile"},
+    {"is_tracing", is_tracing, .arguments = 0},
+    {"untraced", untraced, .arguments = 1},
+    {"record", record, .arguments = 2, .part_of = "compile"},
+    {"add_argument", add_argument, .arguments = 1, .tensors = 1, .part_of = "compile"},
+    {"add_result", add_result, .arguments = 1, .part_of = "compile"},
+    {"build", build, .arguments = 2, .part_of = "compile"},
+    {"describe", describe, .arguments = 1, .part_of = "explain"},
+    {"run", run, .arguments = 2, .tensors = 1, .part_of = "compile"},
+    {"free", free_program, .arguments = 1, .part_of = "compile"},
+    {0},
+};

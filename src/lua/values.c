@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/tracer.h"
 #include "lua/binding.h"
 
 hop_lua_text hop_lua_describe(hop_frame *frame, int index) {
@@ -37,18 +38,23 @@ hop_tensor **hop_lua_slot(hop_frame *frame, int index) {
   return is_tensor ? lua_touserdata(L, index) : NULL;
 }
 
+static hop_tensor *usable(hop_frame *frame, hop_tensor *tensor, const char *name) {
+  if (!tensor) hop_lua_refuse(frame, "%s has been freed", name);
+  if (hop_has_escaped(tensor->storage))
+    hop_lua_refuse(frame, "%s was made inside a compiled function, which did not return it", name);
+  return tensor;
+}
+
 hop_tensor *hop_lua_tensor(hop_frame *frame, int index, const char *name) {
   hop_tensor **slot = hop_lua_slot(frame, index);
   if (!slot) refuse_value(frame, index, name, "a tensor");
-  if (!*slot) hop_lua_refuse(frame, "%s has been freed", name);
-  return *slot;
+  return usable(frame, *slot, name);
 }
 
 hop_tensor *hop_lua_self(hop_frame *frame) {
   hop_tensor **slot = hop_lua_slot(frame, 1);
   if (!slot) refuse_value(frame, 1, "the first argument", "a tensor");
-  if (!*slot) hop_lua_refuse(frame, "the tensor has been freed");
-  return *slot;
+  return usable(frame, *slot, "the tensor");
 }
 
 static bool read_integer(lua_State *L, int index, int64_t *value) {

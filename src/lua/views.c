@@ -1,4 +1,5 @@
 /* A tensor's layout: its properties, and the views that change them. */
+#include "core/tracer.h"
 #include "lua/binding.h"
 
 static hop_status push_integer(hop_frame *frame, int64_t value) {
@@ -72,6 +73,7 @@ static hop_status is_contiguous(hop_frame *frame) {
 }
 
 static hop_status data_ptr(hop_frame *frame) {
+  HOP_TRY(hop_need_no_tracer(frame->context, "take a tensor's address"));
   return push_integer(frame, (intptr_t)hop_tensor_data(hop_lua_self(frame)));
 }
 
@@ -145,6 +147,8 @@ static hop_status unsqueeze(hop_frame *frame) {
 
 static hop_status as_strided(hop_frame *frame) {
   hop_tensor *t = hop_lua_self(frame);
+  if (t->storage->is_placeholder)
+    HOP_TRY(hop_need_no_tracer(frame->context, "choose the strides of a traced tensor"));
   hop_shape to = hop_lua_integers(frame, 2, "shape"), steps = hop_lua_integers(frame, 3, "strides");
   if (steps.rank != to.rank)
     hop_lua_refuse(frame, "strides %s must have as many entries as shape %s",

@@ -1,5 +1,6 @@
 /* Copies between views, dtypes, devices and the host. */
 #include "core/plan.h"
+#include "core/tracer.h"
 #include "core/view.h"
 
 /* On one device, between tensors of one shape that do not overlap. */
@@ -19,6 +20,7 @@ static hop_status check_host_buffer(hop_context *context, const hop_tensor *tens
 }
 
 hop_status hop_read(hop_context *context, const hop_tensor *tensor, void *host, size_t bytes) {
+  HOP_TRY(hop_need_no_tracer(context, "read a value back"));
   HOP_TRY(check_host_buffer(context, tensor, bytes));
   hop_queue *queue = tensor->storage->queue;
   hop_tensor *dense = NULL;
@@ -67,6 +69,7 @@ hop_status hop_copy(hop_context *context, hop_tensor *destination, const hop_ten
   if (hop_same_view(destination, &spread)) return HOP_OK;
 
   hop_device to = hop_tensor_device(destination), from = hop_tensor_device(source);
+  if (to != from) HOP_TRY(hop_need_no_tracer(context, "move a value to another device"));
   if (is_direct(destination, source)) {
     if (to == from) return map_copy(destination, &spread);
     destination->storage->version++;

@@ -49,8 +49,7 @@ static int apply_to_last(hop_plan *plan, hop_operation operation, hop_dtype type
 /* Starts a plan whose last node is 64 random bits, from a sequence that is this draw's alone. */
 static hop_status begin_draw(hop_context *context, const hop_tensor *tensor, hop_plan *plan) {
   HOP_TRY(begin_counting(context, tensor, plan));
-  uint64_t key = random_bits(random_bits(context->seed, 0), context->draws++);
-  apply_to_last(plan, HOP_RANDOM, HOP_INT64, key);
+  apply_to_last(plan, HOP_RANDOM, HOP_INT64, hop_random_key(context, context->draws++));
   return HOP_OK;
 }
 

@@ -1,0 +1,102 @@
+-- A compiled function's arguments and results: nested tables, with tensors among their values.
+local core = require "hop.core"
+
+local is_tensor, layout = core.functions.is_tensor, core.programs.layout
+local default_device = core.functions.device
+local integer_type = math.type or function() end -- luacheck: ignore
+
+local signature = {}
+
+-- A number for each value that only equals itself. An address could come back as another's.
+local identities, last_identity = setmetatable({}, { __mode = "k" }), 0
+
+---Text that differs whenever a function could tell two values apart, and that shows where it ends.
+---@param value any
+---@return string
+local function describe(value)
+  local kind = type(value)
+  if kind == "number" then
+    return (integer_type(value) == "integer" and "i%d;" or "f%.17g;"):format(value)
+  elseif kind == "string" then
+    return "s" .. #value .. ":" .. value
+  elseif kind == "boolean" or kind == "nil" then
+    return value and "+" or value == nil and "?" or "-"
+  elseif not identities[value] then
+    last_identity = last_identity + 1
+    identities[value] = ("#%d;"):format(last_identity)
+  end
+  return identities[value]
+end
+
+---The keys of a table, in an order that does not depend on how it was filled.
+---@param value table
+---@return string[] names
+---@return table<string, any> keys by name
+local function sorted_keys(value)
+  local names, keys = {}, {}
+  for key in next, value do
+    local name = describe(key)
+    names[#names + 1], keys[name] = name, key
+  end
+  table.sort(names)
+  return names, keys
+end
+
+---@param parts string[]
+---@param tensors hop.Tensor[]
+---@param seen table<any, integer> the place in `parts` of each table and tensor so far
+local function add(parts, tensors, seen, value)
+  local place = #parts + 1
+  if type(value) ~= "table" and not is_tensor(value) then
+    parts[place] = describe(value)
+  elseif seen[value] then
+    parts[place] = ("=%d;"):format(seen[value])
+  elseif type(value) == "table" then
+    seen[value], parts[place] = place, "{" .. describe(debug.getmetatable(value))
+    local names, keys = sorted_keys(value)
+    for _, name in ipairs(names) do
+      parts[#parts + 1] = name
+      add(parts, tensors, seen, rawget(value, keys[name]))
+    end
+    parts[#parts + 1] = "}"
+  else
+    seen[value], tensors[#tensors + 1] = place, value
+    parts[place], parts[place + 1] = "t", layout(value)
+  end
+end
+
+---@return string key equal for arguments that one trace serves
+---@return hop.Tensor[] tensors each once
+function signature.of(...)
+  local arguments, parts, tensors, seen = { ... }, { default_device(), ";" }, {}, {}
+  for i = 1, select("#", ...) do
+    add(parts, tensors, seen, arguments[i])
+  end
+  return table.concat(parts), tensors
+end
+
+---A deep copy, in which each tensor is what `replacement` gives for it. That is asked once for each.
+---@param value any
+---@param replacement fun(tensor: hop.Tensor): hop.Tensor
+---@param copies? table
+---@return any
+function signature.replace(value, replacement, copies)
+  if type(value) ~= "table" and not is_tensor(value) then
+    return value
+  end
+  copies = copies or {}
+  if copies[value] then
+    return copies[value]
+  elseif type(value) ~= "table" then
+    copies[value] = replacement(value)
+    return copies[value]
+  end
+  local copy = {}
+  copies[value] = copy
+  for key, entry in next, value do
+    copy[key] = signature.replace(entry, replacement, copies)
+  end
+  return debug.setmetatable(copy, debug.getmetatable(value))
+end
+
+return signature

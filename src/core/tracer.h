@@ -1,0 +1,39 @@
+/* While a context has a tracer, work is recorded in place of being done, and new storage is a
+ * placeholder: it has a made-up address, and no memory. */
+#ifndef HOP_CORE_TRACER_H
+#define HOP_CORE_TRACER_H
+
+#include "core/context.h"
+
+struct hop_gpu_launch;
+
+struct hop_tracer {
+  uint64_t first_call;    /* the context's count of calls when it began */
+  uintptr_t next_address; /* for a placeholder */
+  /* May rewrite the plan, which is not empty. If NULL, plans go on to their back end. */
+  hop_status (*record_plan)(hop_tracer *tracer, hop_queue *queue, hop_plan *plan);
+  hop_status (*record_launch)(hop_tracer *tracer, hop_queue *queue,
+                              const struct hop_gpu_launch *launch);
+};
+
+static inline char *hop_made_up_address(uintptr_t address) {
+  return (char *)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+/* The addresses that a placeholder takes up, so that the next is aligned as a real block is. */
+static inline size_t hop_placeholder_span(size_t bytes) { return (bytes + 255) / 256 * 256; }
+
+/* For what a replay could not repeat. `action` completes "cannot …". */
+static inline hop_status hop_need_no_tracer(hop_context *context, const char *action) {
+  if (!context->tracer) return HOP_OK;
+  return hop_refuse(context, "cannot %s inside a compiled function", action);
+}
+
+/* Whether the storage is a placeholder whose trace is over. */
+static inline bool hop_has_escaped(const hop_storage *storage) {
+  if (!storage->is_placeholder) return false;
+  const hop_tracer *tracer = storage->queue->context->tracer;
+  return !tracer || storage->call < tracer->first_call;
+}
+
+#endif

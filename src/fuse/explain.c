@@ -1,0 +1,198 @@
+/* Describes a program's kernels: what each fuses, and its formula, term by term. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/numeric.h"
+#include "fuse/program.h"
+
+static const char *const names[HOP_STORE] = {
+    [HOP_CAST] = "to",           [HOP_WRAP] = "wrap",       [HOP_NEGATE] = "neg",
+    [HOP_ABS] = "abs",           [HOP_EXP] = "exp",         [HOP_LOG] = "log",
+    [HOP_SQRT] = "sqrt",         [HOP_TANH] = "tanh",       [HOP_SIGMOID] = "sigmoid",
+    [HOP_SIN] = "sin",           [HOP_COS] = "cos",         [HOP_INDEX] = "check_index",
+    [HOP_RANDOM] = "random",     [HOP_UNIFORM] = "uniform", [HOP_NORMAL] = "normal",
+    [HOP_BELOW] = "below",       [HOP_IS_NAN] = "isnan",    [HOP_NOT] = "not",
+    [HOP_EQUAL] = "eq",          [HOP_NOT_EQUAL] = "ne",    [HOP_LESS] = "lt",
+    [HOP_AT_MOST] = "le",        [HOP_AND] = "and",         [HOP_OR] = "or",
+    [HOP_ADD] = "add",           [HOP_SUBTRACT] = "sub",    [HOP_MULTIPLY] = "mul",
+    [HOP_DIVIDE] = "div",        [HOP_POWER] = "pow",       [HOP_GREATER_OF] = "maximum",
+    [HOP_LESSER_OF] = "minimum", [HOP_WHERE] = "where",     [HOP_TIES] = "ties",
+    [HOP_PLACE] = "place",
+};
+
+typedef struct writer {
+  FILE *stream;
+  const hop_program *program;
+  const hop_stage *stage;
+  int value_of[HOP_MAX_TERMS];
+} writer;
+
+static const hop_term *linked(const writer *w, const hop_term *term, int link) {
+  return term->link[link] == HOP_NONE ? NULL : &w->stage->terms[term->link[link]];
+}
+
+static void write_buffer(const writer *w, int number) {
+  static const char *const kinds[] = {"temporary", "result", "argument", "captured"};
+  const hop_program *program = w->program;
+  hop_buffer_kind kind = program->buffers[number].kind;
+  int result = 0;
+  while (kind == HOP_RESULT && program->results[result].buffer != number) result++;
+  fprintf(w->stream, "%s%d", kinds[kind], 1 + (kind == HOP_RESULT ? result : number));
+}
+
+static void write_form(const writer *w, const hop_linear *form) {
+  bool is_first = true;
+  for (int axis = 0; axis <= w->stage->space.rank; axis++) {
+    bool is_base = axis == w->stage->space.rank;
+    int64_t step = is_base ? form->base : form->step[axis];
+    if (!step && !(is_base && is_first)) continue;
+    fputs(step < 0 ? (is_first ? "-" : " - ") : is_first ? "" : " + ", w->stream);
+    if (is_base || hop_abs(step) != 1)
+      fprintf(w->stream, "%" PRId64 "%s", hop_abs(step), is_base ? "" : "*");
+    if (!is_base) fprintf(w->stream, "i%d", axis);
+    is_first = false;
+  }
+}
+
+static void write_element(const writer *w, const hop_term *term) {
+  write_buffer(w, term->buffer);
+  fputc('[', w->stream);
+  write_form(w, &term->form);
+  if (term->kind == HOP_PIECE && linked(w, term, HOP_ITS_PICKS)) {
+    fprintf(w->stream, " + %" PRId64 "*", term->number);
+    write_element(w, linked(w, term, HOP_ITS_PICKS));
+  }
+  fputc(']', w->stream);
+}
+
+static void write_number(const writer *w, hop_dtype dtype, hop_number number) {
+  if (hop_is_float(dtype))
+    fprintf(w->stream, "%.9g", number.real);
+  else
+    fprintf(w->stream, "%" PRId64, number.integer);
+}
+
+static void write_read(const writer *w, const hop_term *read, const hop_term *piece) {
+  if (piece && piece->buffer != HOP_NONE) {
+    write_element(w, piece);
+  } else {
+    hop_number fill;
+    hop_decode(read->dtype, &read->number, 1, 1, &fill);
+    write_number(w, read->dtype, fill);
+  }
+  if (!piece || !linked(w, piece, HOP_ITS_BOUNDS)) return;
+  const char *word = " if ";
+  for (const hop_term *bound = piece; (bound = linked(w, bound, 0)); word = " and ") {
+    fprintf(w->stream, "%s0 <= ", word);
+    write_form(w, &bound->form);
+    fprintf(w->stream, " < %" PRId64, bound->number);
+  }
+  fputs(" else ", w->stream);
+  write_read(w, read, linked(w, piece, HOP_ITS_BELOW));
+}
+
+/* Whether it is a cast for the sake of a store that has since been dropped. */
+static bool is_idle(const writer *w, const hop_term *term) {
+  return term->kind == HOP_CAST && term->buffer != HOP_NONE &&
+         !hop_find_store(w->stage, term->buffer);
+}
+
+static void write_operand(const writer *w, const hop_term *term) {
+  if (is_idle(w, term))
+    write_operand(w, linked(w, term, 0));
+  else if (term->kind == HOP_CONSTANT)
+    write_number(w, term->type, (hop_number){.integer = term->number});
+  else if (term->kind == HOP_PICKS)
+    write_element(w, term);
+  else
+    fprintf(w->stream, "v%d", w->value_of[term - w->stage->terms]);
+}
+
+static void write_operation(const writer *w, const hop_term *term) {
+  static const char *const reducers[] = {"sum", "mean", "amax", "amin"};
+  const char *name = term->kind == HOP_FOLD ? reducers[term->number] : names[term->kind];
+  fprintf(w->stream, "%s%s(", term->kind == HOP_FOLD && linked(w, term, 1) ? "segment_" : "", name);
+  for (int i = 0; i < HOP_LINKS && linked(w, term, i); i++) {
+    fputs(i ? ", " : "", w->stream);
+    write_operand(w, linked(w, term, i));
+  }
+  if (term->kind == HOP_CAST || term->kind == HOP_WRAP)
+    fprintf(w->stream, ", %s", hop_dtype_name(term->dtype));
+  fputc(')', w->stream);
+}
+
+static void write_formula(writer *w) {
+  int values = 0;
+  HOP_EACH_TERM(term, w->stage) {
+    if (term->kind == HOP_CONSTANT || (term->kind >= HOP_BOUND && term->kind <= HOP_PIECE) ||
+        is_idle(w, term))
+      continue;
+    fputs("    ", w->stream);
+    if (term->kind == HOP_STORE)
+      write_element(w, term);
+    else
+      fprintf(w->stream, "v%d", w->value_of[term - w->stage->terms] = values++);
+    fputs(" = ", w->stream);
+    switch (term->kind) {
+    case HOP_STORE: write_operand(w, linked(w, term, 0)); break;
+    case HOP_READ: write_read(w, term, linked(w, term, 0)); break;
+    case HOP_COUNTER: write_form(w, &term->form); break;
+    default: write_operation(w, term);
+    }
+    fputc('\n', w->stream);
+  }
+}
+
+static void write_ops(const writer *w) {
+  const char *separator = "";
+  HOP_EACH_TERM(term, w->stage) {
+    bool is_new = term->op && term->kind != HOP_READ && term->kind != HOP_PIECE;
+    for (const hop_term *seen = w->stage->terms; seen < term && is_new; seen++)
+      is_new = seen->op != term->op || seen->kind == HOP_READ || seen->kind == HOP_PIECE;
+    if (!is_new) continue;
+    fprintf(w->stream, "%s%s", separator, term->op);
+    separator = ", ";
+  }
+}
+
+static void write_buffers(const writer *w, bool stored) {
+  bool is_first = true;
+  HOP_EACH_TERM(term, w->stage) {
+    bool is_new = stored ? term->kind == HOP_STORE : hop_is_load(term);
+    for (const hop_term *seen = w->stage->terms; seen < term && is_new; seen++)
+      is_new =
+          seen->buffer != term->buffer || (stored ? seen->kind != HOP_STORE : !hop_is_load(seen));
+    if (!is_new) continue;
+    fputs(!is_first ? ", " : stored ? "\n  writes " : "\n  reads ", w->stream);
+    write_buffer(w, term->buffer);
+    const hop_tensor *whole = &w->program->buffers[term->buffer].whole;
+    fprintf(w->stream, " (%" PRId64 " %s)", whole->shape.length[0], hop_dtype_name(whole->dtype));
+    is_first = false;
+  }
+}
+
+void hop_explain_stage(hop_program *program, int number, FILE *stream) {
+  static const char *const roles[] = {" (batch)", " (picked)", " (reduced)", ""};
+  const hop_stage *stage = program->stages[number];
+  writer w = {stream, program, stage, {0}};
+  fprintf(stream, "%skernel %d: ", number ? "\n" : "", number + 1);
+  if (stage->launch) fprintf(stream, "%s, from hop.kernel", hop_kept_launch_name(stage->launch));
+  write_ops(&w);
+  write_buffers(&w, false);
+  write_buffers(&w, true);
+  fputc('\n', stream);
+  if (stage->launch) return;
+  for (int axis = 0; axis < stage->space.rank; axis++)
+    fprintf(stream, "%si%d < %" PRId64 "%s", axis ? ", " : "  for ", axis,
+            stage->space.length[axis], roles[stage->space.role[axis]]);
+  fputs(stage->space.rank ? ":\n" : "  once:\n", stream);
+  write_formula(&w);
+}
+
+void hop_explain_totals(const hop_program *program, FILE *stream) {
+  int count = program->stage_count;
+  fprintf(stream, "%s%d kernel%s", count ? "\n" : "", count, count == 1 ? "" : "s");
+  if (program->launch_count > count) fprintf(stream, " in %d launches", program->launch_count);
+  if (count) fprintf(stream, " on %s", hop_device_name(program->queue->device).text);
+  fprintf(stream, ", %zu bytes of temporaries", program->arena_bytes);
+}

@@ -1,0 +1,192 @@
+/* Drops dead stages, and moves each map into the stages that read it where that pays.
+ *
+ * It goes from the last stage to the first, so all readers of a map are settled when its turn
+ * comes. Either all of them compute it or none does: a value never exists both rounded and
+ * unrounded. */
+#include <stdlib.h>
+
+#include "fuse/program.h"
+
+/* One of the stages that read a buffer, or once did. */
+typedef struct reading {
+  int stage, next;
+  hop_stage *rewritten;
+} reading;
+
+typedef struct inliner {
+  hop_program *program;
+  reading *readings;
+  int reading_count;
+  int *first_reading; /* for each buffer, counted from 1 */
+  double *work;       /* for each buffer, the operations of the maps that serve it alone */
+} inliner;
+
+#define EACH_READING(r, in, buffer)                                                                \
+  for (reading *r = reading_at(in, (in)->first_reading[buffer]); r; r = reading_at(in, r->next))
+
+static reading *reading_at(const inliner *in, int number) {
+  return number ? &in->readings[number - 1] : NULL;
+}
+
+/* Notes that stage `number` has the loads of `stage`, except those that `known` has too. */
+static bool note_reader(inliner *in, int number, const hop_stage *stage, const hop_stage *known) {
+  HOP_EACH_TERM(term, stage) {
+    if (!hop_is_load(term) || (known && hop_loads(known, term->buffer))) continue;
+    int *first = &in->first_reading[term->buffer];
+    if (*first && reading_at(in, *first)->stage == number) continue;
+    if (!hop_make_room(&in->readings, in->reading_count, sizeof(reading))) return false;
+    in->readings[in->reading_count++] = (reading){number, *first, NULL};
+    *first = in->reading_count;
+  }
+  return true;
+}
+
+/* The store of a map that alone fills a temporary, or NULL. */
+static const hop_term *movable_store(const hop_program *program, const hop_stage *stage) {
+  if (stage->launch || hop_count_terms(stage, HOP_FOLD)) return NULL;
+  const hop_term *store = &stage->terms[stage->count - 1];
+  const hop_buffer *buffer = &program->buffers[store->buffer];
+  bool fills = buffer->writers == 1 && hop_stage_points(stage) == buffer->whole.shape.length[0];
+  return fills && !buffer->is_pinned ? store : NULL;
+}
+
+/* ---- Costs, as the bytes that memory moves in the same time ---- */
+
+static double operations(const hop_term *term) {
+  switch (term->kind) {
+  case HOP_READ:
+  case HOP_CONSTANT: return 0;
+  case HOP_DIVIDE:
+  case HOP_SQRT: return 8;
+  case HOP_EXP:
+  case HOP_LOG:
+  case HOP_TANH:
+  case HOP_SIGMOID: return 16;
+  case HOP_SIN:
+  case HOP_COS:
+  case HOP_POWER:
+  case HOP_RANDOM:
+  case HOP_NORMAL: return 40;
+  default: return term->kind <= HOP_WHERE;
+  }
+}
+
+static void estimate_work(inliner *in, const hop_stage *stage) {
+  const hop_term *store = movable_store(in->program, stage);
+  if (!store) return;
+  double work = 0, points = (double)hop_stage_points(stage);
+  HOP_EACH_TERM(term, stage) {
+    work += operations(term) * points;
+    if (hop_is_load(term) && in->program->buffers[term->buffer].loads == 1)
+      work += in->work[term->buffer];
+  }
+  in->work[store->buffer] = work;
+}
+
+static double traffic(const hop_stage *stage, const hop_term *term) {
+  return (double)hop_term_reach(stage, term) * (double)hop_dtype_size(term->dtype);
+}
+
+static bool pays_to_recompute(const inliner *in, const hop_stage *map, const hop_term *store) {
+  bool is_cpu = in->program->queue->device == HOP_CPU;
+  const double per_operation = is_cpu ? 1 : 0.1, per_launch = is_cpu ? 1e4 : 4e6;
+  double evaluations = 0, loads = 0, inputs = 0, storing = per_launch + traffic(map, store);
+  EACH_READING(r, in, store->buffer) {
+    const hop_stage *reader = in->program->stages[r->stage];
+    HOP_EACH_TERM(term, reader) {
+      if (!hop_is_load(term) || term->buffer != store->buffer) continue;
+      loads++;
+      evaluations += (double)hop_stage_points(reader) / (double)hop_stage_points(map);
+      storing += traffic(reader, term);
+    }
+  }
+  HOP_EACH_TERM(term, map) inputs += hop_is_load(term) ? traffic(map, term) : 0;
+  double repeated = evaluations > 1 ? (evaluations - 1) * in->work[store->buffer] : 0;
+  return repeated * per_operation + (loads - 1) * inputs < storing;
+}
+
+/* ---- The pass ---- */
+
+/* A comparison turns a last bit into a whole value, so all that leads up to one is rounded just as
+ * it is uncompiled. So is an extreme, which its own inputs are compared with or reduced by. */
+static void mark_exact(hop_program *program, const hop_stage *stage) {
+  bool matters[HOP_MAX_TERMS] = {0};
+  for (int t = stage->count - 1; t >= 0; t--) {
+    const hop_term *term = &stage->terms[t];
+    bool is_exact = stage->launch || matters[t];
+    if (hop_is_load(term)) program->buffers[term->buffer].is_exact |= is_exact;
+    if (term->kind == HOP_STORE) is_exact |= program->buffers[term->buffer].is_exact;
+    is_exact |= term->kind == HOP_FOLD && term->number >= HOP_MAXIMUM;
+    for (const int *link = term->link; link < term->link + HOP_LINKS; link++)
+      if (*link != HOP_NONE)
+        matters[*link] |=
+            is_exact || (!hop_is_float(term->type) && hop_is_float(stage->terms[*link].type));
+  }
+}
+
+static bool is_wanted(const inliner *in, const hop_term *store) {
+  return in->first_reading[store->buffer] || in->program->buffers[store->buffer].is_pinned;
+}
+
+static bool is_live(const inliner *in, hop_stage *stage) {
+  /* Ties and their store are the last two terms. */
+  if (hop_count_terms(stage, HOP_TIES) && !is_wanted(in, &stage->terms[stage->count - 1]))
+    stage->count -= 2;
+  HOP_EACH_TERM(term, stage) {
+    if (term->kind == HOP_STORE && is_wanted(in, term)) return true;
+  }
+  return !hop_count_terms(stage, HOP_STORE); /* a user's kernel, which may print */
+}
+
+static bool rewrite_readers(inliner *in, const hop_stage *map, int buffer) {
+  bool is_done = true;
+  EACH_READING(r, in, buffer) {
+    const hop_stage *reader = in->program->stages[r->stage];
+    if (is_done && !reader->launch)
+      r->rewritten = hop_if_accepted(in->program, hop_substitute(in->program, reader, map));
+    is_done = r->rewritten != NULL;
+  }
+  if (is_done) return true;
+  EACH_READING(r, in, buffer) free(r->rewritten);
+  return false;
+}
+
+static bool visit(inliner *in, int number) {
+  hop_stage **stages = in->program->stages, *stage = stages[number];
+  bool has_memory = true;
+  if (is_live(in, stage)) {
+    mark_exact(in->program, stage);
+    const hop_term *store = movable_store(in->program, stage);
+    if (!store || !pays_to_recompute(in, stage, store) ||
+        !rewrite_readers(in, stage, store->buffer))
+      return note_reader(in, number, stage, NULL);
+    for (int next = in->first_reading[store->buffer]; next;) {
+      reading r = *reading_at(in, next); /* noting a reader may move the list */
+      has_memory &= note_reader(in, r.stage, stage, stages[r.stage]);
+      free(stages[r.stage]);
+      stages[r.stage] = r.rewritten;
+      next = r.next;
+    }
+  }
+  free(stage->launch);
+  free(stage);
+  stages[number] = NULL;
+  return has_memory;
+}
+
+hop_status hop_inline_maps(hop_program *program) {
+  inliner in = {program, .first_reading = calloc(program->buffer_count + 1, sizeof(int)),
+                .work = calloc(program->buffer_count + 1, sizeof(double))};
+  bool has_memory = in.first_reading && in.work;
+  for (int i = 0; i < program->stage_count && has_memory; i++)
+    estimate_work(&in, program->stages[i]);
+  for (int i = program->stage_count - 1; i >= 0 && has_memory; i--) has_memory = visit(&in, i);
+  int count = 0;
+  for (int i = 0; i < program->stage_count; i++)
+    if (program->stages[i]) program->stages[count++] = program->stages[i];
+  program->stage_count = count;
+  free(in.readings);
+  free(in.first_reading);
+  free(in.work);
+  return has_memory ? HOP_OK : hop_out_of_host_memory(program->context);
+}

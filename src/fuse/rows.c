@@ -1,0 +1,216 @@
+/* Joins stages that work on the same rows, so that what passes between them stays on the chip.
+ *
+ * Any two spaces of one size can be laid over each other. That is right if the later stage reads
+ * the earlier one's results only at the very point, or in the very row, that computes them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/numeric.h"
+#include "fuse/program.h"
+
+enum { WINDOW = 16 }; /* how many stages back a partner may be */
+
+typedef struct joiner {
+  hop_program *program;
+  int *loads; /* of each buffer, in all stages */
+} joiner;
+
+/* ---- One space for two stages. The reduced axes come last in each. ---- */
+
+/* 0 for a stage that folds nothing. */
+static int64_t row_length(const hop_stage *stage) {
+  int64_t length = hop_count_terms(stage, HOP_FOLD) > 0;
+  for (int axis = 0; axis < stage->space.rank; axis++)
+    if (stage->space.role[axis] == HOP_REDUCED) length *= stage->space.length[axis];
+  return length;
+}
+
+/* Gives a map that has one point for each row the points of that row too. */
+static void spread(hop_stage *map, int64_t points, int64_t row) {
+  hop_space *space = &map->space;
+  if (row < 2 || hop_stage_points(map) != points / row) return;
+  space->role[space->rank] = HOP_KEPT;
+  space->length[space->rank++] = row;
+}
+
+static bool align(hop_stage *a, hop_stage *b) {
+  int64_t a_row = row_length(a), b_row = row_length(b);
+  if (a_row && b_row && a_row != b_row) return false;
+  if (!a_row) spread(a, hop_stage_points(b), b_row);
+  if (!b_row) spread(b, hop_stage_points(a), a_row);
+  if (hop_stage_points(a) != hop_stage_points(b)) return false;
+  for (int axis = 0; axis < a->space.rank; axis++) {
+    hop_stage *longer = a->space.length[axis] > b->space.length[axis] ? a : b;
+    int64_t whole = longer->space.length[axis];
+    int64_t outer = hop_min(a->space.length[axis], b->space.length[axis]);
+    if (whole > outer && (whole % outer || !hop_split_axis(longer, axis, whole / outer)))
+      return false;
+  }
+  if (b_row) a->space = b->space;
+  return a->space.rank <= HOP_MAX_RANK;
+}
+
+/* ---- One formula ---- */
+
+static int add_fold(hop_stage *draft, hop_reducer reducer, int value) {
+  hop_term fold = hop_new_term(HOP_FOLD, HOP_INT64, value, HOP_NONE, HOP_NONE);
+  fold.number = reducer;
+  return hop_add_term(draft, fold);
+}
+
+/* What a reduction finds beside its extreme takes a second fold in a row. */
+static int add_row_term(hop_stage *draft, hop_term term) {
+  if (draft->is_spoilt || (term.kind != HOP_TIES && term.kind != HOP_PLACE))
+    return hop_add_term(draft, term);
+  int extreme = term.link[0], value = draft->terms[extreme].link[0];
+  int is_there = hop_add_operation(draft, HOP_EQUAL, HOP_INT64, value, extreme);
+  if (term.kind == HOP_TIES) return add_fold(draft, HOP_SUM, is_there);
+  int is_nan = hop_add_operation(draft, HOP_NOT_EQUAL, HOP_INT64, value, value);
+  is_there = hop_add_operation(draft, HOP_OR, HOP_INT64, is_there, is_nan);
+  hop_term counter = hop_new_term(HOP_COUNTER, HOP_INT64, HOP_NONE, HOP_NONE, HOP_NONE);
+  counter.form = term.form;
+  counter.dtype = HOP_INT64;
+  int place = hop_add_term(draft, counter), nowhere = hop_add_integer(draft, INT64_MAX);
+  return add_fold(
+      draft, HOP_MINIMUM,
+      hop_add_term(draft, hop_new_term(HOP_WHERE, HOP_INT64, is_there, place, nowhere)));
+}
+
+/* A value that is also stored is rounded for its readers here as it is for those elsewhere. */
+static int add_handed_over(const joiner *j, hop_stage *draft, const hop_term *store, int value) {
+  int rounded = hop_add_as_stored(draft, value, store->dtype, true);
+  bool is_exact = j->program->buffers[store->buffer].is_exact;
+  if (rounded == value || hop_add_as_stored(draft, value, store->dtype, is_exact) != value)
+    return rounded;
+  hop_term cast = draft->terms[rounded];
+  cast.buffer = store->buffer;
+  return hop_add_term(draft, cast);
+}
+
+static bool is_wanted_elsewhere(const joiner *j, int buffer, const hop_stage *later) {
+  int loads = j->loads[buffer];
+  HOP_EACH_TERM(term, later) loads -= hop_is_load(term) && term->buffer == buffer;
+  return loads > 0 || j->program->buffers[buffer].is_pinned;
+}
+
+/* The store of `earlier` whose value a term of `later` reads just where it is computed, or NULL. */
+static const hop_term *matching_store(const hop_stage *earlier, const hop_stage *later,
+                                      const hop_term *read) {
+  if (read->kind != HOP_READ || read->link[0] == HOP_NONE) return NULL;
+  const hop_term *piece = &later->terms[read->link[0]];
+  const hop_term *store = hop_find_store(earlier, piece->buffer);
+  bool is_plain = piece->link[HOP_ITS_BOUNDS] == HOP_NONE && piece->link[HOP_ITS_PICKS] == HOP_NONE;
+  return store && is_plain && memcmp(&store->form, &piece->form, sizeof store->form) == 0 ? store
+                                                                                          : NULL;
+}
+
+/* Whether `reader` loads or stores what `writer` stores. */
+static bool touches_results(const hop_stage *reader, const hop_stage *writer) {
+  HOP_EACH_TERM(term, writer) {
+    if (term->kind == HOP_STORE &&
+        (hop_loads(reader, term->buffer) || hop_find_store(reader, term->buffer)))
+      return true;
+  }
+  return false;
+}
+
+static hop_stage *join_aligned(const joiner *j, const hop_stage *earlier, const hop_stage *later) {
+  hop_stage *draft = hop_new_draft(&earlier->space);
+  if (!draft) return NULL;
+  int first[HOP_MAX_TERMS] = {0}, second[HOP_MAX_TERMS] = {0};
+  for (int t = 0; t < earlier->count; t++) {
+    const hop_term *term = &earlier->terms[t];
+    if (term->kind != HOP_STORE || is_wanted_elsewhere(j, term->buffer, later))
+      first[t] = add_row_term(draft, hop_relinked(term, first));
+  }
+  bool saves = false;
+  for (int t = 0, shared = draft->count; t < later->count; t++) {
+    const hop_term *term = &later->terms[t], *store = matching_store(earlier, later, term);
+    second[t] = store ? add_handed_over(j, draft, store, first[store->link[0]])
+                      : add_row_term(draft, hop_relinked(term, second));
+    saves |= store || (hop_is_load(term) && second[t] < shared &&
+                       hop_term_reach(later, term) == hop_stage_points(later));
+  }
+  draft->is_spoilt |= !saves;
+  hop_stage *joined = hop_finish_draft(draft);
+  HOP_EACH_TERM(term, earlier) {
+    if (!joined || term->kind != HOP_STORE || !hop_loads(joined, term->buffer)) continue;
+    free(joined);
+    return NULL;
+  }
+  return joined;
+}
+
+/* ---- The pass ---- */
+
+static bool can_join(const joiner *j, const hop_stage *stage) {
+  HOP_EACH_TERM(term, stage) {
+    if (term->kind == HOP_STORE && j->program->buffers[term->buffer].writers > 1) return false;
+    if (term->kind == HOP_FOLD && term->link[1] != HOP_NONE) return false;
+  }
+  return !stage->launch;
+}
+
+static bool are_related(const hop_stage *earlier, const hop_stage *later) {
+  HOP_EACH_TERM(term, later) {
+    if (hop_is_load(term) && hop_loads(earlier, term->buffer)) return true;
+  }
+  return touches_results(later, earlier);
+}
+
+static hop_stage *join(const joiner *j, const hop_stage *earlier, const hop_stage *later) {
+  if (!can_join(j, earlier) || !can_join(j, later) || !are_related(earlier, later)) return NULL;
+  hop_stage *a = hop_copy_stage(earlier), *b = hop_copy_stage(later);
+  hop_stage *joined = a && b && align(a, b) ? join_aligned(j, a, b) : NULL;
+  free(a);
+  free(b);
+  return hop_if_accepted(j->program, joined);
+}
+
+static void count_loads(const joiner *j, const hop_stage *stage, int change) {
+  HOP_EACH_TERM(term, stage) {
+    if (hop_is_load(term)) j->loads[term->buffer] += change;
+  }
+}
+
+/* Whether a stage may change places with all of those after `first` and before `last`. */
+static bool can_pass(const hop_stage *stage, hop_stage *const *stages, int first, int last) {
+  for (int i = first + 1; i < last; i++)
+    if (touches_results(stage, stages[i]) || touches_results(stages[i], stage)) return false;
+  return true;
+}
+
+/* Joins the last of `count` stages to earlier ones, and returns how many are left. */
+static int join_last(const joiner *j, hop_stage **stages, int count) {
+  for (int later = count - 1, i = later - 1, end = later - WINDOW; i >= 0 && i >= end; i--) {
+    bool rises = can_pass(stages[later], stages, i, later);
+    if (!rises && !can_pass(stages[i], stages, i, later)) continue;
+    hop_stage *joined = join(j, stages[i], stages[later]);
+    if (!joined) continue;
+    count_loads(j, stages[i], -1);
+    count_loads(j, stages[later], -1);
+    count_loads(j, joined, 1);
+    free(stages[i]);
+    free(stages[later]);
+    stages[i] = stages[later] = joined;
+    int gone = rises ? later : i;
+    memmove(stages + gone, stages + gone + 1, (--count - gone) * sizeof(hop_stage *));
+    later = rises ? i : later - 1;
+  }
+  return count;
+}
+
+hop_status hop_join_rows(hop_program *program) {
+  joiner j = {program, calloc(program->buffer_count + 1, sizeof(int))};
+  if (!j.loads) return hop_out_of_host_memory(program->context);
+  hop_stage **stages = program->stages;
+  for (int i = 0; i < program->stage_count; i++) count_loads(&j, stages[i], 1);
+  int count = 0;
+  for (int i = 0; i < program->stage_count; i++) {
+    stages[count] = stages[i];
+    count = join_last(&j, stages, count + 1);
+  }
+  program->stage_count = count;
+  free(j.loads);
+  return HOP_OK;
+}

@@ -1,0 +1,143 @@
+#include "fuse/stage.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static size_t stage_bytes(int terms) { return sizeof(hop_stage) + terms * sizeof(hop_term); }
+
+hop_stage *hop_new_draft(const hop_space *space) {
+  hop_stage *draft = malloc(stage_bytes(HOP_MAX_TERMS));
+  if (draft) *draft = (hop_stage){.space = *space};
+  return draft;
+}
+
+hop_stage *hop_copy_stage(const hop_stage *stage) {
+  hop_stage *copy = malloc(stage_bytes(stage->count));
+  return copy ? memcpy(copy, stage, stage_bytes(stage->count)) : NULL;
+}
+
+int hop_add_term(hop_stage *draft, hop_term term) {
+  _Static_assert(offsetof(hop_term, number) == 8 * sizeof(int), "a term has no padding");
+  for (int i = draft->count - 1; i > term.link[0]; i--) {
+    const hop_term *old = &draft->terms[i];
+    if (old->kind == term.kind && memcmp(old, &term, offsetof(hop_term, op)) == 0) return i;
+  }
+  if (draft->count == HOP_MAX_TERMS) {
+    draft->is_spoilt = true;
+    return 0;
+  }
+  draft->terms[draft->count] = term;
+  return draft->count++;
+}
+
+int hop_add_operation(hop_stage *draft, int kind, hop_dtype type, int a, int b) {
+  return hop_add_term(draft, hop_new_term(kind, type, a, b, HOP_NONE));
+}
+
+int hop_add_integer(hop_stage *draft, int64_t value) {
+  hop_term constant = hop_new_term(HOP_CONSTANT, HOP_INT64, HOP_NONE, HOP_NONE, HOP_NONE);
+  constant.number = value;
+  return hop_add_term(draft, constant);
+}
+
+static bool fits_as_it_is(const hop_term *value, hop_dtype dtype, bool exactly) {
+  if (value->type != hop_compute_type(dtype)) return false;
+  if (value->type == dtype || (hop_is_float(dtype) && !exactly)) return true;
+  if (dtype == HOP_BOOL && value->kind <= HOP_WHERE && hop_is_test(value->kind)) return true;
+  bool is_firm_cast = value->kind == HOP_CAST && value->buffer == HOP_NONE;
+  return value->dtype == dtype &&
+         (value->kind == HOP_READ || value->kind == HOP_WRAP || is_firm_cast);
+}
+
+int hop_add_as_stored(hop_stage *draft, int value, hop_dtype dtype, bool exactly) {
+  if (fits_as_it_is(&draft->terms[value], dtype, exactly)) return value;
+  hop_term cast = hop_new_term(HOP_CAST, hop_compute_type(dtype), value, HOP_NONE, HOP_NONE);
+  cast.dtype = dtype;
+  return hop_add_term(draft, cast);
+}
+
+hop_term hop_relinked(const hop_term *term, const int *moved) {
+  hop_term copy = *term;
+  for (int i = 0; i < HOP_LINKS; i++)
+    if (copy.link[i] != HOP_NONE) copy.link[i] = moved[copy.link[i]];
+  return copy;
+}
+
+static void prune(hop_stage *draft) {
+  bool is_needed[HOP_MAX_TERMS] = {0};
+  for (int t = draft->count - 1; t >= 0; t--) {
+    const hop_term *term = &draft->terms[t];
+    is_needed[t] |= term->kind == HOP_STORE;
+    for (int i = 0; i < HOP_LINKS && is_needed[t]; i++)
+      if (term->link[i] != HOP_NONE) is_needed[term->link[i]] = true;
+  }
+  int moved[HOP_MAX_TERMS] = {0}, count = 0;
+  for (int t = 0; t < draft->count; t++) {
+    if (!is_needed[t]) continue;
+    draft->terms[count] = hop_relinked(&draft->terms[t], moved);
+    moved[t] = count++;
+  }
+  draft->count = count;
+}
+
+hop_stage *hop_finish_draft(hop_stage *draft) {
+  hop_stage *stage = NULL;
+  if (!draft->is_spoilt) {
+    prune(draft);
+    stage = hop_copy_stage(draft);
+  }
+  free(draft);
+  return stage;
+}
+
+bool hop_split_axis(hop_stage *stage, int axis, int64_t inner) {
+  hop_space *space = &stage->space;
+  if (space->rank >= HOP_MAX_RANK) return false;
+  size_t later = space->rank++ - axis;
+  memmove(space->role + axis + 1, space->role + axis, later * sizeof *space->role);
+  memmove(space->length + axis + 1, space->length + axis, later * sizeof *space->length);
+  space->length[axis] /= inner;
+  space->length[axis + 1] = inner;
+  for (int t = 0; t < stage->count; t++) {
+    int64_t *step = stage->terms[t].form.step;
+    memmove(step + axis + 1, step + axis, later * sizeof *step);
+    step[axis] *= inner;
+  }
+  return true;
+}
+
+int hop_count_terms(const hop_stage *stage, int kind) {
+  int count = 0;
+  HOP_EACH_TERM(term, stage) count += term->kind == kind;
+  return count;
+}
+
+const hop_term *hop_find_store(const hop_stage *stage, int buffer) {
+  HOP_EACH_TERM(term, stage) {
+    if (term->kind == HOP_STORE && term->buffer == buffer) return term;
+  }
+  return NULL;
+}
+
+bool hop_loads(const hop_stage *stage, int buffer) {
+  HOP_EACH_TERM(term, stage) {
+    if (hop_is_load(term) && term->buffer == buffer) return true;
+  }
+  return false;
+}
+
+int64_t hop_stage_points(const hop_stage *stage) {
+  int64_t points = 1;
+  for (int axis = 0; axis < stage->space.rank; axis++)
+    if (stage->space.role[axis] != HOP_ROW) points *= stage->space.length[axis];
+  return points;
+}
+
+int64_t hop_term_reach(const hop_stage *stage, const hop_term *term) {
+  int picks = term->kind == HOP_PIECE ? term->link[HOP_ITS_PICKS] : HOP_NONE;
+  int64_t reach = 1;
+  for (int axis = 0; axis < stage->space.rank; axis++)
+    if (term->form.step[axis] || (picks != HOP_NONE && stage->terms[picks].form.step[axis]))
+      reach *= stage->space.length[axis];
+  return reach;
+}
