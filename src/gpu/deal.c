@@ -113,7 +113,7 @@ hop_deal hop_choose_deal(const hop_gpu_queue *gpu, hop_plan *plan) {
   int width = (int)hop_max(r.widest, (int64_t)hop_dtype_size(plan->output.tensor->dtype));
   deal.lanes = (int)hop_min(deal.lanes, HOP_WIDEST_ACCESS / width);
   int64_t sites = size / deal.lanes;
-  deal.is_small = sites <= hop_min(spread, 2) * fewest_threads(gpu);
+  deal.is_small = sites <= (spread > 1 || !hop_is_copy(plan) ? 2 : 1) * fewest_threads(gpu);
   /* More sites for each thread keep more bytes in flight, once there are threads to spare. */
   int site_bytes = deal.lanes * width;
   if (sites >= capacity * 3 / 4)

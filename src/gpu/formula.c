@@ -9,7 +9,10 @@ static void put_dtype(hop_recipe *recipe, hop_dtype dtype) {
 }
 
 static void put_type(hop_recipe *recipe, hop_dtype type) {
-  HOP_PUT(recipe, type == HOP_FLOAT32 ? "float" : type == HOP_FLOAT64 ? "double" : "i64");
+  HOP_PUT(recipe, type == HOP_FLOAT32   ? "float"
+                  : type == HOP_FLOAT64 ? "double"
+                  : type == HOP_INT32   ? "i32"
+                                        : "i64");
 }
 
 /* In each, %d is the slot of the node's own number. kernels/functions.h has the functions; those
@@ -81,16 +84,28 @@ static void put_operation(hop_recipe *recipe, const hop_plan *plan, const hop_no
           arity > 2 ? node->c : node->a);
 }
 
+hop_fold hop_fold_of(const hop_plan *plan, const hop_node *node) {
+  hop_fold fold = {plan->reducer, plan->node_count - 1, HOP_INT64};
+  for (const hop_node *other = plan->nodes; !node && other <= hop_result_node(plan); other++)
+    if (other->operation == HOP_FOLD) node = other;
+  if (node) fold = (hop_fold){(hop_reducer)node->number.integer, node->a, HOP_INT64};
+  const hop_node *value = &plan->nodes[fold.node];
+  bool is_narrow =
+      hop_is_test(value->operation) ||
+      (value->operation == HOP_READ && value->dtype > HOP_FLOAT64 && value->dtype != HOP_INT64);
+  fold.type = is_narrow && fold.reducer != HOP_SUM ? HOP_INT32 : value->type;
+  return fold;
+}
+
 /* What a fold holds as it goes. */
-static void put_total(hop_recipe *recipe, const hop_plan *plan, hop_reducer reducer,
-                      hop_dtype type) {
-  bool is_sum = reducer == HOP_SUM || reducer == HOP_MEAN;
+static void put_total(hop_recipe *recipe, const hop_plan *plan, hop_fold fold) {
+  bool is_sum = fold.reducer == HOP_SUM || fold.reducer == HOP_MEAN;
   HOP_PUT(recipe, is_sum              ? "Sum<"
                   : plan->ties.tensor ? "CountedExtreme<"
                   : plan->position    ? "LocatedExtreme<"
                                       : "Extreme<");
-  put_type(recipe, type);
-  HOP_PUT(recipe, is_sum ? ">" : ", %d>", reducer == HOP_MAXIMUM);
+  put_type(recipe, fold.type);
+  HOP_PUT(recipe, is_sum ? ">" : ", %d>", fold.reducer == HOP_MAXIMUM);
 }
 
 /* What turns a total into the reducer's result. */
@@ -109,7 +124,7 @@ static void put_fold(hop_recipe *recipe, const hop_plan *plan, int n, bool is_gi
     return;
   }
   HOP_PUT(recipe, "::of(args, site, fold_row<");
-  put_total(recipe, plan, (hop_reducer)node->number.integer, node->type);
+  put_total(recipe, plan, hop_fold_of(plan, node));
   HOP_PUT(recipe, ", TEAM, %d>(site, n%d))", n, node->a);
 }
 
@@ -200,21 +215,16 @@ static int put_folding(hop_recipe *recipe, const hop_layout *layout) {
   HOP_PUT_CONSTANT(recipe, "RAGGED", size % layout->lanes != 0);
   if (size % layout->lanes) HOP_PUT_WORD(recipe, "last_start", size - layout->lanes);
 
-  hop_reducer reducer = plan->reducer;
-  int folded = plan->node_count - 1;
+  hop_fold fold = hop_fold_of(plan, NULL);
   if (plan->skeleton == HOP_ROWS) {
-    const hop_node *fold = plan->nodes;
-    while (fold->operation != HOP_FOLD) fold++;
-    reducer = (hop_reducer)fold->number.integer;
-    folded = fold->a;
     put_epilogue(recipe, layout);
-    HOP_PUT(recipe, "  typedef ");
   } else {
     HOP_PUT(recipe, "  typedef ");
-    put_finisher(recipe, plan, reducer);
-    HOP_PUT(recipe, " Finish;\n  typedef ");
+    put_finisher(recipe, plan, fold.reducer);
+    HOP_PUT(recipe, " Finish;\n");
   }
-  put_total(recipe, plan, reducer, plan->nodes[folded].type);
+  HOP_PUT(recipe, "  typedef ");
+  put_total(recipe, plan, fold);
   HOP_PUT(recipe, " Total;\n");
   if (plan->ties.tensor) {
     HOP_PUT(recipe, "  typedef ");
@@ -225,7 +235,7 @@ static int put_folding(hop_recipe *recipe, const hop_layout *layout) {
     hop_put_form(recipe, plan, plan->position, plan->position->base);
     HOP_PUT(recipe, " Position;\n");
   }
-  return folded;
+  return fold.node;
 }
 
 void hop_put_formula(hop_recipe *recipe, const hop_layout *layout) {

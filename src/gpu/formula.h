@@ -7,6 +7,15 @@
 /* What a kernel's files must start with. */
 #define HOP_FORMULA_FILES "numeric.h", "element.h", "functions.h", "site.h", "access.h"
 
+typedef struct hop_fold {
+  hop_reducer reducer;
+  int node;       /* the one that is folded */
+  hop_dtype type; /* of the total, which is int32 for an extreme of small integers */
+} hop_fold;
+
+/* What a HOP_FOLD node does or, for NULL, the plan's one fold. */
+hop_fold hop_fold_of(const hop_plan *plan, const hop_node *node);
+
 /* Loaded, load and compute, which evaluate the formula at a site, and Output. A fold also gets
  * Total, Finish, Result and Ties. A HOP_ROWS plan must have one fold, and one store of its rows. */
 void hop_put_formula(hop_recipe *recipe, const hop_layout *layout);

@@ -100,32 +100,31 @@ static bool matches(const cached_kernel *entry, const hop_recipe *recipe) {
          memcmp(entry->lines, recipe->lines, recipe->line_count * sizeof(hop_line)) == 0;
 }
 
-static hop_status find_entry(const hop_recipe *recipe, cached_kernel **result) {
-  const hop_queue *queue = &recipe->gpu->queue;
-  _Atomic(cached_kernel *) *bucket = &buckets[bucket_of(recipe)];
-  cached_kernel *entry = atomic_load(bucket);
+static cached_kernel *find_entry(const hop_recipe *recipe) {
+  cached_kernel *entry = atomic_load(&latest[recipe->line_count]);
+  if (entry && matches(entry, recipe)) return entry;
+  entry = atomic_load(&buckets[bucket_of(recipe)]);
   while (entry && !matches(entry, recipe)) entry = entry->next;
-  if (!entry) {
-    void *function;
-    HOP_TRY(load_kernel(recipe, &function));
-    size_t bytes = recipe->line_count * sizeof(hop_line);
-    entry = malloc(sizeof *entry + bytes);
-    if (!entry) return hop_out_of_host_memory(queue->context);
-    *entry = (cached_kernel){NULL, function, recipe->kernel, queue->device, recipe->line_count};
-    memcpy(entry->lines, recipe->lines, bytes);
-    while (!atomic_compare_exchange_weak(bucket, &entry->next, entry)) {
-    }
-  }
-  *result = entry;
-  return HOP_OK;
+  if (entry) atomic_store(&latest[recipe->line_count], entry);
+  return entry;
 }
 
+bool hop_has_kernel(const hop_recipe *recipe) { return find_entry(recipe) != NULL; }
+
 hop_status hop_find_kernel(const hop_recipe *recipe, void **function) {
-  cached_kernel *entry = atomic_load(&latest[recipe->line_count]);
-  if (!entry || !matches(entry, recipe)) {
-    HOP_TRY(find_entry(recipe, &entry));
-    atomic_store(&latest[recipe->line_count], entry);
+  cached_kernel *entry = find_entry(recipe);
+  if (entry) {
+    *function = entry->function;
+    return HOP_OK;
   }
-  *function = entry->function;
+  const hop_queue *queue = &recipe->gpu->queue;
+  HOP_TRY(load_kernel(recipe, function));
+  size_t bytes = recipe->line_count * sizeof(hop_line);
+  entry = malloc(sizeof *entry + bytes);
+  if (!entry) return hop_out_of_host_memory(queue->context);
+  *entry = (cached_kernel){NULL, *function, recipe->kernel, queue->device, recipe->line_count};
+  memcpy(entry->lines, recipe->lines, bytes);
+  while (!atomic_compare_exchange_weak(&buckets[bucket_of(recipe)], &entry->next, entry)) {
+  }
   return HOP_OK;
 }

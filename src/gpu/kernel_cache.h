@@ -8,6 +8,7 @@
 
 /* Compiles and loads the finished recipe's kernel if it is new. Its device must be active. */
 hop_status hop_find_kernel(const hop_recipe *recipe, void **function);
+bool hop_has_kernel(const hop_recipe *recipe);
 
 /* The part of a kernel's source that is its own, without its skeleton's files. */
 void hop_write_recipe(FILE *stream, const hop_recipe *recipe);

@@ -1,12 +1,14 @@
 #include "gpu/recipe.h"
 
 #include "core/numeric.h"
+#include "gpu/batch.h"
 #include "gpu/kernel_cache.h"
 
 void hop_recipe_begin(hop_recipe *recipe, hop_gpu_queue *gpu, const hop_kernel *kernel,
                       bool is_wide) {
   recipe->gpu = gpu;
   recipe->kernel = kernel;
+  recipe->batch = NULL;
   recipe->threads = HOP_THREADS;
   recipe->resident = 1024;
   recipe->word_bytes = is_wide ? 8 : 4;
@@ -87,11 +89,25 @@ int hop_add_divisor(hop_recipe *recipe, int64_t divisor, int words) {
   return slot;
 }
 
-/* Returns the slot for the number of a launch's first block, if it is `in_pieces`. */
-static int finish_source(hop_recipe *recipe, int64_t blocks, bool in_pieces) {
+static int64_t all_blocks(const hop_recipe *recipe) {
+  int64_t blocks = 0;
+  for (int part = 0; part < recipe->part_count; part++) blocks += recipe->blocks[part];
+  return blocks;
+}
+
+/* HIP refuses 2^32 threads. A thousand times what runs at once hides the cost of a launch. */
+static int64_t most_blocks(const hop_recipe *recipe) {
+  return hop_min(hop_gpu_capacity(recipe->gpu) * 1024, INT32_MAX) / recipe->threads;
+}
+
+static void finish_source(hop_recipe *recipe) {
+  int64_t blocks = all_blocks(recipe);
+  int last = recipe->part_count - 1;
   HOP_PUT(recipe, "\nDEV void run_part(const Args &args, Index block) {\n");
-  int first_block = in_pieces ? hop_add_word(recipe, 0) : 0, last = recipe->part_count - 1;
-  if (in_pieces) HOP_PUT(recipe, "  block += args.word[%d];\n", first_block);
+  if (blocks > most_blocks(recipe)) {
+    recipe->piece_slot = hop_add_word(recipe, 0);
+    HOP_PUT(recipe, "  block += args.word[%d];\n", recipe->piece_slot);
+  }
   for (int part = 0; part < last; part++) {
     int slot = recipe->first_block_slot[part];
     blocks -= recipe->blocks[part];
@@ -119,18 +135,18 @@ static int finish_source(hop_recipe *recipe, int64_t blocks, bool in_pieces) {
       "  Index word[SLOTS * 8 / sizeof(Index)];\n"
       "};\n",
       {bits, bits, recipe->threads, recipe->resident, fault, (recipe->argument_bytes + 7) / 8}};
-  return first_block;
 }
 
 hop_status hop_launch(hop_recipe *recipe) {
-  hop_gpu_queue *gpu = recipe->gpu;
-  /* HIP refuses 2^32 threads. A thousand times what runs at once hides the cost of a launch. */
-  int64_t piece = hop_min(hop_gpu_capacity(gpu) * 1024, INT32_MAX) / recipe->threads;
-  int64_t blocks = 0;
-  for (int part = 0; part < recipe->part_count; part++) blocks += recipe->blocks[part];
-  int first_block = finish_source(recipe, blocks, blocks > piece);
+  finish_source(recipe);
   if (recipe->line_count > HOP_MAX_LINES || recipe->argument_bytes > HOP_MAX_ARGUMENT_BYTES)
-    return hop_refuse(gpu->queue.context, "the work is too intricate for one kernel");
+    return hop_refuse(recipe->gpu->queue.context, "the work is too intricate for one kernel");
+  return recipe->batch ? hop_add_to_batch(recipe->batch, recipe) : hop_launch_now(recipe);
+}
+
+hop_status hop_launch_now(hop_recipe *recipe) {
+  hop_gpu_queue *gpu = recipe->gpu;
+  int64_t blocks = all_blocks(recipe), piece = most_blocks(recipe);
   hop_gpu_launch launch = {.blocks = {1, 1, 1},
                            .threads = {recipe->threads, 1, 1},
                            .arguments = recipe->arguments,
@@ -141,7 +157,7 @@ hop_status hop_launch(hop_recipe *recipe) {
   HOP_TRY(hop_gpu_activate(gpu));
   HOP_TRY(hop_find_kernel(recipe, &launch.function));
   for (int64_t first = 0; first < blocks; first += piece) {
-    if (first) set_word(recipe, first_block, first);
+    if (first) set_word(recipe, recipe->piece_slot, first);
     launch.blocks[0] = hop_min(blocks - first, piece);
     HOP_TRY(hop_gpu_submit(gpu, &launch));
   }

@@ -38,6 +38,8 @@ typedef struct hop_line {
 typedef struct hop_recipe {
   hop_gpu_queue *gpu;
   const hop_kernel *kernel;
+  /* Optional. Launches that have one compile their new kernels together: see batch.h. */
+  struct hop_batch *batch;
   int threads;
   int resident;   /* the threads that should fit on a multiprocessor, which rations registers */
   int word_bytes; /* 4 or 8, as has an index */
@@ -46,6 +48,7 @@ typedef struct hop_recipe {
   int spare_word; /* a slot that alignment left empty, or 0 */
   int64_t blocks[HOP_MAX_PARTS];
   int first_block_slot[HOP_MAX_PARTS];
+  int piece_slot; /* for the number of a launch's first block, if it goes in pieces */
   hop_slot_set addresses, random_keys;
   /* Both wrap around if they are overrun, and the launch is then refused. */
   alignas(uint64_t) char arguments[HOP_MAX_ARGUMENT_BYTES];
@@ -57,6 +60,8 @@ void hop_recipe_begin(hop_recipe *recipe, hop_gpu_queue *gpu, const hop_kernel *
 void hop_begin_part(hop_recipe *recipe);
 void hop_end_part(hop_recipe *recipe, int64_t blocks);
 hop_status hop_launch(hop_recipe *recipe);
+/* For a recipe that hop_launch has finished and held back. */
+hop_status hop_launch_now(hop_recipe *recipe);
 
 /* These return the argument's slot. Words that are added in a row have slots in a row. */
 int hop_add_bits(hop_recipe *recipe, uint64_t bits);

@@ -25,6 +25,11 @@ static int64_t one_block_each(const hop_gpu_queue *gpu) {
   return (int64_t)gpu->properties.multiprocessors * HOP_THREADS;
 }
 
+/* Whether memory alone bounds it, and not how it starts and ends. */
+static bool is_vast(const hop_gpu_queue *gpu, const hop_plan *plan) {
+  return plan->axes[HOP_KEPT].size * plan->axes[HOP_REDUCED].size >= 128 * hop_gpu_capacity(gpu);
+}
+
 /* Teams grow until half of the device is busy, or their threads run out of work. */
 static int team_size(const hop_gpu_queue *gpu, const reduction *r, int least, int most) {
   int64_t wanted = hop_max(hop_divide_up(hop_gpu_capacity(gpu) / 2, r->columns), least);
@@ -62,15 +67,11 @@ static reduction across(const hop_gpu_queue *gpu, const hop_plan *plan, int lane
   if (r.length <= 2 * DEPTH) r.depth = 2 * DEPTH;
   /* A small one is bound by latency, and would rather waste sectors than split. */
   bool is_small = kept * r.length <= 2 * hop_gpu_capacity(gpu);
-  int burst = is_small ? SHORTEST_BURST / 8 : SHORTEST_BURST;
+  int burst = is_small             ? SHORTEST_BURST / 8
+              : is_vast(gpu, plan) ? 2 * SHORTEST_BURST
+                                   : SHORTEST_BURST;
   r.team = team_size(gpu, &r, 1, HOP_THREADS / hop_power_of_two(r.columns, burst / r.site_bytes));
   return r;
-}
-
-static hop_dtype folded_type(const hop_plan *plan) {
-  for (const hop_node *node = plan->nodes; node < hop_result_node(plan); node++)
-    if (node->operation == HOP_FOLD) return node->type;
-  return hop_result_node(plan)->type;
 }
 
 static reduction choose_reduction(const hop_gpu_queue *gpu, hop_plan *plan) {
@@ -78,7 +79,7 @@ static reduction choose_reduction(const hop_gpu_queue *gpu, hop_plan *plan) {
   int64_t kept = plan->axes[HOP_KEPT].size, reduced = plan->axes[HOP_REDUCED].size;
   int64_t wanted = hop_divide_up(kept * reduced, one_block_each(gpu) * DEPTH);
   /* Eight lanes of 64-bit totals would not fit in registers. */
-  if (folded_type(plan) != HOP_FLOAT32 && plan->role[plan->rank - 1] == HOP_KEPT)
+  if (hop_dtype_size(hop_fold_of(plan, NULL).type) > 4 && plan->role[plan->rank - 1] == HOP_KEPT)
     wanted = hop_min(wanted, HOP_MAX_LANES / 2);
   int aligned = hop_choose_lanes(plan, lead, wanted);
   if (plan->role[plan->rank - 1] == HOP_KEPT) return across(gpu, plan, aligned);
@@ -91,13 +92,14 @@ static reduction choose_reduction(const hop_gpu_queue *gpu, hop_plan *plan) {
 
 /* Splitting costs about as much as a second round of loads. Two blocks fit on every multiprocessor,
  * so those that wait leave room for the rest. */
-static int64_t part_count(const hop_gpu_queue *gpu, const reduction *r, int64_t tiles) {
+static int64_t part_count(const hop_gpu_queue *gpu, const hop_plan *plan, const reduction *r,
+                          int64_t tiles) {
   int64_t multiprocessors = gpu->properties.multiprocessors;
   if (r->fits_a_block || r->length <= r->team * hop_max(r->depth, DEPTH) ||
       tiles >= 2 * multiprocessors)
     return 1;
   /* Every part must be collected. A team that fills its block keeps enough in flight with fewer. */
-  int64_t blocks = (r->team == HOP_THREADS ? 2 : 4) * multiprocessors;
+  int64_t blocks = (r->team == HOP_THREADS && !is_vast(gpu, plan) ? 2 : 4) * multiprocessors;
   return hop_min(hop_divide_up(r->length, (int64_t)r->team * r->depth),
                  (blocks + tiles / 2) / tiles);
 }
@@ -105,6 +107,7 @@ static int64_t part_count(const hop_gpu_queue *gpu, const reduction *r, int64_t 
 /* Rounds of loads are as few and as even as registers allow. */
 static int loads_in_a_round(const hop_plan *plan, const reduction *r, int64_t parts) {
   int most = r->site_bytes < HOP_WIDEST_ACCESS ? 2 * DEPTH : DEPTH, reads = 0;
+  if (r->site_bytes <= 2) most *= 2;
   if (r->fits_a_block && r->site_bytes <= 4) most = MOST_UNSPLIT / r->lanes;
   for (const hop_piece *piece = plan->pieces; piece < plan->pieces + plan->piece_count; piece++)
     reads += piece->source.tensor && hop_moves_along(plan, piece->source.offset, HOP_REDUCED);
@@ -116,7 +119,7 @@ static int loads_in_a_round(const hop_plan *plan, const reduction *r, int64_t pa
 hop_status hop_gpu_reduce(hop_gpu_queue *gpu, hop_plan *plan) {
   reduction r = choose_reduction(gpu, plan);
   int64_t tiles = hop_divide_up(r.columns, HOP_THREADS / r.team);
-  int64_t parts = part_count(gpu, &r, tiles), unroll = loads_in_a_round(plan, &r, parts);
+  int64_t parts = part_count(gpu, plan, &r, tiles), unroll = loads_in_a_round(plan, &r, parts);
 
   hop_recipe recipe;
   hop_layout layout = hop_layout_of(plan, r.lanes);

@@ -73,7 +73,7 @@ DEV void write_totals_if(bool wanted, const Args &args, const typename P::Site &
     if constexpr (Total::LOCATES)
       return (i64)total.position;
     else
-      return total.value;
+      return widened(total.value);
   };
   Values<decltype(result(totals.at[0])), N> values;
   UNROLLED (i, N) values.at[i] = result(totals.at[i]);

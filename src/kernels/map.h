@@ -36,9 +36,9 @@ template <class P> DEV void map_sites(const Args &args, Index block) {
 
 template <class P> DEV auto site_at(const Args &args, Index row, Index column) {
   typename P::Site site;
-  site.template locate<typename P::Kept>(args, row * P::columns(args));
+  P::Kept::Outer::locate(args, row, site.start[0]);
   site.start[0][P::Site::AXES - 1] = column;
-  site.position += column;
+  site.position = row * P::columns(args) + column;
   return site;
 }
 
@@ -46,7 +46,7 @@ template <class P> DEV auto site_at(const Args &args, Index row, Index column) {
 template <class P> DEV auto turned_site_at(const Args &args, Index row, Index column) {
   constexpr int LAST = P::Site::AXES - 1;
   typename P::Turned::Site site;
-  P::Kept::locate(args, row * P::columns(args), site.start[0]);
+  P::Kept::Outer::locate(args, row, site.start[0]);
   site.start[0][LAST] = site.start[0][LAST - 1];
   site.start[0][LAST - 1] = column;
   return site;

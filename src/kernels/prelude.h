@@ -40,7 +40,7 @@ template <class T> DEV u32 only_bit(T place) {
 // A NaN wins. Recent NVIDIA cards have an instruction for that.
 template <bool GREATER, class T> DEV T extreme(T a, T b) {
 #if __CUDA_ARCH__ >= 800
-  if constexpr (sizeof(T) == 4) {
+  if constexpr (sizeof(T) == 4 && T(0.5) != 0) {
     if (GREATER)
       asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     else

@@ -24,7 +24,7 @@ DEV auto fold_row(const Site &site, const V &values) {
     total = ours[0];
     UNROLLED (wave, WAVES - 1) total.join(ours[wave + 1]);
   }
-  return Values<decltype(total.value), 1>{{total.value}};
+  return Values<decltype(widened(total.value)), 1>{{widened(total.value)}};
 }
 
 struct RowWriter {

@@ -27,12 +27,13 @@ template <int SLOT, int WORDS> struct Divisor {
 // The axes of one role, whose points are numbered in row-major order.
 template <int FIRST, int COUNT, int SLOT, int WORDS> struct Axes {
   static constexpr int END = FIRST + COUNT;
+  typedef Axes<FIRST, COUNT - 1, SLOT + WORDS, WORDS> Outer; // all but the last
   static DEV void locate(const Args &args, Index position, Index *point) {
     if constexpr (COUNT == 1) {
       point[FIRST] = position;
     } else {
       position = Divisor<SLOT, WORDS>::divide(args, position, point[END - 1]);
-      Axes<FIRST, COUNT - 1, SLOT + WORDS, WORDS>::locate(args, position, point);
+      Outer::locate(args, position, point);
     }
   }
 };

@@ -10,6 +10,8 @@ template <class T> struct Sum {
 
 DEV float lowest(float) { return bit_cast<float>(0xff800000u); }
 DEV double lowest(double) { return lowest(0.0f); }
+DEV i32 lowest(i32) { return -0x7fffffff - 1; }
+DEV i32 highest(i32) { return 0x7fffffff; }
 DEV i64 lowest(i64) { return -0x7fffffffffffffff - 1; }
 DEV i64 highest(i64) { return 0x7fffffffffffffff; }
 template <class T> DEV T highest(T) { return -lowest(T()); }
@@ -57,6 +59,10 @@ template <class Total, int N> DEV Values<Total, N> no_totals() {
   UNROLLED (i, N) totals.at[i] = Total::none();
   return totals;
 }
+
+// As a formula has it.
+DEV i64 widened(i32 value) { return value; }
+template <class T> DEV T widened(T value) { return value; }
 
 struct AsFolded {
   template <class Site, class V> static DEV V of(const Args &, const Site &, V values) {

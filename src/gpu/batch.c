@@ -1,0 +1,50 @@
+#include "gpu/batch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpu/kernel_cache.h"
+
+hop_status hop_add_to_batch(hop_batch *batch, hop_recipe *recipe) {
+  if (batch->count == HOP_MAX_BATCH) HOP_TRY(hop_end_batch(batch, HOP_OK));
+  if (!batch->count && hop_has_kernel(recipe)) return hop_launch_now(recipe);
+  hop_recipe *copy = malloc(sizeof *copy);
+  if (!copy) return hop_out_of_host_memory(recipe->gpu->queue.context);
+  batch->held[batch->count++] = memcpy(copy, recipe, sizeof *copy);
+  return HOP_OK;
+}
+
+static bool is_repeat(const hop_batch *batch, int number) {
+  const hop_recipe *recipe = batch->held[number];
+  for (int i = 0; i < number; i++)
+    if (batch->held[i]->line_count == recipe->line_count &&
+        memcmp(batch->held[i]->lines, recipe->lines, recipe->line_count * sizeof(hop_line)) == 0)
+      return true;
+  return false;
+}
+
+/* A context belongs to one thread, so a failure is left for the launch to meet again. */
+static void load_ahead(hop_recipe *recipe) {
+  hop_gpu_queue *gpu = recipe->gpu, stand_in = *gpu;
+  stand_in.queue.context = &(hop_context){0};
+  recipe->gpu = &stand_in;
+  void *function;
+  if (hop_gpu_activate(&stand_in) == HOP_OK) hop_find_kernel(recipe, &function);
+  recipe->gpu = gpu;
+}
+
+hop_status hop_end_batch(hop_batch *batch, hop_status status) {
+  /* Activating fails in a forked child, where OpenMP would hang. */
+  if (batch->count > 1 && status == HOP_OK) status = hop_gpu_activate(batch->held[0]->gpu);
+  if (batch->count > 1 && status == HOP_OK) {
+#pragma omp parallel for schedule(dynamic)
+    for (int i = 0; i < batch->count; i++)
+      if (!is_repeat(batch, i)) load_ahead(batch->held[i]);
+  }
+  for (int i = 0; i < batch->count; i++) {
+    if (status == HOP_OK) status = hop_launch_now(batch->held[i]);
+    free(batch->held[i]);
+  }
+  batch->count = 0;
+  return status;
+}
