@@ -76,6 +76,33 @@ static void writes_to_out(hop_context *context) {
   hop_tensor_release(x);
 }
 
+/* A call may run again with a number where it had a tensor. */
+static void takes_numbers_and_lists(hop_context *context) {
+  hop_tensor *x = counting_matrix(context), *squares, *rest, *y;
+  hop_call *call;
+  OK(hop_call_create(context, "mul", &call));
+  OK(hop_call_set_tensor(call, "a", x));
+  OK(hop_call_set_tensor(call, "b", x));
+  OK(hop_call_run(call, 1, &squares));
+  OK(hop_call_set_number(call, "a", 0.5));
+  OK(hop_call_run(call, 1, &rest));
+  hop_call_release(call);
+
+  const hop_tensor *list[] = {squares, rest};
+  OK(hop_call_create(context, "concat", &call));
+  OK(hop_call_set_tensors(call, "tensors", 2, list));
+  OK(hop_call_set_integer(call, "axis", 1));
+  OK(hop_call_run(call, 1, &y));
+  check_holds(context, y, (float[]){0, 1, 4, 0, 0.5F, 1, 9, 16, 25, 1.5F, 2, 2.5F},
+              sizeof(float[12]));
+  CHECK(hop_call_set_tensors(call, "tensors", 0, list) == HOP_ERROR_ARGUMENT);
+  hop_call_release(call);
+  hop_tensor_release(y);
+  hop_tensor_release(rest);
+  hop_tensor_release(squares);
+  hop_tensor_release(x);
+}
+
 static void refuses_with_a_message(hop_context *context) {
   hop_tensor *x = counting_matrix(context), *y = NULL;
   hop_call *call;
@@ -179,6 +206,7 @@ static const struct {
     {"runs_an_op", runs_an_op},
     {"gives_two_results", gives_two_results},
     {"writes_to_out", writes_to_out},
+    {"takes_numbers_and_lists", takes_numbers_and_lists},
     {"refuses_with_a_message", refuses_with_a_message},
     {"reports_a_bad_index_once", reports_a_bad_index_once},
     {"keeps_contexts_apart", keeps_contexts_apart},

@@ -5,6 +5,7 @@ describe("a C program linked with libhop", function()
     "runs_an_op",
     "gives_two_results",
     "writes_to_out",
+    "takes_numbers_and_lists",
     "refuses_with_a_message",
     "reports_a_bad_index_once",
     "keeps_contexts_apart",
