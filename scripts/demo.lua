@@ -1,14 +1,11 @@
 -- Runs every op, forward and backward, checks it against its float64 reference, and times it.
 --
 --   make demo
-package.path = (arg[0]:match "^(.*/)" or "./") .. "?.lua;" .. package.path
-
-local case_table = require "bench.case_table"
+local case_table = require "hop.bench.case_table"
 local core = require "hop.core"
 local hop = require "hop"
-local timer = require "hop.timer"
-local verify = require "bench.verify"
-local workload = require "bench.workload"
+local verify = require "hop.bench.verify"
+local workload = require "hop.bench.workload"
 
 local CASES = case_table.parse [[
 op,               direction, dtype,    shape,      axes, indices_shape, pads,    k
@@ -34,12 +31,12 @@ local FORMAT = "%-27s%-10s%-16s%-8s%10s"
 local device = hop.device()
 
 --- Returns the microseconds that one call takes.
----@param case bench.Case
+---@param case hop.Case
 ---@return number
 local function check_and_time(case)
-  local load <close> = workload.build(case, device)
+  local load = workload.build(case, device)
   verify.check(load, "reference")
-  return timer.device_us(load.call, device)
+  return hop.bench(load.call).device_us
 end
 
 io.stdout:setvbuf "line"
@@ -47,7 +44,8 @@ print(("hop on %s\n"):format(core.describe(device)))
 print(FORMAT:format("op", "dtype", "input shape", "check", "us / call"))
 local failures = 0
 for _, case in ipairs(CASES) do
-  local name, shape = workload.name(case), table.concat(case.shape, " x ")
+  local name = case.record.name .. (case.direction == "bwd" and "_backward" or "")
+  local shape = table.concat(case.sample[case.record.inputs[1]], " x ")
   local ok, outcome = pcall(check_and_time, case)
   if ok then
     print(FORMAT:format(name, case.dtype, shape, "ok", ("%.1f"):format(outcome)))

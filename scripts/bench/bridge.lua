@@ -1,9 +1,9 @@
 -- What comparison/peers/hop.py asks of hop. Workloads are known by the numbers that `build` gives.
-local case_table = require "bench.case_table"
+local case_table = require "hop.bench.case_table"
 local hop = require "hop"
 local json = require "dkjson"
 local timer = require "hop.timer"
-local workload = require "bench.workload"
+local workload = require "hop.bench.workload"
 
 local bridge = {}
 

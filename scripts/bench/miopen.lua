@@ -1,107 +1,57 @@
--- Verifies and times hop on the cases that MIOpen published, or on another table.
+-- Verifies and times hop on the cases that MIOpen published, or on another table. Unlike
+-- `hopsh bench`, it prints only the means.
 --
 --   build/hopsh scripts/bench/miopen.lua --help
-local folder = arg[0]:match "^(.*/)" or "./"
-package.path = folder .. "../?.lua;" .. package.path
+local formats = require "hop.bench.formats"
+local options = require "hop.bench.options"
+local run = require "hop.bench.run"
+local tables = require "hop.bench.tables"
 
-local case_table = require "bench.case_table"
-local core = require "hop.core"
-local hop = require "hop"
-local parser = require "bench.options"
-local summary = require "bench.summary"
-local timer = require "hop.timer"
-local verify = require "bench.verify"
-local workload = require "bench.workload"
+-- stylua: ignore
+local OPS = {
+  "trace", "matrix_diag", "matrix_set_diag", "matrix_diag_part", "gather", "pad", "amax", "amin",
+}
+local REFERENCE_LIMIT, CPU_MAX_MB = 1100000, 256
 
-local CPU_MAX_MB = 256
-
-local options = parser:parse(arg)
-local device = hop.device()
-local max_mb = options.max_mb or (device == "cpu" and CPU_MAX_MB or math.huge)
-
-local function any(list, test)
-  for _, item in ipairs(list) do
-    if test(item) then
-      return true
-    end
-  end
-  return false
+local function stop(status, message)
+  io.stderr:write(message, "\n")
+  os.exit(status)
 end
 
----@param case bench.Case
-local function is_chosen(case)
-  local function is_op(op)
-    return op == case.op
-  end
-  local function has_row(range)
-    return range.first <= case.row and case.row <= range.last
-  end
-  return (not options.ops or any(options.ops, is_op))
-    and (not options.rows or any(options.rows, has_row))
-    and (options.direction or case.direction) == case.direction
-    and (options.dtype or case.dtype) == case.dtype
+local parser = require "argparse"("miopen.lua", "On the CPU, --max-mb is 256 by default.")
+parser:option("--cases", "Another table than MIOpen's."):argname "FILE"
+parser:option("--ops", "Only these ops."):args("+"):choices(OPS):argname "OP"
+parser:flag("-v --verbose", "Print each row.")
+options.add(parser, REFERENCE_LIMIT)
+local parsed, settings = parser:pparse(arg)
+if not parsed then
+  stop(2, ("%s\n\nError: %s"):format(parser:get_usage(), settings))
 end
+settings.device = hop.device()
+settings.max_mb = settings.max_mb or (settings.device == "cpu" and CPU_MAX_MB or nil)
 
----@param case bench.Case
----@return "verified"|"unverified"|"too large" outcome
----@return number? us
-local function run(case)
-  if workload.largest_bytes(case) > max_mb * 1e6 then
-    return "too large"
-  end
-  local load <close> = workload.build(case, device)
-  local affordable = device ~= "cpu" or workload.elements(case) <= options.reference_limit
-  if affordable then
-    verify.check(load, device == "cpu" and "reference" or "cpu")
-  end
-  return affordable and "verified" or "unverified", timer.device_us(load.call, device)
-end
-
----@param case bench.Case
-local function describe(case)
-  local shape = table.concat(case.shape, ", ")
-  return ("row %d: %s %s %s [%s]"):format(case.row, case.op, case.direction, case.dtype, shape)
-end
-
-local readable, cases = pcall(case_table.read, options.cases or folder .. "cases/miopen.csv")
-if not readable then
-  io.stderr:write(cases, "\n")
-  os.exit(1)
-end
-local chosen = {}
-for _, case in ipairs(cases) do
-  chosen[#chosen + 1] = is_chosen(case) and case or nil
-end
+local path = settings.cases or arg[0]:gsub("[^/]*$", "cases/miopen.csv", 1)
+local readable, all = pcall(require("hop.bench.case_table").read, path)
+local chosen = readable and options.choose(all, settings, settings.ops) or stop(1, all)
 if #chosen == 0 then
-  io.stderr:write "no row matches\n"
-  os.exit(1)
+  stop(1, "no row matches")
 end
 
 io.stdout:setvbuf "line"
-print(core.describe(device))
-local timings, counts = {}, { verified = 0, unverified = 0, ["too large"] = 0, failed = 0 }
-for i = 1, #chosen, options.every do
-  local case = chosen[i]
-  local ok, outcome, us = pcall(run, case)
-  if not ok then
-    print(("FAILED %s: %s"):format(describe(case), outcome))
-    outcome = "failed"
-  elseif options.verbose then
-    print(("%s: %s%s"):format(describe(case), outcome, us and (", %.2f us"):format(us) or ""))
+print(require("hop.core").describe(settings.device))
+local results, failed = {}, false
+for i, case in ipairs(chosen) do
+  results[i] = run.case(case, settings)
+  if results[i].message then
+    failed = true
+    print(("FAILED %s: %s"):format(run.label(case), results[i].message))
+  elseif settings.verbose then
+    print(("%s: %s"):format(run.label(case), run.outcome(results[i])))
   end
-  counts[outcome] = counts[outcome] + 1
-  timings[#timings + 1] = us and { case = case, us = us }
 end
-
-if #timings > 0 then
-  summary.print(timings)
+local means = tables.mean_times(results)
+if means then
+  print(formats.text_table(means))
 end
-local against = device == "cpu" and "the float64 references" or "the CPU back end"
-print(("%d verified against %s, %d failed"):format(counts.verified, against, counts.failed))
-if counts.unverified > 0 then
-  print(("%d timed but not verified: see --reference-limit"):format(counts.unverified))
-end
-if counts["too large"] > 0 then
-  print(("%d not run, over %g MB: see --max-mb"):format(counts["too large"], max_mb))
-end
-os.exit(counts.failed == 0 and #timings > 0 and 0 or 1)
+print(table.concat(tables.counts(results, settings), "\n"))
+os.exit(means and not failed and 0 or 1)

@@ -1,9 +1,7 @@
+local case_table = require "hop.bench.case_table"
 local hop = require "hop"
-local load_module = require "spec.bench.modules"
-
-local case_table = load_module "case_table"
-local verify = load_module "verify"
-local workload = load_module "workload"
+local verify = require "hop.bench.verify"
+local workload = require "hop.bench.workload"
 
 local function build(row)
   local header = "op,direction,dtype,shape,layout,axes,indices_shape,distribution\n"
@@ -19,7 +17,7 @@ describe("a workload", function()
     flipped = { { 5, -1 }, 4 },
   }) do
     it("lays its input out as " .. layout, function()
-      local load <close> = build("trace,fwd,float32,3 5," .. layout)
+      local load = build("trace,fwd,float32,3 5," .. layout)
       local x = load.arguments[1]
       assert.same({ 3, 5 }, x.shape)
       assert.same(expected, { x.strides, x.offset })
@@ -28,7 +26,7 @@ describe("a workload", function()
 
   it("draws indices from the distribution that it names", function()
     local function most_repeats(distribution)
-      local load <close> = build("gather,bwd,float32,1000,,0,2000," .. distribution)
+      local load = build("gather,bwd,float32,1000,,0,2000," .. distribution)
       local repeats, most = {}, 0
       for _, index in ipairs(load.arguments[2]:totable()) do
         repeats[index] = (repeats[index] or 0) + 1
@@ -41,23 +39,35 @@ describe("a workload", function()
     assert.equal(2000, most_repeats "equal")
   end)
 
+  it("gives a built-in backward the operands that the peers expect", function()
+    for row, expected in pairs({
+      ["amax,bwd,float16,9 5,,1"] = "float16 9,1; float16 9,5; float16 9,1; int64 9,1",
+      ["gather,bwd,float32,4 3,,0,90"] = "float32 90,3; int64 90",
+      ["matrix_set_diag,bwd,float32,4 3"] = "float32 4,3",
+    }) do
+      local operands = {}
+      for _, argument in ipairs(build(row).arguments) do
+        operands[#operands + 1] = hop.is_tensor(argument)
+            and argument.dtype .. " " .. table.concat(argument.shape, ",")
+          or nil
+      end
+      assert.equal(expected, table.concat(operands, "; "))
+    end
+  end)
+
   for _, against in ipairs({ "reference", "cpu" }) do
-    it("is verified against the " .. against .. ", and frees what it took", function()
+    it("is verified against the " .. against .. ", and keeps nothing alive", function()
       collectgarbage()
-      collectgarbage "stop"
-      finally(function()
-        collectgarbage "restart"
-      end)
       local before = hop.memory().in_use
       for _, row in ipairs({ "amax,bwd,float16,9 5,stepped,1", "gather,bwd,float16,4 3,,0,90" }) do
-        local load <close> = build(row)
-        verify.check(load, against)
+        verify.check(build(row), against)
       end
+      collectgarbage()
       assert.equal(before, hop.memory().in_use)
     end)
 
     it("fails against the " .. against .. " if one element is wrong", function()
-      local load <close> = build "gather,bwd,float32,4 3,,0,900"
+      local load = build "gather,bwd,float32,4 3,,0,900"
       local right = load.call
       function load.call()
         local dx = right()

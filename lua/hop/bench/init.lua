@@ -1,6 +1,7 @@
 -- hop.bench: the time of one call of any function, on the device's clock and on the host's.
 local core = require "hop.core"
 local hop = require "hop"
+local values = require "hop.values"
 
 local bench = {}
 
@@ -49,17 +50,12 @@ local OPTIONS = {
 }
 
 local function refuse(what, value)
-  local shown = type(value) == "string" and ("%q"):format(value)
-    or hop.is_tensor(value) and "a tensor"
-    or tostring(value)
-  error(("bench: %s %s"):format(what, shown), 0)
+  values.refuse("bench", "%s %s", what, values.describe(value))
 end
 
 local function check_arguments(f, options, surplus)
-  local metatable = type(f) == "table" and getmetatable(f)
-  if type(f) ~= "function" and not (metatable and metatable.__call) then
-    refuse("f must be a function, got", f)
-  elseif type(options) ~= "table" then
+  values.need_function("bench", f)
+  if type(options) ~= "table" then
     refuse("options must be a table, got", options)
   elseif surplus ~= nil then
     refuse("takes at most 2 arguments, but a third is", surplus)
@@ -86,10 +82,9 @@ local function run(f, count)
   return latest
 end
 
----@param values number[] sorted
-local function quantile(values, share)
-  local at = 1 + (#values - 1) * share
-  local below, above = values[math.floor(at)], values[math.ceil(at)]
+local function quantile(sorted, share)
+  local at = 1 + (#sorted - 1) * share
+  local below, above = sorted[math.floor(at)], sorted[math.ceil(at)]
   return below + (above - below) * (at % 1)
 end
 

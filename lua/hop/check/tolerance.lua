@@ -41,7 +41,9 @@ function tolerance.in_ulps(exact, dtype, ulps)
 end
 
 ---The upper quartile of the sizes that are finite and not zero, which a few poles cannot move.
-local function typical_size(exact)
+---@param exact number[]
+---@return number
+function tolerance.typical_size(exact)
   local sizes = {}
   for i = 1, #exact, 2 * math.floor(#exact / 1024) + 1 do
     local size = math.abs(exact[i])
@@ -99,7 +101,7 @@ end
 ---@param probed hop.Probed
 ---@return fun(position: integer, error: number): boolean
 function tolerance.estimated(exact, dtype, probed)
-  local slack, least, typical, reach = 0, 0, typical_size(exact), nil
+  local slack, least, typical, reach = 0, 0, tolerance.typical_size(exact), nil
   if dtypes.FORMATS[dtype] then
     slack = math.max(tolerance.slack(dtype), tolerance.slack(probed.dtype))
     least = ROUNDINGS[dtype] * dtypes.spacing(0, dtype)

@@ -1,0 +1,140 @@
+-- Verifies and times cases, alone or against an older op or run.
+local bench = require "hop.bench"
+local cases = require "hop.bench.cases"
+local hop = require "hop"
+local traffic = require "hop.bench.traffic"
+local verify = require "hop.bench.verify"
+local workload = require "hop.bench.workload"
+
+local run = {}
+
+---@class hop.RunSettings
+---@field device string
+---@field reference_limit number
+---@field max_mb? number
+---@field cache? "warm"|"cold"
+---@field bandwidth? boolean whether to measure a copy, and give GB/s
+---@field against? hop.Record
+
+---@class hop.Result
+---@field case hop.TabledCase
+---@field status "verified"|"unverified"|"too large"|"failed"
+---@field judge? "cpu"|"reference"
+---@field message? string why it failed
+---@field timing? hop.Timing
+---@field old? { op: string, device_us: number, noise: number }
+---@field lost? boolean
+
+-- Two runs of one kernel differ by up to this much, however quiet each was.
+local DRIFT = { cpu = { share = 0.10, us = 1 }, gpu = { share = 0.05, us = 0.15 } }
+local RETRIES = 4
+
+---Whether `new` is slower than `old` by more than their noise.
+---@param new { device_us: number, noise: number }
+---@param old { device_us: number, noise: number }
+---@param device string
+---@return boolean
+local function is_loss(new, old, device)
+  local drift = DRIFT[device:sub(1, 3)]
+  local share = math.max(drift.share, new.noise + old.noise)
+  return new.device_us - old.device_us > math.max(share * old.device_us, drift.us)
+end
+
+---The same call of another op, whose inputs may have other names.
+---@param case hop.Case
+---@param record hop.Record
+---@return hop.Case
+local function recast(case, record)
+  local other = { record = record, sample = cases.options(case) }
+  for i, name in ipairs(record.inputs) do
+    other.sample[name] = case.sample[case.record.inputs[i]]
+  end
+  for _, field in ipairs({ "row", "direction", "dtype", "layout", "distribution" }) do
+    other[field] = case[field]
+  end
+  return other
+end
+
+---@param case hop.Case
+---@param settings hop.RunSettings
+---@return fun(): hop.Timing time
+---@return "cpu"|"reference"|nil judge
+local function prepare(case, settings)
+  local judge = verify.judge(case, settings.device, settings.reference_limit)
+  local load = workload.build(case, settings.device)
+  if judge then
+    verify.check(load, judge)
+  end
+  local options = { device = settings.device, cache = settings.cache }
+  options.bytes = settings.bandwidth and traffic(load) or nil
+  collectgarbage()
+  return function()
+    return bench.bench(load.call, options)
+  end, judge
+end
+
+local function faster(a, b)
+  return b.device_us < a.device_us and b or a
+end
+
+---@param result hop.Result
+---@param settings hop.RunSettings
+local function measure(result, settings)
+  local case = result.case
+  if settings.max_mb then
+    local most = settings.max_mb
+      * 1e6
+      / hop.empty({ 0 }, { dtype = case.dtype, device = "cpu" }).itemsize
+    if workload.elements(case, settings.device, most) > most then
+      result.status = "too large"
+      return
+    end
+  end
+  local time, judge = prepare(case, settings)
+  local old, old_op, time_old = case.earlier, case.record.name, nil
+  if settings.against then
+    local ok, made = pcall(prepare, recast(case, settings.against), settings)
+    time_old = ok and made or error(("--against %s: %s"):format(settings.against.name, made), 0)
+    old, old_op = time_old(), settings.against.name
+  end
+  local timing = time()
+  -- A loss must repeat, since other work on the machine only ever slows a run down.
+  for _ = 1, RETRIES do
+    if old and is_loss(timing, old, settings.device) then
+      old, timing = time_old and faster(old, time_old()) or old, faster(timing, time())
+    end
+  end
+  result.status, result.judge, result.timing = judge and "verified" or "unverified", judge, timing
+  if old then
+    result.old = { op = old_op, device_us = old.device_us, noise = old.noise }
+    result.lost = is_loss(timing, old, settings.device)
+  end
+end
+
+---@param case hop.Case
+---@param settings hop.RunSettings
+---@return hop.Result
+function run.case(case, settings)
+  local result = { case = case }
+  local ok, problem = pcall(measure, result, settings)
+  if not ok then
+    pcall(hop.sync) -- so that a pending fault is not blamed on the next row
+    result.status, result.message = "failed", tostring(problem)
+  end
+  collectgarbage()
+  return result
+end
+
+---@param case hop.Case
+---@return string
+function run.label(case)
+  return ("row %d: %s"):format(case.row, cases.describe(case))
+end
+
+---@param result hop.Result
+---@return string
+function run.outcome(result)
+  return result.status .. (result.timing and (", %.2f us"):format(result.timing.device_us) or "")
+end
+
+return run

@@ -1,0 +1,228 @@
+-- Turns a case into tensors and the call that is timed.
+local array = require "hop.array"
+local calls = require "hop.bench.calls"
+local cases = require "hop.bench.cases"
+local hop = require "hop"
+local inputs = require "hop.bench.inputs"
+local op = require "hop.op"
+local tolerance = require "hop.check.tolerance"
+local values = require "hop.values"
+
+local unpack = values.unpack
+
+local workload = {}
+
+-- For a user's op that otherwise gives NaN, as a logarithm does, and so would agree with anything.
+local POSITIVE = { 0.05, 0.95 }
+local BOUNDED = { -2, 2 }
+
+---@class hop.Workload
+---@field case hop.Case
+---@field device string
+---@field inputs any[] of the forward
+---@field outputs hop.Tensor[] of the forward, for a backward
+---@field options table
+---@field dy? hop.Tensor|hop.Tensor[]
+---@field blank table<hop.Tensor, true> the tensors that only stand for a shape and a dtype
+---@field indices table<hop.Tensor, true>
+---@field arguments any[] of the call
+---@field call fun(): ...
+local Workload = {}
+Workload.__index = Workload
+
+---The forward's inputs, with `make(described, dtype, name)` for each tensor.
+local function make_inputs(case, make)
+  local record, made = case.record, {}
+  for i, name in ipairs(record.inputs) do
+    local list = {}
+    for j, described in ipairs(cases.shapes(record, case.sample, name)) do
+      list[j] = make(described, described.dtype or described.bound and "int64" or case.dtype, name)
+    end
+    made[i] = record.lists and record.lists[name] and list or list[1] or case.sample[name]
+  end
+  return made
+end
+
+---The shapes and dtypes of the forward's results. It takes a call, which draws no random number.
+---@param case hop.Case
+---@param device string
+function workload.outline(case, device)
+  if not case.outline then
+    local plain = make_inputs(case, function(described, dtype)
+      local value = described.among and described.among[1] or described.bound and 0 or 1
+      return hop.full(array.append({}, described), value, { dtype = dtype, device = device })
+    end)
+    local results = calls.apply(case.record.forward, plain, cases.options(case))
+    case.outline = {}
+    for i, result in ipairs(calls.tensors(results)) do
+      case.outline[i] = { shape = result.shape, dtype = result.dtype }
+    end
+    for _, tensor in ipairs(calls.tensors(plain)) do
+      tensor:free()
+    end
+  end
+  return case.outline
+end
+
+---The elements of the largest input or result. The op is not called if an input is over `limit`.
+---@param case hop.Case
+---@param device string
+---@param limit? number
+---@return number
+function workload.elements(case, device, limit)
+  local most = 0
+  make_inputs(case, function(described)
+    most = math.max(most, described.bound and 0 or array.count(array.append({ 1.0 }, described)))
+  end)
+  for _, result in ipairs(most <= (limit or math.huge) and workload.outline(case, device) or {}) do
+    most = math.max(most, array.count(result.shape))
+  end
+  return most
+end
+
+---Whether the backward reads the values of anything but dy and indices.
+local function reads_data(case)
+  local reads = not case.record.needs
+  for _, name in ipairs(case.record.needs or {}) do
+    local shape = cases.shapes(case.record, case.sample, name)[1]
+    reads = reads or name == "output" or (shape ~= nil and not shape.bound)
+  end
+  return reads
+end
+
+---Sums of small integers need no tolerance, however long. Other arithmetic gets no outliers.
+---@param record hop.Record
+---@param direction "forward"|"backward"
+---@return "normal"|"summands"|number[]
+local function spread_of(record, direction)
+  local rule = tolerance.rule(record, direction)
+  if rule == "exact" or record.saves then
+    return "normal"
+  end
+  return rule == 0 and "summands" or BOUNDED
+end
+
+function Workload:blank_tensor(shape, dtype)
+  local blank = hop.zeros({}, { dtype = dtype, device = self.device }):expand(shape)
+  self.blank[blank] = true
+  return blank
+end
+
+---The first input takes the case's layout.
+---@param blank? boolean whether only indices need values
+---@param range? number[] for the inputs that state none
+function Workload:draw_inputs(blank, range)
+  local case, first = self.case, cases.tensor_inputs(self.case.record)[1]
+  local spread = range
+    or spread_of(case.record, case.direction == "fwd" and "forward" or "backward")
+  self.inputs = make_inputs(case, function(described, dtype, name)
+    local place = { dtype = dtype, device = self.device, spread = spread }
+    if described.bound then
+      local indices = inputs.indices(described, case.distribution, place)
+      self.indices[indices] = true
+      return indices
+    elseif blank then
+      return self:blank_tensor(array.append({}, described), dtype)
+    end
+    return inputs.data(described, name == first and case.layout or "contiguous", place)
+  end)
+  if case.record.user and not (blank or range) then
+    local y = calls.apply(case.record.forward, self.inputs, self.options)[1]
+    local largest = hop.is_tensor(y) and y:numel() > 0 and y:amax():item()
+    if largest ~= largest then
+      self:draw_inputs(false, POSITIVE)
+    end
+  end
+end
+
+---One tensor for each float result, in a list if there are several.
+function Workload:draw_dy(results, layout)
+  local dy, spread = {}, spread_of(self.case.record, "backward")
+  for _, result in ipairs(results) do
+    if result.dtype:find "float" then
+      local place = { dtype = result.dtype, device = self.device, spread = spread }
+      local fits = inputs.fits(layout, result.shape)
+      dy[#dy + 1] = inputs.data(result.shape, fits and layout or "contiguous", place)
+    end
+  end
+  self.dy = #dy == 1 and dy[1] or dy
+end
+
+function Workload:draw_backward()
+  local case, record = self.case, self.case.record
+  if not record.backward then
+    error(record.name .. " has no backward", 0)
+  elseif reads_data(case) then
+    self:draw_inputs()
+    self.outputs = calls.apply(record.forward, self.inputs, calls.saving(record, self.options))
+    self:draw_dy(self.outputs, record.saves and "contiguous" or case.layout)
+    return
+  end
+  local outline = workload.outline(case, self.device)
+  self:draw_dy(outline, case.layout)
+  self:draw_inputs(true)
+  for i, result in ipairs(outline) do
+    self.outputs[i] = self:blank_tensor(result.shape, result.dtype)
+  end
+end
+
+---A built-in backward that is a function of hop is called as a script would call it.
+---@return function f, any[] arguments
+function Workload:backward_call()
+  local record = self.case.record
+  local own = not record.user and op.find_builtin(record.name .. "_backward")
+  if not (own and hop[own.name]) then
+    return record.backward, { self.dy, calls.saved(self.inputs, self.outputs), self.options }
+  end
+  local named, arguments = { dy = self.dy, y = self.outputs[1], shape = self.inputs[1].shape }, {}
+  named[record.saves or false] = self.outputs[#self.outputs]
+  for i, name in ipairs(record.inputs) do
+    named[name] = self.inputs[i]
+  end
+  for i, name in ipairs(own.inputs) do
+    arguments[i] = named[name]
+  end
+  return hop[own.name], array.append(arguments, { self.options })
+end
+
+---The same row always gets the same values.
+---@param case hop.Case
+---@param device string
+---@return hop.Workload
+function workload.build(case, device)
+  hop.seed(case.row)
+  math.randomseed(case.row)
+  local record = case.record
+  local load = { case = case, device = device, options = cases.options(case), outputs = {} }
+  load.blank, load.indices = {}, {}
+  setmetatable(load, Workload)
+  local f, arguments
+  if case.direction == "fwd" then
+    load:draw_inputs()
+    f = record.user and op.functions[record.name] or hop[record.name]
+    arguments = array.append(array.append({}, load.inputs), { load.options })
+  else
+    load:draw_backward()
+    f, arguments = load:backward_call()
+  end
+  load.arguments = arguments
+  function load.call()
+    return f(unpack(arguments))
+  end
+  return load
+end
+
+---The results of one call. The allocator's latest blocks are first filled with NaN, so that an
+---element which the op does not write cannot be right by luck.
+---@return any[]
+function Workload:results()
+  local spoilt = calls.map(calls.tensors(self.call()), function(result)
+    return hop.full(result.shape, 0 / 0, { dtype = result.dtype, device = result.device })
+  end)
+  for _, tensor in ipairs(spoilt) do
+    tensor:free()
+  end
+  return { self.call() }
+end
+
+return workload

@@ -1,0 +1,209 @@
+-- hopsh bench: verifies and times ops, alone or against another op or an earlier run.
+local array = require "hop.array"
+local bench = require "hop.bench"
+local case_table = require "hop.bench.case_table"
+local cases = require "hop.bench.cases"
+local common = require "hop.commands.common"
+local core = require "hop.core"
+local formats = require "hop.bench.formats"
+local hop = require "hop"
+local options = require "hop.bench.options"
+local run = require "hop.bench.run"
+local sizes = require "hop.bench.sizes"
+local tables = require "hop.bench.tables"
+local verify = require "hop.bench.verify"
+
+local OUTPUTS = { "csv", "json", "markdown", "svg" }
+
+local parser = common.parser("bench", "Verifies ops and times them, forward and backward.")
+parser:argument("op", "Without any: those of --cases, of --load, or all."):args "*"
+parser:option("--cases", "A table of cases. Without one, three sizes."):argname "FILE.csv"
+parser
+  :option("--cache", "What the caches hold when a call starts.", "warm")
+  :choices({ "warm", "cold" })
+parser:option("--against", "Compare with an op, or with an earlier --csv."):argname "OP|OLD.csv"
+parser:flag("--fail-slower", "Exit with 1 if a row is lost by more than noise.")
+for _, name in ipairs(OUTPUTS) do
+  parser:option("--" .. name, "Write the results to a file."):argname "FILE"
+end
+options.add(parser, verify.REFERENCE_LIMIT)
+
+---Finds out now, and not after the run, that a file cannot be written.
+local function check_outputs(arguments)
+  local taken = { [arguments.cases or false] = "cases" }
+  for _, path in ipairs(arguments.load) do
+    taken[path] = "load"
+  end
+  for _, name in ipairs(OUTPUTS) do
+    local path = arguments[name]
+    if path and taken[path] then
+      common.refuse("--%s and --%s both name %s", taken[path], name, path)
+    elseif path then
+      local existed = os.rename(path, path) or path:find "^/dev/"
+      local file, problem = io.open(path, "a")
+      assert(file or common.refuse("--%s: %s", name, problem)):close()
+      taken[path] = name
+      if not existed then
+        os.remove(path)
+      end
+    end
+  end
+end
+
+local function write_file(path, text)
+  local file = assert(io.open(path, "wb"))
+  local written, problem = file:write(text)
+  local closed, closing_problem = file:close()
+  if not (written and closed) then
+    error(("%s: %s"):format(path, problem or closing_problem), 0)
+  end
+end
+
+local function read_table(path, settings)
+  local ok, found, unused = pcall(case_table.read, path, settings)
+  if not ok then
+    common.refuse("%s", found)
+  elseif unused[1] then
+    io.stderr:write(("%s: no op has a use for %s\n"):format(path, table.concat(unused, ", ")))
+  end
+  return found
+end
+
+---Gives each case the figures of the same case in an earlier run.
+---@param chosen hop.TabledCase[]
+---@param earlier hop.TabledCase[]
+---@return string? device of that run
+local function match(chosen, earlier, arguments)
+  local by_description, device, matches = {}, nil, 0
+  for _, case in ipairs(earlier) do
+    by_description[cases.describe(case)] = case.earlier or by_description[cases.describe(case)]
+  end
+  for _, case in ipairs(chosen) do
+    local old = by_description[cases.describe(case)]
+    if old and (old.cache or arguments.cache) ~= arguments.cache then
+      common.refuse("%s was timed with --cache %s", arguments.against, old.cache)
+    end
+    case.earlier, device, matches = old, device or old and old.device, matches + (old and 1 or 0)
+  end
+  if matches == 0 then
+    common.refuse("%s has a device_us for none of these rows", arguments.against)
+  end
+  return device
+end
+
+---@return hop.Record? record if --against names an op
+---@return string? path if it names a file
+local function baseline_of(arguments)
+  if arguments.against and arguments.against:find "^[%a_][%w_]*$" then
+    return require("hop.ops").records[arguments.against]
+      or common.records({ arguments.against }, arguments.loaded)[1]
+  elseif arguments.fail_slower and not arguments.against then
+    common.refuse "--fail-slower needs --against"
+  end
+  return nil, arguments.against
+end
+
+---@param against? hop.Record
+---@param old_path? string
+---@return hop.TabledCase[] chosen
+---@return string? old_device
+local function choose(arguments, against, old_path)
+  local records = {}
+  for _, record in ipairs(common.records(arguments.op, arguments.loaded)) do
+    records[#records + 1] = (arguments.op[1] or record ~= against) and record or nil
+  end
+  local is_named = arguments.op[1] or arguments.loaded[1]
+  if against and not (is_named or arguments.cases) then
+    common.refuse("name the op to compare with %s", against.name)
+  end
+  local reading =
+    { records = is_named and records, stand_in = is_named and against and against.name }
+  for _, record in ipairs((arguments.op[1] or reading.stand_in) and records or {}) do
+    reading.only = reading.only or {}
+    reading.only[record.name] = true
+  end
+  local path = arguments.cases or old_path
+  local all = path and read_table(path, reading)
+    or sizes.cases(records, hop.device(), arguments.dtype)
+  local chosen = options.choose(all, arguments)
+  if #chosen == 0 then
+    common.refuse "no row matches"
+  end
+  reading.only = {}
+  for _, case in ipairs(chosen) do
+    if against and #against.inputs ~= #case.record.inputs then
+      common.refuse("%s and %s take different inputs", case.record.name, against.name)
+    end
+    reading.only[case.record.name], case.earlier = true, old_path and case.earlier
+  end
+  if old_path then
+    return chosen,
+      match(chosen, arguments.cases and read_table(old_path, reading) or all, arguments)
+  end
+  return chosen
+end
+
+---@param results hop.Result[]
+---@param settings hop.RunSettings
+---@return hop.Report
+local function report_of(results, settings, against, old_device)
+  local report = { results = results, against = against, cache = settings.cache, closing = {} }
+  report.device, report.copy_gbps = core.describe(settings.device), bench.copy_gbps(settings.device)
+  report.heading = {
+    ("hop %s on %s"):format(hop.version, report.device),
+    ("A %s cache. A large copy moves %s GB/s."):format(
+      report.cache,
+      tables.figure(report.copy_gbps)
+    ),
+    against and ("Against %s%s"):format(against, old_device and ", from " .. old_device or ""),
+  }
+  report.tables = against and tables.comparison(results, settings.against and against)
+    or tables.timings(results)
+  local compared, lost, timed = 0, 0, 0
+  for _, result in ipairs(results) do
+    compared, lost = compared + (result.old and 1 or 0), lost + (result.lost and 1 or 0)
+    timed = timed + (result.timing and 1 or 0)
+    report.closing[#report.closing + 1] = result.message
+      and ("FAILED %s: %s"):format(run.label(result.case), result.message)
+  end
+  if against then
+    local unmatched = timed > compared and (", and %d with no old time"):format(timed - compared)
+    table.insert(
+      report.closing,
+      ("%d of %d rows lost beyond noise%s"):format(lost, compared, unmatched or "")
+    )
+  end
+  array.append(report.closing, tables.counts(results, settings))
+  return report
+end
+
+return common.command(parser, function(arguments)
+  check_outputs(arguments)
+  local against, old_path = baseline_of(arguments)
+  local chosen, old_device = choose(arguments, against, old_path)
+  ---@type hop.RunSettings
+  local settings = {
+    device = hop.device(),
+    reference_limit = arguments.reference_limit,
+    max_mb = arguments.max_mb,
+    cache = arguments.cache,
+    bandwidth = true,
+    against = against,
+  }
+  local results, failed, timed = {}, false, false
+  for i, case in ipairs(chosen) do
+    io.stderr:write(("[%d/%d] %s: "):format(i, #chosen, run.label(case)))
+    results[i] = run.case(case, settings)
+    io.stderr:write(run.outcome(results[i]), "\n")
+    failed = failed or results[i].status == "failed" or (arguments.fail_slower and results[i].lost)
+    timed = timed or results[i].timing
+  end
+  local report = report_of(results, settings, arguments.against, old_device)
+  io.stdout:write(formats.text(report))
+  for _, name in ipairs(OUTPUTS) do
+    if arguments[name] then
+      write_file(arguments[name], (formats[name] or require "hop.bench.svg")(report))
+    end
+  end
+  return timed and not failed and 0 or 1
+end)
