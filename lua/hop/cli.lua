@@ -12,7 +12,7 @@ local VERSION = ("hop %s (%s)\n"):format(hop.version, _VERSION)
 
 -- The command NAME is the module hop.commands.NAME. A name that is false here is only reserved, so
 -- that no script stops working on the day it becomes a command.
-local COMMANDS = { info = true, check = false, gradcheck = false, bench = false, driver = false }
+local COMMANDS = { info = true, check = false, gradcheck = false, bench = true, driver = true }
 
 local USAGE = [=[
 usage: hopsh [options] [script [args...]]

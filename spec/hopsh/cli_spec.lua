@@ -44,12 +44,12 @@ describe("hopsh", function()
       host.run("rm -r " .. host.quote(folder))
     end)
     local command = "hopsh=$(realpath %s); cd %s; echo 'print(1)' >%s; $hopsh %s"
-    for _, name in ipairs({ "check", "gradcheck", "bench", "driver" }) do
+    for _, name in ipairs({ "check", "gradcheck" }) do
       local result = host.run(command:format(host.hopsh, folder, name, name))
       assert.same({ 2, "" }, { result.status, result.stdout })
       assert.matches("write ./" .. name, result.stderr, 1, true)
     end
-    for _, words in ipairs({ "./bench", "./info", "-- info" }) do
+    for _, words in ipairs({ "./check", "./info", "-- info" }) do
       assert.same(succeeded "1\n", host.run(command:format(host.hopsh, folder, "info", words)))
     end
   end)
