@@ -1,4 +1,6 @@
 /* Records a function's work: each plan as a stage, and each storage as a buffer. */
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -138,6 +140,18 @@ static int add_key(importer *im) {
   return key;
 }
 
+/* Dividing by a power of two is the same as multiplying by its reciprocal, which costs far less. */
+static void simplify(hop_stage *draft, hop_term *term) {
+  if (term->kind != HOP_DIVIDE || draft->terms[term->link[1]].kind != HOP_CONSTANT) return;
+  hop_term constant = draft->terms[term->link[1]];
+  hop_number divisor = {.integer = constant.number};
+  int exponent;
+  if (fabs(frexp(divisor.real, &exponent)) != 0.5 || abs(exponent) > FLT_MAX_EXP - 8) return;
+  constant.number = (hop_number){.real = 1 / divisor.real}.integer;
+  term->kind = HOP_MULTIPLY;
+  term->link[1] = hop_add_term(draft, constant);
+}
+
 static int add_node(importer *im, const hop_node *node, const int *moved) {
   hop_term term = node->operation == HOP_COUNTER
                       ? form_term(im, HOP_COUNTER, node->form, HOP_NONE)
@@ -154,6 +168,7 @@ static int add_node(importer *im, const hop_node *node, const int *moved) {
   } else {
     term.number = node->number.integer;
   }
+  simplify(im->draft, &term);
   return hop_add_term(im->draft, term);
 }
 
