@@ -180,6 +180,7 @@ local function bytes_of(record)
 end
 
 ---@class hop.ElementwiseRule: hop.Record
+---@field inputs? string[]
 ---@field forward? function
 ---@field value fun(...: number): number|boolean one element of the result
 ---@field slopes? fun(...: number): ... its partial derivatives
