@@ -23,6 +23,7 @@ class Hop(hop.Hop):
 
     @classmethod
     def precompile(cls, case: Program) -> None:  # type: ignore[override]
+        synchronize()  # PyTorch then holds the device's context, whatever a closing Lua state does
         try:
             cls(case).run(1)
         finally:
