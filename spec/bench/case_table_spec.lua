@@ -42,6 +42,7 @@ describe("a case table", function()
     ["line 3: shape must be plain integers .* got '1 024'"] = "pad,fwd,float16,1 024,1 1",
     ["line 3: shape must be plain integers .* got '1.000'"] = "pad,fwd,float16,1.000,1 1",
     ["line 3: pads must be a plain number.* got '%(1%)'"] = "pad,fwd,float16,3,(1)",
+    ["line 3: shape must have no negative length, got '%-3'"] = "pad,fwd,float16,-3,1 1",
     ["line 3: pads needs two amounts for each axis, got '1'"] = "pad,fwd,float16,3,1",
     ["line 3: the row has more cells than the header"] = "pad,fwd,float16,3,1 1,7",
     ["line 3: a quote is never closed"] = 'pad,fwd,float16,"3,1 1',

@@ -84,6 +84,12 @@ describe("hopsh bench", function()
     assert.matches("\n20 verified against the float64 references, 0 failed\n$", ran.stdout)
   end)
 
+  it("takes a mask, and an option that is a function", function()
+    assert.equal(0, run_mine("masked --json @r.json").status)
+    local row = json.decode(folder:read "r.json").rows[1]
+    assert.same({ { x = { 12, 20 }, mask = { 20 } }, "a function" }, { row.inputs, row.options.f })
+  end)
+
   it("gives no GB/s for a view", function()
     assert.matches(" 1 +%- +%-\n", run("sum --direction bwd", "shape\n9 9\n").stdout)
   end)
@@ -91,13 +97,14 @@ describe("hopsh bench", function()
   for line, message in pairs({
     ["missed_tail --direction fwd"] = "element 11999 is 9, expected ",
     ["wrong_slope --direction bwd"] = "its slope in a random direction is ",
+    number = "it returns no tensor",
     wrong_log = "element 0 is ",
   }) do
     it("does not time " .. line, function()
       local ran = run_mine(line .. " --csv @out.csv", "shape\n100 120\n")
       assert.same({ 1, 0 }, { ran.status, timed })
       assert.matches("FAILED row 0: [^\n]*%[100, 120%]: " .. message, ran.stdout)
-      assert.matches(',failed,"' .. message, folder:read "out.csv")
+      assert.matches(',failed,"?' .. message, folder:read "out.csv")
     end)
   end
 

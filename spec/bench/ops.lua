@@ -71,3 +71,20 @@ define("blend", {
   reference = blend,
   samples = { { x = { 5, 3 }, weights = { 5, 1 } } },
 })
+
+local function masked(x, mask, o)
+  return hop.where(mask, o.f(x), 0)
+end
+define("masked", {
+  inputs = { "x", "mask" },
+  options = { f = false },
+  forward = masked,
+  backward = false,
+  reference = masked,
+  samples = { { x = { 3, 5 }, mask = { 5, dtype = "bool" }, f = hop.tanh } },
+})
+
+local function total(x)
+  return x:sum():item()
+end
+define("number", { forward = total, backward = false, reference = total })

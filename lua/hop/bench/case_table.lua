@@ -86,6 +86,9 @@ function Row:sample(record)
     local text, bound =
       i == 1 and self:required(column) or self:text(column), self:text(name .. "_bound")
     if text then
+      if text:find "%-" then
+        error(("%s must have no negative length, got '%s'"):format(column, text), 0)
+      end
       given[name] = cells.integers(text, column)
       given[name].bound = bound and cells.integers(bound, name .. "_bound")[1]
     end

@@ -60,7 +60,9 @@ local function oddity(record, sample)
       + (#shapes == 0 and 200 or 0)
       + (#shapes == 1 and shapes[1] ~= sample[name] and 20 or 0)
     for _, shape in ipairs(shapes) do
-      odd = odd + (shape.among and 100 or 0) + (shape.bound and 0 or 10 * math.abs(#shape - 2))
+      odd = odd
+        + (shape.among and 100 or 0)
+        + (shape.bound and 0 or (#shape < 2 and 25 or 10) * math.abs(#shape - 2))
       for _, length in ipairs(shape) do
         odd = odd + (length == 0 and 1000 or length == 1 and 30 or math.min(length / 20, 5))
       end

@@ -1,4 +1,6 @@
 -- The text of one cell of a case table, to and from a Lua value.
+local describe = require("hop.values").describe
+
 local cells = {}
 
 local BOOLEANS = { ["true"] = true, ["false"] = false }
@@ -113,7 +115,7 @@ local function format(value)
     end
     return table.concat(words, " ")
   elseif type(value) ~= "number" then
-    return tostring(value)
+    return type(value) == "string" and value or describe(value)
   elseif value ~= value then
     return "nan"
   end

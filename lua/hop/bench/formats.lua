@@ -2,7 +2,9 @@
 local array = require "hop.array"
 local cases = require "hop.bench.cases"
 local csv = require "hop.bench.csv"
+local json = require "dkjson"
 local tables = require "hop.bench.tables"
+local values = require "hop.values"
 
 local formats = {}
 
@@ -178,7 +180,10 @@ function formats.json(report)
     { device = report.device, cache = report.cache, against = report.against, rows = rows }
   whole.copy_gbps = rounded(report.copy_gbps)
   array.append(order, { "copy_gbps", "against", "rows" })
-  return require("dkjson").encode(whole, { indent = true, keyorder = order }) .. "\n"
+  local function as_text(_, value) -- an option may be a function, or a tensor
+    return json.quotestring(values.describe(value))
+  end
+  return json.encode(whole, { indent = true, keyorder = order, exception = as_text }) .. "\n"
 end
 
 return formats

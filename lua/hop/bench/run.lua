@@ -29,14 +29,15 @@ local run = {}
 local DRIFT = { cpu = { share = 0.10, us = 1 }, gpu = { share = 0.05, us = 0.15 } }
 local RETRIES = 4
 
----Whether `new` is slower than `old` by more than their noise.
----@param new { device_us: number, noise: number }
----@param old { device_us: number, noise: number }
+---Whether `new` is slower than `old` by more than both drift and `noise`.
+---@param new { device_us: number }
+---@param old { device_us: number }
+---@param noise number
 ---@param device string
 ---@return boolean
-local function is_loss(new, old, device)
+local function is_loss(new, old, noise, device)
   local drift = DRIFT[device:sub(1, 3)]
-  local share = math.max(drift.share, new.noise + old.noise)
+  local share = math.max(drift.share, noise)
   return new.device_us - old.device_us > math.max(share * old.device_us, drift.us)
 end
 
@@ -98,16 +99,16 @@ local function measure(result, settings)
     old, old_op = time_old(), settings.against.name
   end
   local timing = time()
-  -- A loss must repeat, since other work on the machine only ever slows a run down.
+  -- Other work on the machine only slows a run down: it can feign a loss, or hide one in noise.
   for _ = 1, RETRIES do
-    if old and is_loss(timing, old, settings.device) then
+    if old and is_loss(timing, old, 0, settings.device) then
       old, timing = time_old and faster(old, time_old()) or old, faster(timing, time())
     end
   end
   result.status, result.judge, result.timing = judge and "verified" or "unverified", judge, timing
   if old then
     result.old = { op = old_op, device_us = old.device_us, noise = old.noise }
-    result.lost = is_loss(timing, old, settings.device)
+    result.lost = is_loss(timing, old, timing.noise + old.noise, settings.device)
   end
 end
 

@@ -26,7 +26,7 @@ end
 ---@param load hop.Workload
 local function on_cpu(load, value, widened)
   return calls.map(value, function(tensor)
-    local dtype = widened and not load.indices[tensor] and "float64" or tensor.dtype
+    local dtype = widened and not load.own_dtype[tensor] and "float64" or tensor.dtype
     if load.blank[tensor] then
       return hop.zeros({}, { dtype = dtype, device = "cpu" }):expand(tensor.shape)
     end
@@ -68,8 +68,9 @@ local function typical_size(tensor)
 end
 
 ---@param load hop.Workload
+---@param sides integer 2 if `expected` too was computed in its dtype, and may err the other way
 ---@return number rtol, number atol
-local function allowance(load, expected)
+local function allowance(load, expected, sides)
   local record, backward = load.case.record, load.case.direction == "bwd"
   local rtol, scaled = check.tolerance(record, expected.dtype, backward)
   if rtol == 0 or conventions(record).exact then
@@ -78,7 +79,7 @@ local function allowance(load, expected)
   local size = 2 ^ dtypes.FORMATS[expected.dtype].least + (scaled and typical_size(expected) or 0)
   -- A slope such as 1 - y * y cancels, and keeps the whole of y's rounding.
   local of_output = scaled and backward and math.min(typical_size(load.outputs[1]), 1) / 2 or 0
-  return rtol, rtol * (size + of_output)
+  return sides * rtol, sides * rtol * (size + of_output)
 end
 
 local function need_like(result, shape, dtype)
@@ -88,24 +89,26 @@ local function need_like(result, shape, dtype)
   end
 end
 
-local function compare(load, result, exact, dtype)
+local function compare(load, result, exact, dtype, sides)
   need_like(result, exact.shape, dtype)
   if dtype == "uint8" and exact.dtype == "float64" then -- it wraps around, and a reference does not
     local positive = exact + 2 ^ 32
     exact = positive - (positive / 256):to "int64" * 256
   end
   local actual, expected = result:to "cpu", exact:to("cpu"):to(dtype)
-  local at = core.first_difference(actual, expected, allowance(load, expected))
+  local at = core.first_difference(actual, expected, allowance(load, expected, sides))
   if at then
     local got, wanted = actual:flatten():to "float64", expected:flatten():to "float64"
     fail("element %d is %.9g, expected %.9g", at, got:at(at), wanted:at(at))
   end
 end
 
-local function compare_all(load, results, expected)
-  local case = load.case
+local function compare_all(load, results, against)
+  local case, expected = load.case, expect(load, against == "reference")
   local stated = case.direction == "fwd" and case.record.result_dtypes
-  local result_dtypes = stated and { stated(case.dtype) } or {}
+  local result_dtypes = stated
+      and { stated(case.dtype, load.inputs, op.with_defaults(case.record, load.options)) }
+    or {}
   results, expected = calls.tensors(results), calls.tensors(expected)
   if #results ~= #expected then
     fail("got %d results, expected %d", #results, #expected)
@@ -114,7 +117,8 @@ local function compare_all(load, results, expected)
     -- A user's record need not say which results are masks or positions.
     local is_free = case.record.user
       and not (stated or result.dtype:find "float" and case.dtype:find "float")
-    compare(load, result, expected[i], result_dtypes[i] or is_free and result.dtype or case.dtype)
+    local dtype = result_dtypes[i] or is_free and result.dtype or case.dtype
+    compare(load, result, expected[i], dtype, against == "cpu" and 2 or 1)
   end
 end
 
@@ -129,7 +133,12 @@ local function compare_slopes(load, gradients)
     for j, x in ipairs(calls.tensors(input)) do
       if own[j] and values.is_float(float[j]) then
         directions[x] = hop.randn(x.shape, { dtype = "float64", device = "cpu" })
-        local terms = on_cpu(load, own[j], true) * directions[x]
+        local gradient = on_cpu(load, own[j], true)
+        if own[j].dtype == "float16" then -- a right gradient may overflow it
+          local overflows = gradient:abs():eq(math.huge)
+          gradient, directions[x] = overflows:where(0, gradient), overflows:where(0, directions[x])
+        end
+        local terms = gradient * directions[x]
         slope, spread = slope + hop.sum(terms):item(), spread + sum_of_squares(terms)
       end
     end
@@ -174,10 +183,16 @@ end
 ---@param against "reference"|"cpu"
 function verify.check(load, against)
   local case, results = load.case, load:results()
-  if against == "reference" and case.direction == "bwd" and not case.record.reference_backward then
+  if #calls.tensors(results) == 0 then
+    fail "it returns no tensor"
+  elseif
+    against == "reference"
+    and case.direction == "bwd"
+    and not case.record.reference_backward
+  then
     compare_slopes(load, results)
   else
-    compare_all(load, results, expect(load, against == "reference"))
+    compare_all(load, results, against)
   end
 end
 

@@ -24,7 +24,7 @@ local BOUNDED = { -2, 2 }
 ---@field options table
 ---@field dy? hop.Tensor|hop.Tensor[]
 ---@field blank table<hop.Tensor, true> the tensors that only stand for a shape and a dtype
----@field indices table<hop.Tensor, true>
+---@field own_dtype table<hop.Tensor, true> indices and masks, which a reference takes as they are
 ---@field arguments any[] of the call
 ---@field call fun(): ...
 local Workload = {}
@@ -117,14 +117,11 @@ function Workload:draw_inputs(blank, range)
     or spread_of(case.record, case.direction == "fwd" and "forward" or "backward")
   self.inputs = make_inputs(case, function(described, dtype, name)
     local place = { dtype = dtype, device = self.device, spread = spread }
-    if described.bound then
-      local indices = inputs.indices(described, case.distribution, place)
-      self.indices[indices] = true
-      return indices
-    elseif blank then
-      return self:blank_tensor(array.append({}, described), dtype)
-    end
-    return inputs.data(described, name == first and case.layout or "contiguous", place)
+    local tensor = described.bound and inputs.indices(described, case.distribution, place)
+      or blank and self:blank_tensor(array.append({}, described), dtype)
+      or inputs.data(described, name == first and case.layout or "contiguous", place)
+    self.own_dtype[tensor] = (described.bound or described.dtype) and not dtype:find "float" or nil
+    return tensor
   end)
   if case.record.user and not (blank or range) then
     local y = calls.apply(case.record.forward, self.inputs, self.options)[1]
@@ -194,7 +191,7 @@ function workload.build(case, device)
   math.randomseed(case.row)
   local record = case.record
   local load = { case = case, device = device, options = cases.options(case), outputs = {} }
-  load.blank, load.indices = {}, {}
+  load.blank, load.own_dtype = {}, {}
   setmetatable(load, Workload)
   local f, arguments
   if case.direction == "fwd" then

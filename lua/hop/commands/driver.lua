@@ -110,7 +110,7 @@ return function(words)
     print(USAGE)
     return 0
   elseif not (driver and dtype) then
-    return 2, ("there is no driver %q\n%s"):format(word, USAGE)
+    return 2, (words[1] and ("there is no driver %q\n"):format(word) or "name an op\n") .. USAGE
   end
   return common.command(parser_of(word, driver), function(given)
     local usable, found = pcall(cases_of, driver, dtype, given)
