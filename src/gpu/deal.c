@@ -3,11 +3,13 @@
 #include "core/numeric.h"
 
 enum { MOST_VECTORS = 4, STACK = 4, TILE_HEIGHT = 32 };
+enum { HEAVY = 16 }; /* instructions for a point, from which they matter beside its bytes */
 
 /* What a plan's reads cost, beyond the bytes that they move. */
 typedef struct reads {
   int lane_work;   /* about the loads that a further lane adds, where a vector adds none */
   int shared_axis; /* an outer axis along which some read repeats lanes that differ, or -1 */
+  bool is_stepped; /* whether a read takes only some of each sector's elements */
   int widest;      /* the bytes of an element, among the reads that no outer axis repeats */
   const hop_piece *transposed;
   int transposed_read;
@@ -29,6 +31,9 @@ static void survey_piece(const hop_plan *plan, int read, const hop_piece *piece,
     r->transposed = piece;
     r->transposed_read = read;
   }
+  int64_t width = (int64_t)hop_dtype_size(piece->source.tensor->dtype);
+  r->is_stepped |=
+      width >= 4 && step_bytes(piece, last) > width && step_bytes(piece, last) < HOP_SECTOR_BYTES;
   bool repeats = false;
   for (int axis = 0; axis < last && !hop_is_copy(plan); axis++) {
     if (step_bytes(piece, axis)) continue;
@@ -36,8 +41,7 @@ static void survey_piece(const hop_plan *plan, int read, const hop_piece *piece,
     r->lane_work++;
     if (plan->length[axis] >= STACK) r->shared_axis = axis;
   }
-  if (!repeats)
-    r->widest = (int)hop_max(r->widest, (int64_t)hop_dtype_size(piece->source.tensor->dtype));
+  if (!repeats) r->widest = (int)hop_max(r->widest, width);
 }
 
 static reads survey_reads(const hop_plan *plan) {
@@ -68,12 +72,25 @@ static bool suits_tiles(const hop_gpu_queue *gpu, const hop_plan *plan) {
          plan->length[plan->rank - 1] >= HOP_TILE_WIDTH * 3 / 4;
 }
 
+/* The elements in a sector, if the output's rows start in the middle of one. */
+static int tile_skew(const hop_plan *plan) {
+  const hop_form *offset = plan->output.offset;
+  int64_t width = (int64_t)hop_dtype_size(plan->output.tensor->dtype),
+          skew = HOP_SECTOR_BYTES / width;
+  bool is_ragged = offset->step[plan->rank - 1] == 1 && offset->step[plan->rank - 2] % skew;
+  return is_ragged && skew >= HOP_THREADS / TILE_HEIGHT ? (int)skew : 0;
+}
+
 static hop_deal tile(const hop_gpu_queue *gpu, hop_plan *plan, const reads *r) {
   bool is_small = plan->axes[HOP_KEPT].size < hop_gpu_capacity(gpu);
   int lanes = is_small ? 1 : tile_lanes(plan, r->transposed);
   int height = is_small ? TILE_HEIGHT / 2 : lanes > 2 ? 2 * TILE_HEIGHT : TILE_HEIGHT;
-  return (hop_deal){plan, lanes, .vectors = height * HOP_TILE_WIDTH / (HOP_THREADS * lanes),
-                    .tile_height = height, .turned_read = r->transposed_read};
+  return (hop_deal){plan,
+                    lanes,
+                    .vectors = height * HOP_TILE_WIDTH / (HOP_THREADS * lanes),
+                    .tile_height = height,
+                    .skew = is_small || lanes > 1 ? 0 : tile_skew(plan),
+                    .turned_read = r->transposed_read};
 }
 
 /* A small map ends soonest with a small block on each of half the multiprocessors: few of them then
@@ -101,14 +118,29 @@ static hop_deal stack(const hop_gpu_queue *gpu, hop_plan *plan, int axis) {
   return (hop_deal){plan, lanes, .vectors = height, .is_stacked = true};
 }
 
+/* Roughly the instructions that the formula takes for each point. */
+static int arithmetic(const hop_plan *plan) {
+  int work = 0;
+  for (const hop_node *node = plan->nodes; node < plan->nodes + plan->node_count; node++) {
+    bool is_function = node->operation >= HOP_EXP && node->operation <= HOP_COS;
+    work += node->operation == HOP_POWER && !node->is_coarse ? 4 * HEAVY
+            : is_function                                    ? 10
+                                                             : node->operation > HOP_FOLD;
+  }
+  return work;
+}
+
 hop_deal hop_choose_deal(const hop_gpu_queue *gpu, hop_plan *plan) {
   int64_t size = plan->axes[HOP_KEPT].size, capacity = hop_gpu_capacity(gpu);
   reads r = survey_reads(plan);
   if (r.transposed && suits_tiles(gpu, plan)) return tile(gpu, plan, &r);
-  if (r.shared_axis >= 0 && size >= capacity) return stack(gpu, plan, r.shared_axis);
+  int work = arithmetic(plan);
+  if (r.shared_axis >= 0 && size >= capacity && work < HEAVY)
+    return stack(gpu, plan, r.shared_axis);
 
   /* Costly lanes are spread over more threads. */
   int spread = !r.lane_work ? 1 : r.lane_work > 1 && hop_is_copy(plan) ? 8 : 4;
+  if (r.is_stepped && hop_is_copy(plan)) spread = 24;
   hop_deal deal = {plan, lanes_for(gpu, plan, spread * fewest_threads(gpu)), .vectors = 1};
   int width = (int)hop_max(r.widest, (int64_t)hop_dtype_size(plan->output.tensor->dtype));
   deal.lanes = (int)hop_min(deal.lanes, HOP_WIDEST_ACCESS / width);
@@ -117,6 +149,7 @@ hop_deal hop_choose_deal(const hop_gpu_queue *gpu, hop_plan *plan) {
   /* More sites for each thread keep more bytes in flight, once there are threads to spare. */
   int site_bytes = deal.lanes * width;
   if (sites >= capacity * 3 / 4)
-    deal.vectors = (int)hop_min(2 * HOP_WIDEST_ACCESS / site_bytes, MOST_VECTORS);
+    deal.vectors =
+        (int)hop_min((work >= 4 * HEAVY ? 4 : 2) * HOP_WIDEST_ACCESS / site_bytes, MOST_VECTORS);
   return deal;
 }

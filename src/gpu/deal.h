@@ -12,6 +12,7 @@ typedef struct hop_deal {
   int vectors; /* the sites that a thread takes */
   bool is_stacked;
   int tile_height; /* 0 for no tiles */
+  int skew;
   int turned_read; /* the node that tiles are for */
   bool is_small;   /* whether it would end sooner in smaller blocks */
 } hop_deal;

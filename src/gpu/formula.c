@@ -85,16 +85,19 @@ static void put_operation(hop_recipe *recipe, const hop_plan *plan, const hop_no
 }
 
 hop_fold hop_fold_of(const hop_plan *plan, const hop_node *node) {
-  hop_fold fold = {plan->reducer, plan->node_count - 1, HOP_INT64};
-  for (const hop_node *other = plan->nodes; !node && other <= hop_result_node(plan); other++)
-    if (other->operation == HOP_FOLD) node = other;
-  if (node) fold = (hop_fold){(hop_reducer)node->number.integer, node->a, HOP_INT64};
-  const hop_node *value = &plan->nodes[fold.node];
+  int count = 0;
+  for (const hop_node *other = plan->nodes;
+       !node && plan->skeleton == HOP_ROWS && other <= hop_result_node(plan); other++)
+    count += other->operation == HOP_FOLD;
+  if (count)
+    for (node = plan->nodes; node->operation != HOP_FOLD;) node++;
+  hop_reducer reducer = node ? (hop_reducer)node->number.integer : plan->reducer;
+  const hop_node *value = node ? &plan->nodes[node->a] : hop_result_node(plan);
   bool is_narrow =
       hop_is_test(value->operation) ||
-      (value->operation == HOP_READ && value->dtype > HOP_FLOAT64 && value->dtype != HOP_INT64);
-  fold.type = is_narrow && fold.reducer != HOP_SUM ? HOP_INT32 : value->type;
-  return fold;
+      (value->operation == HOP_READ && !hop_is_float(value->dtype) && value->dtype != HOP_INT64);
+  return (hop_fold){reducer, is_narrow && reducer != HOP_SUM ? HOP_INT32 : value->type,
+                    count ? count : 1};
 }
 
 /* What a fold holds as it goes. */
@@ -104,7 +107,9 @@ static void put_total(hop_recipe *recipe, const hop_plan *plan, hop_fold fold) {
                   : plan->ties.tensor ? "CountedExtreme<"
                   : plan->position    ? "LocatedExtreme<"
                                       : "Extreme<");
+  if (fold.count > 1) HOP_PUT(recipe, "Values<");
   put_type(recipe, fold.type);
+  if (fold.count > 1) HOP_PUT(recipe, ", %d>", fold.count);
   HOP_PUT(recipe, is_sum ? ">" : ", %d>", fold.reducer == HOP_MAXIMUM);
 }
 
@@ -120,7 +125,13 @@ static void put_fold(hop_recipe *recipe, const hop_plan *plan, int n, bool is_gi
   const hop_node *node = &plan->nodes[n];
   put_finisher(recipe, plan, (hop_reducer)node->number.integer);
   if (is_given) {
-    HOP_PUT(recipe, "::of(args, site, folded)");
+    int place = 0;
+    for (int earlier = 0; earlier < n; earlier++)
+      place += plan->nodes[earlier].operation == HOP_FOLD;
+    bool is_bundled = hop_fold_of(plan, NULL).count > 1;
+    HOP_PUT(recipe,
+            is_bundled ? "::of(args, site, unbundled<%d>(folded))" : "::of(args, site, folded)",
+            place);
     return;
   }
   HOP_PUT(recipe, "::of(args, site, fold_row<");
@@ -157,10 +168,9 @@ static void put_node(hop_recipe *recipe, const hop_plan *plan, int n, bool fold_
   HOP_PUT(recipe, ";\n");
 }
 
-/* Marks the nodes that `root` depends on, short of what a fold folds. */
-static void mark_used(const hop_plan *plan, int root, bool *used) {
-  for (int n = 0; n < plan->node_count; n++) used[n] = n == root;
-  for (int n = root; n > 0; n--) {
+/* Marks too the nodes that those marked depend on, short of what a fold folds. */
+static void mark_operands(const hop_plan *plan, bool *used) {
+  for (int n = plan->node_count - 1; n > 0; n--) {
     const hop_node *node = &plan->nodes[n];
     int arity = used[n] && node->operation != HOP_FOLD ? hop_arity(node->operation) : 0;
     if (arity > 0) used[node->a] = true;
@@ -169,11 +179,16 @@ static void mark_used(const hop_plan *plan, int root, bool *used) {
   }
 }
 
-/* Gives the values of node `root`: for a map as the output's bits. */
-static void put_load_and_compute(hop_recipe *recipe, const hop_layout *layout, int root) {
+/* Gives a map's output as bits, or the values that are folded. */
+static void put_load_and_compute(hop_recipe *recipe, const hop_layout *layout) {
   const hop_plan *plan = layout->plan;
-  bool used[HOP_MAX_NODES];
-  mark_used(plan, root, used);
+  bool used[HOP_MAX_NODES] = {0};
+  int roots[HOP_MAX_NODES], root_count = 0;
+  for (int n = 0; n < plan->node_count; n++)
+    if (plan->nodes[n].operation == HOP_FOLD) roots[root_count++] = plan->nodes[n].a;
+  if (!root_count) roots[root_count++] = plan->node_count - 1;
+  for (int i = 0; i < root_count; i++) used[roots[i]] = true;
+  mark_operands(plan, used);
   hop_put_load(recipe, layout, used, layout->turned_read);
   HOP_PUT(recipe,
           "  static DEV auto compute(const Args &args, const Site &site, const Loaded &in,\n"
@@ -182,49 +197,58 @@ static void put_load_and_compute(hop_recipe *recipe, const hop_layout *layout, i
     HOP_PUT(recipe, "    return in.n0;\n  }\n");
     return;
   }
-  for (int n = 0; n <= root; n++)
+  for (int n = 0; n < plan->node_count; n++)
     if (used[n]) put_node(recipe, plan, n, true);
-  HOP_PUT(recipe,
-          plan->skeleton == HOP_MAP ? "    return encode<Result>(for_all_lanes(site, n%d));\n  }\n"
-                                    : "    return for_all_lanes(site, n%d);\n  }\n",
-          root);
+  HOP_PUT(recipe, plan->skeleton == HOP_MAP ? "    return encode<Result>("
+                  : root_count > 1          ? "    return bundled("
+                                            : "    return (");
+  for (int i = 0; i < root_count; i++)
+    HOP_PUT(recipe,
+            i + 1 < root_count ? "for_all_lanes(site, n%d), " : "for_all_lanes(site, n%d));\n  }\n",
+            roots[i]);
 }
 
-/* The formula from its one fold on. */
+#define FINISH                                                                                     \
+  "  template <class V>\n"                                                                         \
+  "  static DEV void finish(bool wanted, const Args &args, const Site &site, V folded) {\n"
+
+/* The formula from its folds on. */
 static void put_epilogue(hop_recipe *recipe, const hop_layout *layout) {
   const hop_plan *plan = layout->plan;
-  int root = plan->stores[0].node;
-  bool used[HOP_MAX_NODES];
-  mark_used(plan, root, used);
-  HOP_PUT(recipe, "  struct Finish {\n");
+  bool used[HOP_MAX_NODES] = {0};
+  for (int i = 0; i < plan->store_count; i++) used[plan->stores[i].node] = true;
+  mark_operands(plan, used);
+  HOP_PUT(recipe, "  struct Epilogue {\n");
   hop_put_load(recipe, layout, used, -1);
-  HOP_PUT(recipe,
-          "  template <class T, int N>\n"
-          "  static DEV auto of(const Args &args, const Site &site, Values<T, N> folded) {\n"
-          "    IndexCheck check = {args};\n"
-          "    Loaded in = load(args, site, check);\n");
-  for (int n = 0; n <= root; n++)
+  HOP_PUT(recipe, "  };\n" FINISH "    IndexCheck check = {args};\n"
+                  "    auto in = Epilogue::load(args, site, check);\n");
+  for (int n = 0; n < plan->node_count; n++)
     if (used[n]) put_node(recipe, plan, n, true);
-  HOP_PUT(recipe, "    return first_lanes<N>(site, n%d);\n  }\n  };\n", root);
+  for (const hop_store *store = plan->stores; store < plan->stores + plan->store_count; store++) {
+    HOP_PUT(recipe, "    ");
+    hop_put_operand(recipe, layout, store->destination, NULL);
+    HOP_PUT(recipe, "::write_if(wanted, args, site, encode<");
+    put_dtype(recipe, store->destination.tensor->dtype);
+    HOP_PUT(recipe, ">(first_lanes<V::COUNT>(site, n%d)));\n", store->node);
+  }
+  HOP_PUT(recipe, "  }\n");
 }
 
-/* Returns the node that is folded. */
-static int put_folding(hop_recipe *recipe, const hop_layout *layout) {
+static void put_folding(hop_recipe *recipe, const hop_layout *layout) {
   const hop_plan *plan = layout->plan;
   int64_t size = plan->axes[plan->role[plan->rank - 1]].size;
   HOP_PUT_CONSTANT(recipe, "RAGGED", size % layout->lanes != 0);
   if (size % layout->lanes) HOP_PUT_WORD(recipe, "last_start", size - layout->lanes);
 
-  hop_fold fold = hop_fold_of(plan, NULL);
   if (plan->skeleton == HOP_ROWS) {
     put_epilogue(recipe, layout);
   } else {
-    HOP_PUT(recipe, "  typedef ");
-    put_finisher(recipe, plan, fold.reducer);
-    HOP_PUT(recipe, " Finish;\n");
+    HOP_PUT(recipe, FINISH "    Output::write_if(wanted, args, site, encode<Result>(");
+    put_finisher(recipe, plan, plan->reducer);
+    HOP_PUT(recipe, "::of(args, site, folded)));\n  }\n");
   }
   HOP_PUT(recipe, "  typedef ");
-  put_total(recipe, plan, fold);
+  put_total(recipe, plan, hop_fold_of(plan, NULL));
   HOP_PUT(recipe, " Total;\n");
   if (plan->ties.tensor) {
     HOP_PUT(recipe, "  typedef ");
@@ -235,23 +259,22 @@ static int put_folding(hop_recipe *recipe, const hop_layout *layout) {
     hop_put_form(recipe, plan, plan->position, plan->position->base);
     HOP_PUT(recipe, " Position;\n");
   }
-  return fold.node;
 }
 
 void hop_put_formula(hop_recipe *recipe, const hop_layout *layout) {
   const hop_plan *plan = layout->plan;
-  hop_operand output = plan->skeleton == HOP_ROWS ? plan->stores[0].destination : plan->output;
-  HOP_PUT(recipe, "  typedef ");
-  hop_put_operand(recipe, layout, output, NULL);
-  HOP_PUT(recipe, " Output;\n");
-  if (!hop_is_copy(plan)) { /* so that copies of one width share a kernel */
+  if (plan->skeleton != HOP_ROWS) {
     HOP_PUT(recipe, "  typedef ");
-    put_dtype(recipe, output.tensor->dtype);
+    hop_put_operand(recipe, layout, plan->output, NULL);
+    HOP_PUT(recipe, " Output;\n");
+  }
+  if (plan->skeleton != HOP_ROWS && !hop_is_copy(plan)) { /* copies of one width share a kernel */
+    HOP_PUT(recipe, "  typedef ");
+    put_dtype(recipe, plan->output.tensor->dtype);
     HOP_PUT(recipe, " Result;\n");
   }
-  put_load_and_compute(recipe, layout,
-                       plan->skeleton == HOP_MAP ? plan->node_count - 1
-                                                 : put_folding(recipe, layout));
+  if (plan->skeleton != HOP_MAP) put_folding(recipe, layout);
+  put_load_and_compute(recipe, layout);
 }
 
 static void put_store(hop_recipe *recipe, const hop_layout *layout, const hop_store *store) {

@@ -11,7 +11,8 @@ static const hop_kernel kernel = {"hop_map", {HOP_FORMULA_FILES, "map.h"}, false
 static int64_t put_tiles(hop_recipe *recipe, const hop_deal *deal) {
   int64_t columns = deal->plan->length[deal->plan->rank - 1];
   int64_t rows = deal->plan->axes[HOP_KEPT].size / columns;
-  int64_t along = hop_divide_up(columns, HOP_TILE_WIDTH);
+  int64_t along = hop_divide_up(columns + deal->skew, HOP_TILE_WIDTH);
+  HOP_PUT_CONSTANT(recipe, "SKEW", deal->skew);
   int64_t tiles = hop_divide_up(rows, deal->tile_height) * along;
   HOP_PUT_WORD(recipe, "rows", rows);
   HOP_PUT_WORD(recipe, "columns", columns);

@@ -10,7 +10,6 @@ enum {
   DEPTH = 4,           /* the loads that a thread should have in flight */
   MOST_UNSPLIT = 32,   /* one round of this many loads ends sooner than a split */
   SHORTEST_BURST = 64, /* the bytes that neighbouring threads should read together */
-  TOTAL_WORDS = 4,     /* the most that one total takes in the mailbox */
 };
 
 typedef struct reduction {
@@ -79,7 +78,8 @@ static reduction choose_reduction(const hop_gpu_queue *gpu, hop_plan *plan) {
   int64_t kept = plan->axes[HOP_KEPT].size, reduced = plan->axes[HOP_REDUCED].size;
   int64_t wanted = hop_divide_up(kept * reduced, one_block_each(gpu) * DEPTH);
   /* Eight lanes of 64-bit totals would not fit in registers. */
-  if (hop_dtype_size(hop_fold_of(plan, NULL).type) > 4 && plan->role[plan->rank - 1] == HOP_KEPT)
+  hop_fold fold = hop_fold_of(plan, NULL);
+  if ((hop_dtype_size(fold.type) > 4 || fold.count > 2) && plan->role[plan->rank - 1] == HOP_KEPT)
     wanted = hop_min(wanted, HOP_MAX_LANES / 2);
   int aligned = hop_choose_lanes(plan, lead, wanted);
   if (plan->role[plan->rank - 1] == HOP_KEPT) return across(gpu, plan, aligned);
@@ -98,8 +98,10 @@ static int64_t part_count(const hop_gpu_queue *gpu, const hop_plan *plan, const 
   if (r->fits_a_block || r->length <= r->team * hop_max(r->depth, DEPTH) ||
       tiles >= 2 * multiprocessors)
     return 1;
+  bool streams =
+      is_vast(gpu, plan) && r->lanes == hop_choose_lanes(plan, plan->pieces[0].source, r->lanes);
   /* Every part must be collected. A team that fills its block keeps enough in flight with fewer. */
-  int64_t blocks = (r->team == HOP_THREADS && !is_vast(gpu, plan) ? 2 : 4) * multiprocessors;
+  int64_t blocks = (r->team == HOP_THREADS && !streams ? 2 : 4) * multiprocessors;
   return hop_min(hop_divide_up(r->length, (int64_t)r->team * r->depth),
                  (blocks + tiles / 2) / tiles);
 }
@@ -134,7 +136,7 @@ hop_status hop_gpu_reduce(hop_gpu_queue *gpu, hop_plan *plan) {
   else
     HOP_PUT_WORD(&recipe, "length", r.length);
   if (parts > 1) {
-    int64_t words = parts * r.columns * r.lanes * TOTAL_WORDS;
+    int64_t words = parts * r.columns * r.lanes * HOP_LARGEST_TOTAL / 4;
     HOP_TRY(hop_gpu_reserve_mailbox(gpu, words * sizeof(uint64_t)));
     HOP_PUT_POINTER(&recipe, "u64", "mailbox", gpu->mailbox);
     HOP_PUT_WORD(&recipe, "parts", parts);

@@ -12,12 +12,31 @@ enum {
   ROW_REGISTERS = 96, /* of a thread's 128 in the largest team */
 };
 
-/* One fold, and one result for each row, need no more on chip than a reduction does. */
+static bool is_sum(const hop_node *fold) {
+  return fold->number.integer == HOP_SUM || fold->number.integer == HOP_MEAN;
+}
+
+/* Whether the plan needs no more on chip than a reduction does: it stores only for each row, and
+ * has one fold, or a few like sums of which none waits for another. */
 static bool is_reduction(const hop_plan *plan) {
-  int folds = 0;
-  for (int n = 0; n < plan->node_count; n++) folds += plan->nodes[n].operation == HOP_FOLD;
-  return folds == 1 && plan->store_count == 1 &&
-         !hop_moves_along(plan, plan->stores[0].destination.offset, HOP_REDUCED);
+  for (int i = 0; i < plan->store_count; i++)
+    if (hop_moves_along(plan, plan->stores[i].destination.offset, HOP_REDUCED)) return false;
+  const hop_node *first = NULL;
+  bool follows_fold[HOP_MAX_NODES];
+  size_t total_bytes = 0;
+  for (int n = 0; n < plan->node_count; n++) {
+    const hop_node *node = &plan->nodes[n];
+    int arity = hop_arity(node->operation);
+    follows_fold[n] = (arity > 0 && follows_fold[node->a]) ||
+                      (arity > 1 && follows_fold[node->b]) || (arity > 2 && follows_fold[node->c]);
+    if (node->operation != HOP_FOLD) continue;
+    if (follows_fold[n] || (first && !(is_sum(first) && is_sum(node) && first->type == node->type)))
+      return false;
+    first = first ? first : node;
+    follows_fold[n] = true;
+    total_bytes += hop_dtype_size(node->type);
+  }
+  return first && total_bytes <= HOP_LARGEST_TOTAL;
 }
 
 /* Each read along the row may be needed to the end, beside one value that is being worked on. */
@@ -45,7 +64,7 @@ bool hop_gpu_can_keep_rows(const hop_gpu_queue *gpu, const hop_plan *plan) {
 static int choose_lanes(const hop_gpu_queue *gpu, const hop_plan *plan) {
   int64_t length = plan->axes[HOP_REDUCED].size, points = plan->axes[HOP_KEPT].size * length;
   int64_t spread = hop_divide_up(points, (int64_t)gpu->properties.multiprocessors * HOP_THREADS);
-  int64_t wanted = hop_min(hop_min(spread, USUAL_LANES), length);
+  int64_t wanted = hop_min(hop_min(hop_max(spread, 4), USUAL_LANES), length);
   return hop_power_of_two(hop_max(wanted, hop_divide_up(length, LARGEST_TEAM)), most_lanes(plan));
 }
 
@@ -60,7 +79,10 @@ hop_status hop_gpu_rows(hop_gpu_queue *gpu, hop_plan *plan) {
   hop_recipe recipe;
   hop_recipe_begin(&recipe, gpu, &kernel, hop_needs_wide_indices(plan));
   recipe.threads = (int)hop_max(team, HOP_THREADS / 2);
-  recipe.resident = LARGEST_TEAM;
+  /* More threads hide the barriers better, where their share of the row leaves them registers. */
+  int64_t site_bytes = lanes * (int64_t)hop_dtype_size(plan->pieces[0].source.tensor->dtype);
+  recipe.resident =
+      site_bytes <= 2 * HOP_WIDEST_ACCESS && lanes < MOST_LANES ? 2 * LARGEST_TEAM : LARGEST_TEAM;
   hop_begin_part(&recipe);
   HOP_PUT_CONSTANT(&recipe, "TEAM", team);
   HOP_PUT_CONSTANT(&recipe, "GUARDED", length != (int64_t)team * lanes);

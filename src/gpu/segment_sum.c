@@ -1,8 +1,9 @@
-/* Chooses among three strategies for a segmented sum, and has the launch rules of the first two.
+/* Chooses among four strategies for a segmented sum, and has the launch rules of the first three.
  *
- *   scanned  every output looks at every pick      little work, or one pick
- *   listed   every block looks at every index      few rows, or few picks
- *   sorted   the picks are sorted by row           the rest: see sorted_sum.c
+ *   scanned  every output looks at every pick          little work, or one pick
+ *   listed   every row's block looks at every index    few rows
+ *   sparse   the same for the picked rows alone        few picks
+ *   sorted   the picks are sorted by row               the rest: see sorted_sum.c
  *
  * The choice depends on shapes alone, and none uses atomic additions, so results repeat exactly. */
 #include "core/numeric.h"
@@ -32,17 +33,18 @@ static hop_status scanned_sum(hop_gpu_queue *gpu, hop_plan *plan) {
 static const hop_kernel listed_kernel = {
     "hop_listed_sum", {HOP_FORMULA_FILES, "totals.h", "fold.h", "wave.h", "listed_sum.h"}, true};
 
-enum { MOST_ROUNDS = 4, NARROWEST_TILE = 4 };
+enum { MOST_ROUNDS = 4, NARROWEST_TILE = 4, LONGEST_SPAN = 1024 };
 
 typedef struct listing {
   int lanes, team, threads;
   int64_t columns, blocks;
-  int64_t share; /* the picks that each wave looks at */
+  int64_t share;       /* the picks that each wave looks at */
+  int64_t span, spans; /* if sparse: the rows that a block clears, and such blocks */
 } listing;
 
 /* Teams grow while the device has room and a row's picks, if evenly spread, give them work. */
-static listing list_picks(const hop_gpu_queue *gpu, const hop_plan *plan) {
-  int64_t rows = plan->axes[HOP_ROW].size, picks = plan->axes[HOP_REDUCED].size;
+static listing list_picks(const hop_gpu_queue *gpu, const hop_plan *plan, int64_t rows) {
+  int64_t picks = plan->axes[HOP_REDUCED].size;
   int64_t segments = plan->axes[HOP_BATCH].size * rows;
   listing l = {.lanes = hop_choose_fold_lanes(plan, HOP_MAX_LANES)};
   l.columns = hop_divide_up(plan->axes[HOP_KEPT].size, l.lanes);
@@ -58,6 +60,24 @@ static listing list_picks(const hop_gpu_queue *gpu, const hop_plan *plan) {
   return l;
 }
 
+/* A block that clears writes several times the bytes of the indices that it looks through. */
+static listing list_sparsely(const hop_gpu_queue *gpu, const hop_plan *plan) {
+  int64_t picks = plan->axes[HOP_REDUCED].size;
+  listing l = list_picks(gpu, plan, picks);
+  l.span =
+      hop_min(hop_divide_up(hop_max(8 * (int64_t)l.threads, 2 * picks), l.columns), LONGEST_SPAN);
+  l.spans = plan->axes[HOP_BATCH].size * hop_divide_up(plan->axes[HOP_ROW].size, l.span);
+  return l;
+}
+
+static void put_sparse(hop_recipe *recipe, const hop_plan *plan, const listing *l) {
+  HOP_PUT_DIVISOR(recipe, "Picks", plan->axes[HOP_REDUCED].size, l->blocks);
+  HOP_PUT_DIVISOR(recipe, "Columns", l->columns, l->span * l->columns);
+  HOP_PUT_WORD(recipe, "sums", l->blocks);
+  HOP_PUT_WORD(recipe, "spans", l->spans);
+  HOP_PUT_WORD(recipe, "span", l->span);
+}
+
 static hop_status listed_sum(hop_gpu_queue *gpu, const hop_plan *plan, const listing *l) {
   int64_t rows = plan->axes[HOP_ROW].size, picks = plan->axes[HOP_REDUCED].size;
   int64_t loads = hop_divide_up(picks, rows * l->team);
@@ -69,9 +89,13 @@ static hop_status listed_sum(hop_gpu_queue *gpu, const hop_plan *plan, const lis
   HOP_PUT_CONSTANT(&recipe, "TEAM", l->team);
   HOP_PUT_CONSTANT(&recipe, "ROUNDS", l->share <= gpu->properties.wave_size ? 1 : MOST_ROUNDS);
   /* Twice the even share where that is small, since rows seldom have just that. */
-  HOP_PUT_CONSTANT(&recipe, "UNROLL", loads <= 1 ? 2 : loads <= 8 ? 4 : 8);
-  HOP_PUT_DIVISOR(&recipe, "Rows", rows, l->blocks);
-  HOP_PUT_DIVISOR(&recipe, "Batches", plan->axes[HOP_BATCH].size, l->blocks);
+  HOP_PUT_CONSTANT(&recipe, "UNROLL", l->span ? 4 : loads <= 1 ? 2 : loads <= 8 ? 4 : 8);
+  HOP_PUT_CONSTANT(&recipe, "SPARSE", l->span ? LONGEST_SPAN : 0);
+  if (l->span)
+    put_sparse(&recipe, plan, l);
+  else
+    HOP_PUT_DIVISOR(&recipe, "Rows", rows, l->blocks);
+  HOP_PUT_DIVISOR(&recipe, "Batches", plan->axes[HOP_BATCH].size, l->blocks + l->spans);
   HOP_PUT_WORD(&recipe, "columns", l->columns);
   HOP_PUT_WORD(&recipe, "rows", rows);
   HOP_PUT_WORD(&recipe, "picks", picks);
@@ -79,7 +103,7 @@ static hop_status listed_sum(hop_gpu_queue *gpu, const hop_plan *plan, const lis
   hop_put_space(&recipe, &layout);
   hop_put_indices(&recipe, &layout);
   hop_put_formula(&recipe, &layout);
-  hop_end_part(&recipe, l->blocks);
+  hop_end_part(&recipe, l->blocks + l->spans);
   return hop_launch(&recipe);
 }
 
@@ -87,19 +111,25 @@ static hop_status listed_sum(hop_gpu_queue *gpu, const hop_plan *plan, const lis
  * for each of its threads. */
 enum { SORTING_COST = 32 };
 
-hop_status hop_gpu_segment_sum(hop_gpu_queue *gpu, hop_plan *plan) {
+static bool beats_sorting(const hop_gpu_queue *gpu, const hop_plan *plan, const listing *l) {
   double rows = (double)plan->axes[HOP_ROW].size, picks = (double)plan->axes[HOP_REDUCED].size;
   double slices = (double)plan->axes[HOP_BATCH].size * (double)plan->axes[HOP_KEPT].size;
-  double capacity = (double)hop_gpu_capacity(gpu);
-  if (picks == 1 || slices * rows * picks <= capacity) return scanned_sum(gpu, plan);
-
-  listing l = list_picks(gpu, plan);
-  double looks = (double)l.blocks * l.threads * (double)l.share / gpu->properties.wave_size;
-  double moves = slices / l.lanes * (rows + picks);
+  double capacity = (double)hop_gpu_capacity(gpu), moves = slices / l->lanes * (rows + picks);
+  double looks = (double)l->blocks * l->threads * (double)l->share / gpu->properties.wave_size;
+  if (l->span) looks += (double)(l->blocks / 2 + l->spans) * picks;
   /* A listed row then takes a sector for each element that it reads or writes. */
   if (hop_picks_are_fastest(plan)) looks += 8 * moves;
   /* If all picks name one row, few blocks sum them all. */
-  bool is_balanced = picks / l.team <= 16 * (SORTING_COST + moves / capacity);
-  if (is_balanced && looks <= 2 * moves + SORTING_COST * capacity) return listed_sum(gpu, plan, &l);
-  return hop_gpu_sorted_sum(gpu, plan);
+  bool is_balanced = picks / l->team <= 16 * (SORTING_COST + moves / capacity);
+  return is_balanced && looks <= 2 * moves + SORTING_COST * capacity;
+}
+
+hop_status hop_gpu_segment_sum(hop_gpu_queue *gpu, hop_plan *plan) {
+  int64_t rows = plan->axes[HOP_ROW].size, picks = plan->axes[HOP_REDUCED].size;
+  double slices = (double)plan->axes[HOP_BATCH].size * (double)plan->axes[HOP_KEPT].size;
+  if (picks == 1 || slices * (double)rows * (double)picks <= (double)hop_gpu_capacity(gpu))
+    return scanned_sum(gpu, plan);
+  listing l = list_picks(gpu, plan, rows);
+  if (!beats_sorting(gpu, plan, &l) && picks < rows) l = list_sparsely(gpu, plan);
+  return beats_sorting(gpu, plan, &l) ? listed_sum(gpu, plan, &l) : hop_gpu_sorted_sum(gpu, plan);
 }

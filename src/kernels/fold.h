@@ -77,8 +77,7 @@ DEV void write_totals_if(bool wanted, const Args &args, const typename P::Site &
   };
   Values<decltype(result(totals.at[0])), N> values;
   UNROLLED (i, N) values.at[i] = result(totals.at[i]);
-  P::Output::write_if(wanted, args, site,
-                      encode<typename P::Result>(P::Finish::of(args, site, values)));
+  P::finish(wanted, args, site, values);
   if constexpr (Total::COUNTS) {
     Values<i64, N> ties;
     UNROLLED (i, N) ties.at[i] = totals.at[i].ties;

@@ -19,7 +19,7 @@ template <class T> DEV T magnitude(T a) { return fabs(a); }
 // A division by a whole number needs no care for the reciprocal's range, and so no branch. The
 // correction leaves the nearest float, to within 2^-20 of a last place.
 DEV float divide_by_whole(float a, float b) {
-  float reciprocal = reciprocal_of_whole(b), quotient = a * reciprocal;
+  float reciprocal = normal_reciprocal(b), quotient = a * reciprocal;
   float remainder = fmaf(-b, quotient, a);
   return fabs(remainder) > 0 ? fmaf(remainder, reciprocal, quotient) : quotient;
 }
@@ -42,7 +42,7 @@ struct Math {
 struct Coarse : Math {
   static DEV float exp(float a) { return quick_exp2(a * 1.442695041f); }
   static DEV float sqrt(float a) { return quick_sqrt(a); }
-  static DEV float sigmoid(float a) { return quick_reciprocal(1 + exp(-a)); }
+  static DEV float sigmoid(float a) { return quick_reciprocal(1 + normal_exp2(a * -1.442695041f)); }
   static DEV float divide(float a, float b) { return quick_divide(a, b); }
 
   // Near 1 the quick logarithm's error is no longer small beside its value.
@@ -54,7 +54,7 @@ struct Coarse : Math {
 
   // Near 0 the subtraction would cancel.
   static DEV float tanh(float a) {
-    float far = fmaf(-2, quick_reciprocal(quick_exp2(a * 2.885390082f) + 1), 1);
+    float far = fmaf(-2, normal_reciprocal(normal_exp2(a * 2.885390082f) + 1), 1);
     return fabs(a) < 0x1p-4f ? a * fmaf(a * a, -1 / 3.0f, 1) : far;
   }
 

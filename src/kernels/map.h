@@ -54,43 +54,53 @@ template <class P> DEV auto turned_site_at(const Args &args, Index row, Index co
 
 // For a transposed input. A block reads it down the columns of a tile of TILE rows, and does all
 // else along the rows. Both sides are a whole number of sites long.
+//
+// A write to part of a sector is slow. So each row of a tile may move back to the start of its
+// sector, by less than SKEW columns, which the tile then reads too.
 template <class P> DEV void map_tile(const Args &args, Index block) {
   constexpr int LANES = P::Site::LANES, HEIGHT = P::TILE,
                 WIDTH = P::VECTORS * THREADS * LANES / HEIGHT;
   constexpr int DOWN = HEIGHT / LANES, ALONG = WIDTH / LANES; // sites
+  constexpr int READS = P::VECTORS + P::SKEW * DOWN / THREADS;
   Index left, top = P::Along::divide(args, block, left) * HEIGHT;
-  left *= WIDTH;
+  left = left * WIDTH - P::SKEW;
 
   IndexCheck check = {args};
-  typename P::Turned::Loaded turned[P::VECTORS];
+  typename P::Turned::Loaded turned[READS];
   u32 down = threadIdx.x % DOWN * LANES;
-  UNROLLED (v, P::VECTORS) {
-    Index column =
-        at_most<Index>(left + threadIdx.x / DOWN + v * (THREADS / DOWN), P::columns(args) - 1);
-    auto site = turned_site_at<P>(args, at_most(top + down, P::rows(args) - LANES), column);
+  auto column_of = [](int v) -> u32 { return threadIdx.x / DOWN + v * (THREADS / DOWN); };
+  UNROLLED (v, READS) {
+    auto site = turned_site_at<P>(args, at_most(top + down, P::rows(args) - LANES),
+                                  at_most(left + column_of(v), P::columns(args) - 1));
     turned[v] = P::Turned::load(args, site, check);
   }
   typename P::Site sites[P::VECTORS];
   typename P::Loaded loaded[P::VECTORS];
-  u32 along = threadIdx.x % ALONG * LANES;
+  u32 along[P::VECTORS];
   auto row_of = [](int v) -> u32 { return threadIdx.x / ALONG + v * (THREADS / ALONG); };
   UNROLLED (v, P::VECTORS) {
-    sites[v] = site_at<P>(args, at_most(top + row_of(v), P::rows(args) - 1),
-                          at_most(left + along, P::columns(args) - LANES));
+    Index row = at_most(top + row_of(v), P::rows(args) - 1);
+    along[v] = threadIdx.x % ALONG * LANES + P::SKEW;
+    if constexpr (P::SKEW > 0) {
+      auto start = P::Output::addresses(args, site_at<P>(args, row, 0)).at[0];
+      along[v] -= (u64)start / sizeof *start % P::SKEW;
+    }
+    sites[v] = site_at<P>(args, row, at_most(left + along[v], P::columns(args) - LANES));
     loaded[v] = P::load(args, sites[v], check);
   }
 
   typedef decltype(P::Turned::of(turned[0]).template part<1>(0)) Element;
-  __shared__ Element tile[WIDTH][HEIGHT + most(4 / sizeof(Element), 1)]; // padded across the banks
-  UNROLLED (v, P::VECTORS) {
-    Element *column = tile[threadIdx.x / DOWN + v * (THREADS / DOWN)];
-    UNROLLED (lane, LANES) column[down + lane] = P::Turned::of(turned[v]).template part<1>(lane);
+  // Padded across the banks.
+  __shared__ Element tile[WIDTH + P::SKEW][HEIGHT + most(4 / sizeof(Element), 1)];
+  UNROLLED (v, READS) {
+    UNROLLED (lane, LANES)
+      tile[column_of(v)][down + lane] = P::Turned::of(turned[v]).template part<1>(lane);
   }
   __syncthreads();
   UNROLLED (v, P::VECTORS) {
     P::given(loaded[v]) = {};
-    UNROLLED (lane, LANES) P::given(loaded[v]).put(lane, tile[along + lane][row_of(v)]);
-    bool exists = top + row_of(v) < P::rows(args) && left + along < P::columns(args);
+    UNROLLED (lane, LANES) P::given(loaded[v]).put(lane, tile[along[v] + lane][row_of(v)]);
+    bool exists = top + row_of(v) < P::rows(args) && left + along[v] < P::columns(args);
     P::Output::write_if(exists, args, sites[v], P::compute(args, sites[v], loaded[v], check));
   }
 }

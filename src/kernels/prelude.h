@@ -67,7 +67,9 @@ DEV float quick_log2(float a) { return log2f(a); }
 DEV float quick_sqrt(float a) { return sqrtf(a); }
 DEV float quick_reciprocal(float a) { return 1 / a; }
 DEV float quick_divide(float a, float b) { return a / b; }
-DEV float reciprocal_of_whole(float a) { return 1 / a; }
+// These may also take what is subnormal for 0.
+DEV float normal_exp2(float a) { return exp2f(a); }
+DEV float normal_reciprocal(float a) { return 1 / a; }
 
 template <class T> DEV void store_if(bool wanted, T *address, T value) {
   if (wanted) *address = value;
@@ -108,7 +110,8 @@ QUICK(quick_exp2, "ex2.approx")
 QUICK(quick_log2, "lg2.approx")
 QUICK(quick_sqrt, "sqrt.approx")
 QUICK(quick_reciprocal, "rcp.approx")
-QUICK(reciprocal_of_whole, "rcp.approx.ftz")
+QUICK(normal_exp2, "ex2.approx.ftz")
+QUICK(normal_reciprocal, "rcp.approx.ftz")
 DEV float quick_divide(float a, float b) {
   asm("div.full.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;

@@ -28,10 +28,12 @@ template <class P, class Visit> DEV void visit_span(const Args &args, Index bloc
   for (; first < end; first += AHEAD * WAVE) {
     Entry entries[AHEAD];
     load_entries<P>(args, first + lane, end, entries);
-    UNROLLED (i, AHEAD) {
-      if (first + i * WAVE >= end) break;
-      visit(entries[i], (entries[i].segment >> P::shift(args)) % DIGITS,
-            first + i * WAVE + lane < end);
+    // The entries move up through their registers, since a copy of `visit` for each is slow to
+    // compile.
+    Index last = at_most(first + AHEAD * WAVE, end);
+    _Pragma("unroll 1") for (Index at = first; at < last; at += WAVE) {
+      visit(entries[0], (entries[0].segment >> P::shift(args)) % DIGITS, at + lane < end);
+      UNROLLED (i, AHEAD - 1) entries[i] = entries[i + 1];
     }
   }
 }

@@ -1,9 +1,27 @@
 // What a fold holds as it goes, and what becomes of that at the end.
 
+// The values of several folds that share one pass.
+template <class T, int K> DEV Values<T, K> add(Values<T, K> a, Values<T, K> b) {
+  UNROLLED (k, K) a.at[k] = add(a.at[k], b.at[k]);
+  return a;
+}
+template <class T, int N, class... V>
+DEV auto bundled(const Values<T, N> &first, const V &...rest) {
+  Values<Values<T, 1 + sizeof...(V)>, N> bundles;
+  UNROLLED (i, N) bundles.at[i] = {{first.at[i], rest.at[i]...}};
+  return bundles;
+}
+template <int PLACE, class T, int K, int N>
+DEV auto unbundled(const Values<Values<T, K>, N> &bundles) {
+  Values<T, N> values;
+  UNROLLED (i, N) values.at[i] = bundles.at[i].at[PLACE];
+  return values;
+}
+
 template <class T> struct Sum {
   static constexpr bool COUNTS = false, LOCATES = false, MINDS_REPEATS = true;
   T value;
-  static DEV Sum none() { return {0}; }
+  static DEV Sum none() { return {}; }
   static DEV Sum of(T value) { return {value}; }
   DEV void join(Sum other) { value = add(value, other.value); }
 };
