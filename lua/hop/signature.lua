@@ -46,11 +46,11 @@ end
 ---@param tensors hop.Tensor[]
 ---@param seen table<any, integer> the place in `parts` of each table and tensor so far
 local function add(parts, tensors, seen, value)
-  local place = #parts + 1
-  if type(value) ~= "table" and not is_tensor(value) then
-    parts[place] = describe(value)
-  elseif seen[value] then
+  local place, tensor_layout = #parts + 1, layout(value)
+  if seen[value] then
     parts[place] = ("=%d;"):format(seen[value])
+  elseif tensor_layout then
+    seen[value], parts[place], tensors[#tensors + 1] = place, tensor_layout, value
   elseif type(value) == "table" then
     seen[value], parts[place] = place, "{" .. describe(debug.getmetatable(value))
     local names, keys = sorted_keys(value)
@@ -60,18 +60,18 @@ local function add(parts, tensors, seen, value)
     end
     parts[#parts + 1] = "}"
   else
-    seen[value], tensors[#tensors + 1] = place, value
-    parts[place], parts[place + 1] = "t", layout(value)
+    parts[place] = describe(value)
   end
 end
 
 ---@return string key equal for arguments that one trace serves
 ---@return hop.Tensor[] tensors each once
 function signature.of(...)
-  local arguments, parts, tensors, seen = { ... }, { default_device(), ";" }, {}, {}
+  local arguments, parts, tensors, seen = { ... }, {}, {}, {}
   for i = 1, select("#", ...) do
     add(parts, tensors, seen, arguments[i])
   end
+  parts[#parts + 1] = default_device()
   return table.concat(parts), tensors
 end
 

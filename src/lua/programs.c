@@ -20,14 +20,15 @@ void hop_lua_add_users_line(lua_State *L) {
   }
 }
 
-/* A string that is equal for tensors that one program can take. */
+/* A string that is equal for tensors that one program can take. Any other value gives nothing. */
 static hop_status layout(hop_frame *frame) {
+  if (!hop_lua_slot(frame, 1)) return HOP_OK;
   const hop_tensor *t = hop_lua_tensor(frame, 1, "an argument");
   int rank = t->shape.rank;
   int64_t words[1 + 2 * HOP_MAX_RANK];
   int64_t alignment = (int64_t)((uintptr_t)hop_tensor_data(t) % HOP_ALIGNMENT);
-  words[0] =
-      (int64_t)(hop_tensor_device(t) - HOP_CPU) << 24 | alignment << 16 | t->dtype << 8 | rank;
+  words[0] = (int64_t)(hop_tensor_device(t) - HOP_CPU) << 32 | alignment << 24 | t->dtype << 16 |
+             rank << 8 | 't';
   memcpy(words + 1, t->shape.length, rank * sizeof *words);
   memcpy(words + 1 + rank, t->strides, rank * sizeof *words);
   lua_pushlstring(frame->L, (const char *)words, (1 + 2 * rank) * sizeof *words);
