@@ -10,8 +10,14 @@ HOP_LIBS = -fopenmp -lm -ldl -pthread
 # OpenMP's threads and the loaded kernels outlive a dlclose.
 SHARED = -shared -Wl,-z,nodelete
 
+# The CPU's inner loops are compiled for each instruction set, and one is chosen at run time.
+INSTRUCTION_SETS := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
+FLAGS_avx2 = -mavx2 -mf16c
+FLAGS_avx512 = -mavx512bw -mavx512dq -mavx512vl -mf16c -mprefer-vector-width=512
+LOOPS = $(INSTRUCTION_SETS:%=$(BUILD)/obj/cpu/loops_%.o)
+
 objects = $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=src/%/*.c)))
-LIBRARY = $(call objects,core ops fuse cpu gpu) $(BUILD)/obj/kernel_files.o
+LIBRARY = $(call objects,core ops fuse cpu gpu) $(LOOPS) $(BUILD)/obj/kernel_files.o
 BINDING = $(call objects,lua)
 HOPSH = $(call objects,hopsh) $(BUILD)/obj/lua_files.o
 
@@ -49,7 +55,7 @@ test-toolchain: all
 	. scripts/dev-env && $(BUSTED) --tags=toolchain $(SPECS)
 
 tidy:
-	clang-tidy --quiet $(wildcard src/*/*.c) -- $(HOP_CFLAGS) $(patsubst -I%,-isystem%,$(LUA_CFLAGS))
+	clang-tidy --quiet $(wildcard src/*/*.c src/*/*/*.c) -- $(HOP_CFLAGS) $(patsubst -I%,-isystem%,$(LUA_CFLAGS))
 
 demo: $(BUILD)/hopsh
 	$(BUILD)/hopsh scripts/demo.lua
@@ -80,6 +86,11 @@ $(BINDING) $(HOPSH): HOP_CFLAGS += $(LUA_CFLAGS)
 $(BUILD)/obj/%.o: src/%.c
 	@mkdir -p $(@D)
 	$(CC) $(HOP_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(LOOPS): $(BUILD)/obj/cpu/loops_%.o: src/cpu/loops/table.c
+	@mkdir -p $(@D)
+	$(CC) $(HOP_CFLAGS) $(CFLAGS:-O2=-O3) -fno-math-errno -fno-trapping-math $(FLAGS_$*) \
+	  -DHOP_LOOPS=hop_loops_$* -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/%.o: $(BUILD)/obj/%.c
 	$(CC) $(HOP_CFLAGS) $(CFLAGS) -c -o $@ $<

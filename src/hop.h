@@ -64,6 +64,14 @@ hop_status hop_sync(hop_context *context);
 /* Bytes held by tensors, bytes kept for reuse, and the most that tensors ever held. */
 hop_status hop_memory(hop_context *context, hop_device device, size_t *in_use, size_t *cached,
                       size_t *peak);
+/* The most bytes that are kept for reuse: at first a quarter of the machine's memory on the CPU,
+ * and all of a GPU's. Lowering it below what is kept gives all of that back. */
+hop_status hop_cache_limit(hop_context *context, hop_device device, size_t *bytes);
+hop_status hop_set_cache_limit(hop_context *context, hop_device device, size_t bytes);
+/* The most threads that the context uses on the CPU, up to 1024. No result depends on it. Setting 0
+ * restores the default: $OMP_NUM_THREADS, or else the processors in the affinity mask. */
+hop_status hop_threads(hop_context *context, int *count);
+hop_status hop_set_threads(hop_context *context, int64_t count);
 /* The hipStream_t or CUstream on which the context queues its work; NULL for the CPU. */
 hop_status hop_stream(hop_context *context, hop_device device, void **stream);
 

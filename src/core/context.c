@@ -47,6 +47,7 @@ hop_status hop_queue_of(hop_context *context, hop_device device, hop_queue **res
     queue->context = context;
     queue->backend = backend;
     queue->device = device;
+    queue->allocator.cache_limit = queue->memory_bytes / (device == HOP_CPU ? 4 : 1);
     queue->next = context->queues;
     context->queues = queue;
   }
@@ -127,6 +128,21 @@ hop_status hop_memory(hop_context *context, hop_device device, size_t *in_use, s
   *in_use = queue->allocator.bytes_in_use;
   *cached = queue->allocator.bytes_cached;
   *peak = queue->allocator.bytes_peak;
+  return HOP_OK;
+}
+
+hop_status hop_cache_limit(hop_context *context, hop_device device, size_t *bytes) {
+  hop_queue *queue;
+  HOP_TRY(hop_queue_of(context, device, &queue));
+  *bytes = queue->allocator.cache_limit;
+  return HOP_OK;
+}
+
+hop_status hop_set_cache_limit(hop_context *context, hop_device device, size_t bytes) {
+  hop_queue *queue;
+  HOP_TRY(hop_queue_of(context, device, &queue));
+  queue->allocator.cache_limit = bytes;
+  if (queue->allocator.bytes_cached > bytes) hop_empty_cache(queue);
   return HOP_OK;
 }
 

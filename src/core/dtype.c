@@ -1,6 +1,7 @@
 #include "core/dtype.h"
 
 #include "core/error.h"
+#include "core/float16.h"
 #include "core/numeric.h"
 
 static const struct {
@@ -34,35 +35,6 @@ hop_status hop_dtype_from_name(hop_context *context, const char *name, hop_dtype
                     name);
 }
 
-static float float_of(uint32_t bits) {
-  float value;
-  memcpy(&value, &bits, sizeof value);
-  return value;
-}
-
-static uint32_t bits_of(float value) {
-  uint32_t bits;
-  memcpy(&bits, &value, sizeof bits);
-  return bits;
-}
-
-static float float16_value(uint16_t half) {
-  uint32_t sign = (uint32_t)(half & 0x8000) << 16, magnitude = half & 0x7fff;
-  if (magnitude < 0x400) return float_of(sign | bits_of((float)magnitude * 0x1p-24f));
-  uint32_t bias = magnitude >= 0x7c00 ? 0x70000000 : 0x38000000; /* infinity and NaN stay so */
-  return float_of(sign | ((magnitude << 13) + bias));
-}
-
-static uint16_t float16_bits(float value) {
-  uint32_t bits = bits_of(value), sign = bits >> 16 & 0x8000, magnitude = bits & 0x7fffffff;
-  if (value != value) return 0x7fff;
-  if (magnitude >= bits_of(0x1p16f)) return sign | 0x7c00;
-  /* Beside 0.5, float's last place is that of a float16 subnormal, so the addition rounds. */
-  if (magnitude < bits_of(0x1p-14f))
-    return sign | (bits_of(float_of(magnitude) + 0.5f) - bits_of(0.5f));
-  return sign | (magnitude - 0x38000000 + 0xfff + (magnitude >> 13 & 1)) >> 13;
-}
-
 #define READ(type, field, expression)                                                              \
   for (int i = 0; i < count; i++) {                                                                \
     type element = ((const type *)source)[i * step];                                               \
@@ -72,8 +44,8 @@ static uint16_t float16_bits(float value) {
 
 void hop_decode(hop_dtype dtype, const void *source, int64_t step, int count, hop_number *numbers) {
   switch (dtype) {
-  case HOP_FLOAT16: READ(uint16_t, real, float16_value(element));
-  case HOP_BFLOAT16: READ(uint16_t, real, float_of((uint32_t)element << 16));
+  case HOP_FLOAT16: READ(uint16_t, real, hop_float16_value(element));
+  case HOP_BFLOAT16: READ(uint16_t, real, hop_float_of((uint32_t)element << 16));
   case HOP_FLOAT32: READ(float, real, element);
   case HOP_FLOAT64: READ(double, real, element);
   case HOP_INT32: READ(int32_t, integer, element);
@@ -101,7 +73,7 @@ static int64_t whole(hop_number number, bool is_real) {
 void hop_encode(hop_dtype dtype, void *destination, int64_t step, int count,
                 const hop_number *numbers, bool are_real) {
   switch (dtype) {
-  case HOP_FLOAT16: WRITE(uint16_t, float16_bits(before_16_bits(number, are_real)));
+  case HOP_FLOAT16: WRITE(uint16_t, hop_float16_bits(before_16_bits(number, are_real)));
   case HOP_BFLOAT16: WRITE(uint16_t, bfloat16_bits(before_16_bits(number, are_real)));
   case HOP_FLOAT32: WRITE(float, are_real ? (float)number.real : (float)number.integer);
   case HOP_FLOAT64: WRITE(double, are_real ? number.real : (double)number.integer);

@@ -15,14 +15,18 @@ static int size_class(size_t bytes, size_t *block_bytes) {
   return shift * 8 + (int)eighths - 9;
 }
 
+static void free_block(hop_storage *storage) {
+  storage->queue->backend->free(storage->queue, storage->data);
+  free(storage);
+}
+
 void hop_empty_cache(hop_queue *queue) {
   hop_allocator *allocator = &queue->allocator;
   for (int i = 0; i < HOP_SIZE_CLASSES; i++) {
     while (allocator->cached[i]) {
       hop_storage *storage = allocator->cached[i];
       allocator->cached[i] = storage->next_cached;
-      queue->backend->free(queue, storage->data);
-      free(storage);
+      free_block(storage);
     }
   }
   allocator->bytes_cached = 0;
@@ -96,12 +100,19 @@ void hop_storage_release(hop_storage *storage) {
     free(storage);
     return;
   }
-  hop_allocator *allocator = &storage->queue->allocator;
+  hop_queue *queue = storage->queue;
+  hop_allocator *allocator = &queue->allocator;
   size_t block_bytes;
   hop_storage **cached = &allocator->cached[size_class(storage->bytes, &block_bytes)];
-  storage->next_cached = *cached;
-  *cached = storage;
   allocator->bytes_in_use -= block_bytes;
-  allocator->bytes_cached += block_bytes;
-  hop_context_release(storage->queue->context);
+  if (block_bytes > allocator->cache_limit) {
+    free_block(storage);
+  } else {
+    /* The latest block is the likeliest to be wanted again, so the others make room for it. */
+    if (allocator->bytes_cached + block_bytes > allocator->cache_limit) hop_empty_cache(queue);
+    storage->next_cached = *cached;
+    *cached = storage;
+    allocator->bytes_cached += block_bytes;
+  }
+  hop_context_release(queue->context);
 }

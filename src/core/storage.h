@@ -28,6 +28,7 @@ enum { HOP_SIZE_CLASSES = 64 * 8 };
 typedef struct hop_allocator {
   hop_storage *cached[HOP_SIZE_CLASSES];
   size_t bytes_in_use, bytes_cached, bytes_peak;
+  size_t cache_limit; /* the most that bytes_cached may be */
 } hop_allocator;
 
 hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **result);

@@ -1,24 +1,53 @@
 /* The CPU back end. Its work is done by the time that a call returns. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/sysinfo.h>
 
 #include "core/clock.h"
-#include "cpu/evaluate.h"
+#include "cpu/cpu.h"
 
-enum { CACHE_LINE = 64 };
+enum { HUGE_PAGE = 2 << 20 };
 
-typedef struct cpu_queue {
-  hop_queue queue;
-  hop_fault fault;
-  double timer_start;
-} cpu_queue;
+typedef struct instruction_set {
+  const char *name;
+  const hop_loops *loops;
+  bool is_here;
+} instruction_set;
+
+/* The last that the processor has, unless $HOP_CPU_ISA names another. */
+static hop_status choose_instruction_set(hop_context *context, instruction_set *chosen) {
+  const instruction_set sets[] = {
+      {"baseline", &hop_loops_baseline, true},
+#ifdef __x86_64__
+      /* Every processor with AVX2 has F16C. */
+      {"avx2", &hop_loops_avx2, __builtin_cpu_supports("avx2")},
+      {"avx512", &hop_loops_avx512,
+       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+           __builtin_cpu_supports("avx512vl")},
+#endif
+  };
+  const char *wanted = getenv("HOP_CPU_ISA");
+  char names[64] = "";
+  chosen->loops = NULL;
+  for (const instruction_set *set = sets; set < sets + sizeof sets / sizeof *sets; set++) {
+    if (!set->is_here) continue;
+    snprintf(names + strlen(names), sizeof names - strlen(names), " %s", set->name);
+    if (!wanted || !*wanted || strcmp(wanted, set->name) == 0) *chosen = *set;
+  }
+  if (chosen->loops) return HOP_OK;
+  return hop_fail(context, HOP_ERROR_DEVICE, "HOP_CPU_ISA is \"%.60s\", but this processor has:%s",
+                  wanted, names);
+}
 
 static hop_status open_queue(hop_context *context, hop_device device, hop_queue **result) {
   (void)device;
-  cpu_queue *cpu = calloc(1, sizeof *cpu);
+  instruction_set set;
+  HOP_TRY(choose_instruction_set(context, &set));
+  hop_cpu *cpu = calloc(1, sizeof *cpu);
   if (!cpu) return hop_out_of_host_memory(context);
-  snprintf(cpu->queue.description, sizeof cpu->queue.description, "CPU");
+  cpu->loops = set.loops;
+  snprintf(cpu->queue.description, sizeof cpu->queue.description, "CPU, %s", set.name);
   struct sysinfo machine;
   cpu->queue.memory_bytes =
       sysinfo(&machine) == 0 ? (machine.totalram + machine.totalswap) * machine.mem_unit : SIZE_MAX;
@@ -27,13 +56,20 @@ static hop_status open_queue(hop_context *context, hop_device device, hop_queue 
   return HOP_OK;
 }
 
-static void close_queue(hop_queue *queue) { free(queue); }
+static void close_queue(hop_queue *queue) {
+  free(((hop_cpu *)queue)->workspaces);
+  free(queue);
+}
 
 /* Linux grants more memory than it has, and kills the process that then touches it. */
 static hop_status allocate(hop_queue *queue, size_t bytes, void **address) {
   size_t held = queue->allocator.bytes_in_use + queue->allocator.bytes_cached;
-  if (held + bytes > queue->memory_bytes || posix_memalign(address, CACHE_LINE, bytes) != 0)
+  bool is_huge = bytes >= HUGE_PAGE;
+  if (held + bytes > queue->memory_bytes ||
+      posix_memalign(address, is_huge ? HUGE_PAGE : HOP_CACHE_LINE, bytes) != 0)
     return hop_out_of_host_memory(queue->context);
+  if (is_huge)
+    madvise(*address, bytes, MADV_HUGEPAGE); /* fewer faults, and fewer misses of the TLB */
   return HOP_OK;
 }
 
@@ -53,11 +89,12 @@ static hop_status download(hop_queue *queue, void *host, void *address, size_t b
 }
 
 static hop_status run(hop_queue *queue, hop_plan *const *plans, int count) {
+  queue->context->launches += count;
   for (int i = 0; i < count; i++) {
     switch (plans[i]->skeleton) {
-    case HOP_MAP: hop_cpu_map(plans[i]); break;
-    case HOP_REDUCE: HOP_TRY(hop_cpu_reduce(queue->context, plans[i])); break;
-    case HOP_SEGMENT_SUM: HOP_TRY(hop_cpu_segment_sum(queue->context, plans[i])); break;
+    case HOP_MAP: HOP_TRY(hop_cpu_map(plans[i])); break;
+    case HOP_REDUCE: HOP_TRY(hop_cpu_reduce(plans[i])); break;
+    case HOP_SEGMENT_SUM: HOP_TRY(hop_cpu_segment_sum(plans[i])); break;
     case HOP_ROWS: break; /* not accepted */
     }
   }
@@ -76,12 +113,12 @@ static hop_status wait_for_queue(hop_queue *queue) {
 
 static hop_status start_timer(hop_queue *queue, double delay_microseconds) {
   (void)delay_microseconds;
-  ((cpu_queue *)queue)->timer_start = hop_now();
+  ((hop_cpu *)queue)->timer_start = hop_now();
   return HOP_OK;
 }
 
 static hop_status stop_timer(hop_queue *queue, double *microseconds) {
-  *microseconds = (hop_now() - ((cpu_queue *)queue)->timer_start) * 1e6;
+  *microseconds = (hop_now() - ((hop_cpu *)queue)->timer_start) * 1e6;
   return HOP_OK;
 }
 

@@ -1,117 +1,257 @@
-/* The reduction skeleton on the CPU. A long reduction is cut into parts of a fixed length, which
- * are folded on their own and then in order. */
-#include <stdlib.h>
+/* The reduction skeleton on the CPU. The kept axes are cut into tiles, and each tile folds box
+ * after box of the reduced ones into its totals. A long reduction is cut into parts, which are
+ * folded on their own and then in order. None of that depends on the number of threads. */
+#include "cpu/cpu.h"
 
-#include "cpu/tiles.h"
-
-typedef struct partial {
-  hop_number value;
-  int64_t ties; /* or the position */
-} partial;
+enum {
+  WIDEST_TILE = 2048,
+  SHORT_ROW = 32, /* shorter ones are turned, so that the lanes run over the outputs */
+  NARROW_TILE = 64,
+  STACK = 32, /* the rows of a narrow tile that count as one */
+  ENOUGH_TASKS = 64,
+  LEAST_POINTS_IN_A_PART = 1 << 15,
+  MOST_TERMS_IN_A_ROW = 1 << 15, /* that are added one after another */
+};
 
 typedef struct reduction {
   const hop_plan *plan;
-  bool are_real;
-  int width;
-  int64_t parts;
-  partial *partials; /* [tile][part][width], if there are several parts */
+  hop_dtype dtype, total_dtype;
+  int64_t total_width;
+  hop_folder folder, joiner; /* of values, and of totals */
+  hop_ranking ranking;
+  bool is_along, has_tallies;
+  int64_t stack;
+  hop_walk tiles, terms;
+  int64_t parts, boxes_in_a_part;
+  char *partials; /* [tile][part][tiles.points], if there are several parts */
+  int64_t *partial_tallies;
+  hop_program program;
 } reduction;
 
-static partial identity(const reduction *job) {
-  hop_reducer reducer = job->plan->reducer;
-  if (reducer <= HOP_MEAN) return (partial){{.integer = 0}, 0};
-  int64_t ties = job->plan->position ? INT64_MAX : 0;
-  if (job->are_real)
-    return (partial){{.real = reducer == HOP_MAXIMUM ? -INFINITY : INFINITY}, ties};
-  return (partial){{.integer = reducer == HOP_MAXIMUM ? INT64_MIN : INT64_MAX}, ties};
+static hop_ranking ranking_of(hop_dtype dtype, hop_reducer reducer) {
+  static const int fraction_bits[] = {
+      [HOP_FLOAT16] = 10, [HOP_BFLOAT16] = 7, [HOP_FLOAT32] = 23, [HOP_FLOAT64] = 52};
+  int64_t largest = INT64_MAX >> (64 - 8 * hop_dtype_size(dtype)), flip = -(reducer == HOP_MINIMUM);
+  if (dtype == HOP_UINT8 || dtype == HOP_BOOL) flip ^= largest + 1;
+  if (!hop_is_float(dtype)) return (hop_ranking){.flip = flip, .nan = largest};
+  /* Without its bias, the NaNs of one sign would be the least keys. They wrap around to the top. */
+  int64_t nans = ((int64_t)1 << fraction_bits[dtype]) - 1;
+  return (hop_ranking){largest, flip, nans, largest - 2 * nans + 1, -nans, 1};
 }
 
-static inline void fold(const reduction *job, partial *into, partial next) {
-  hop_number old = into->value, new = next.value;
-  if (job->plan->reducer <= HOP_MEAN) {
-    if (job->are_real)
-      into->value.real += new.real;
-    else
-      into->value.integer = (int64_t)((uint64_t)old.integer + (uint64_t) new.integer);
-    return;
-  }
-  bool greater = job->are_real ? new.real > old.real : new.integer > old.integer;
-  bool less = job->are_real ? new.real < old.real : new.integer < old.integer;
-  if (job->plan->reducer == HOP_MAXIMUM ? greater : less)
-    *into = next;
-  else if (job->plan->position && job->are_real && isnan(new.real) != isnan(old.real))
-    *into = isnan(new.real) ? next : *into;
-  else if (job->plan->position)
-    into->ties = greater || less ? into->ties : hop_min(into->ties, next.ties);
-  else if (job->are_real && isnan(new.real))
-    *into = (partial){new, 0}; /* it stays, and nothing equals it */
-  else if (job->are_real ? new.real == old.real : new.integer == old.integer)
-    into->ties += next.ties;
-}
-
-static void store(const reduction *job, const hop_point *point, int count, const partial *results) {
-  hop_number values[HOP_CPU_BLOCK], ties[HOP_CPU_BLOCK];
-  for (int i = 0; i < count; i++) {
-    values[i] = results[i].value;
-    ties[i].integer = results[i].ties;
-    if (job->plan->reducer == HOP_MEAN) values[i].real /= (double)job->plan->axes[HOP_REDUCED].size;
-  }
-  if (job->plan->position) {
-    hop_cpu_store(job->plan, job->plan->output, point, count, ties, false);
-    return;
-  }
-  hop_cpu_store(job->plan, job->plan->output, point, count, values, job->are_real);
-  if (job->plan->ties.tensor) hop_cpu_store(job->plan, job->plan->ties, point, count, ties, false);
-}
-
-static void fold_part(const void *given, int64_t number) {
-  const reduction *job = given;
+static void choose_folders(reduction *job) {
   const hop_plan *plan = job->plan;
-  hop_axes reduced = plan->axes[HOP_REDUCED];
-  int last = plan->rank - 1;
-  bool along_reduced = plan->role[last] == HOP_REDUCED;
-  hop_point point;
-  int outputs = hop_seek_tile(plan, number / job->parts, &point);
-  int64_t first = number % job->parts * HOP_CPU_TASK;
-  hop_cpu_seek(plan, reduced, first, &point);
-
-  partial own[HOP_CPU_BLOCK], *results = job->partials ? job->partials + number * job->width : own;
-  for (int i = 0; i < outputs; i++) results[i] = identity(job);
-  hop_workspace workspace;
-  for (int64_t left = hop_min(reduced.size - first, HOP_CPU_TASK); left;) {
-    int64_t in_row = hop_min(plan->length[last] - point.coordinate[last], HOP_CPU_BLOCK);
-    int steps = along_reduced ? (int)hop_min(left, in_row) : 1, count = steps * outputs;
-    const hop_number *values = hop_cpu_evaluate(plan, &point, count, &workspace);
-    int64_t at = plan->position ? hop_cpu_value_at(plan, plan->position, &point) : 1;
-    int64_t step = plan->position ? plan->position->step[last] : 0;
-    for (int i = 0; i < count; i++)
-      fold(job, &results[along_reduced ? 0 : i], (partial){values[i], at + i * step});
-    hop_cpu_advance(plan, reduced, steps, &point);
-    left -= steps;
-  }
-  if (!job->partials) store(job, &point, outputs, results);
+  const hop_node *result = hop_result_node(plan);
+  const hop_loops *loops = hop_cpu_of(plan)->loops;
+  bool is_sum = plan->reducer <= HOP_MEAN;
+  job->has_tallies = plan->ties.tensor || plan->position;
+  bool widens = job->has_tallies || (is_sum && result->type == HOP_INT64);
+  job->dtype = job->total_dtype =
+      hop_cpu_compile(&job->program, plan, widens ? result->type : HOP_ANY_DTYPE);
+  if (is_sum && hop_is_float(job->dtype)) job->total_dtype = HOP_FLOAT64;
+  job->total_width = (int64_t)hop_dtype_size(job->total_dtype);
+  job->ranking = ranking_of(job->dtype, plan->reducer);
+  job->joiner = is_sum ? loops->sum[job->total_dtype]
+                       : (job->has_tallies ? loops->tally : loops->extreme)[job->total_width];
+  job->folder = is_sum ? loops->sum[job->dtype] : job->joiner;
 }
 
-static void join_parts(const void *given, int64_t tile) {
+/* Whether the other role's last axis lies between the last two of this one in memory, with enough
+ * points for a box that leaves the slower one out, and so is read in order. */
+static bool is_interleaved(const hop_plan *plan, hop_role role, hop_role other) {
+  int last = hop_last_axis(plan, role);
+  if (plan->axes[role].count < 2 || !plan->piece_count || !plan->pieces[0].source.tensor)
+    return false;
+  const int64_t *steps = plan->pieces[0].source.offset->step;
+  return plan->length[last] >= SHORT_ROW &&
+         plan->length[last] * plan->axes[other].size >= WIDEST_TILE &&
+         hop_abs(steps[hop_last_axis(plan, other)]) < hop_abs(steps[last - 1]);
+}
+
+static void cut_into_boxes(reduction *job) {
+  const hop_plan *plan = job->plan;
+  int64_t outputs = plan->axes[HOP_KEPT].size, terms = plan->axes[HOP_REDUCED].size,
+          points = job->program.points;
+  job->is_along =
+      plan->role[plan->rank - 1] == HOP_REDUCED && (terms >= SHORT_ROW || outputs < terms);
+  hop_role inner = job->is_along ? HOP_REDUCED : HOP_KEPT,
+           outer = job->is_along ? HOP_KEPT : HOP_REDUCED;
+  hop_walk *columns = job->is_along ? &job->terms : &job->tiles,
+           *rows = job->is_along ? &job->tiles : &job->terms;
+  int last = job->program.innermost = hop_last_axis(plan, inner);
+
+  int64_t width = job->is_along ? points : hop_min(points, WIDEST_TILE);
+  if (last != plan->rank - 1) width = hop_max(hop_min(width, points / terms), 1);
+  if (is_interleaved(plan, inner, outer)) width = hop_min(width, plan->length[last]);
+  hop_walk_begin(columns, plan);
+  hop_walk_add_role(columns, inner, width);
+  /* Parts of long rows lie apart, and are read in place only one at a time. */
+  bool is_cut = last == plan->rank - 1 && columns->extent[0] < plan->length[last];
+  hop_walk_begin(rows, plan);
+  hop_walk_add_role(
+      rows, outer,
+      is_cut ? 1 : hop_min(points / columns->points, job->is_along ? WIDEST_TILE : points));
+  bool stacks =
+      !job->is_along && !job->has_tallies && job->tiles.points < NARROW_TILE && terms >= 8 * STACK;
+  job->stack = stacks ? STACK : 1;
+}
+
+static void cut_into_parts(reduction *job) {
+  int64_t boxes = job->terms.boxes;
+  job->boxes_in_a_part = job->parts = 1;
+  if (boxes == 1) return;
+  int64_t least = hop_max(LEAST_POINTS_IN_A_PART / (job->terms.points * job->tiles.points),
+                          hop_divide_up(8 * STACK, job->terms.points));
+  int64_t most = job->is_along ? MOST_TERMS_IN_A_ROW / 2 : MOST_TERMS_IN_A_ROW / job->terms.points;
+  job->boxes_in_a_part =
+      hop_min(hop_max(boxes / hop_divide_up(ENOUGH_TASKS, job->tiles.boxes), least), most);
+  job->parts = hop_divide_up(boxes, job->boxes_in_a_part);
+}
+
+/* Starts `count` totals and their tallies. */
+static hop_fold begin_fold(const reduction *job, int64_t count, struct hop_workspace *workspace) {
+  const hop_loops *loops = job->program.loops;
+  hop_fold fold = {workspace->totals, .ranking = job->ranking, .locates = job->plan->position};
+  static const uint64_t least_keys[] = {[1] = 0x8080808080808080,
+                                        [2] = 0x8000800080008000,
+                                        [4] = 0x8000000080000000,
+                                        [8] = 0x8000000000000000};
+  for (int64_t at = 0; at * 8 < count * job->total_width; at += HOP_CHUNK)
+    loops->splat(workspace->totals + at,
+                 job->plan->reducer <= HOP_MEAN ? 0 : least_keys[job->total_width]);
+  if (job->has_tallies) fold.tallies = workspace->tallies;
+  for (int64_t at = 0; job->has_tallies && at < count; at += HOP_CHUNK)
+    loops->splat(fold.tallies + at, fold.locates ? INT64_MAX : 0);
+  return fold;
+}
+
+/* Folds in rows of other totals, whose keys need no ranking. */
+static void join(const reduction *job, hop_fold fold, const char *totals, int64_t rows,
+                 int64_t columns, int64_t row_step) {
+  fold.values = totals;
+  fold.rows = rows;
+  fold.columns = columns;
+  fold.row_step = row_step;
+  fold.ranking.sign = fold.ranking.flip = fold.ranking.bias = 0;
+  job->joiner.across(&fold);
+}
+
+static void fold_box(const reduction *job, hop_fold *fold, int64_t outputs, int64_t terms) {
+  if (job->is_along) {
+    fold->rows = outputs;
+    fold->columns = fold->row_step = terms;
+    job->folder.along(fold);
+    return;
+  }
+  fold->rows = job->stack > 1 ? terms / STACK : terms;
+  fold->columns = fold->row_step = outputs * job->stack;
+  job->folder.across(fold);
+  if (fold->rows * job->stack == terms) return;
+  fold->values =
+      (const char *)fold->values + fold->rows * fold->columns * (int64_t)hop_dtype_size(job->dtype);
+  fold->rows = 1;
+  fold->columns = terms % STACK * outputs;
+  job->folder.across(fold);
+}
+
+static int64_t points_in(const hop_walk *walk, const hop_box *box) {
+  int64_t points = 1;
+  for (int i = 0; i < walk->count; i++) points *= box->length[walk->axis[i]];
+  return points;
+}
+
+static void store(const reduction *job, const hop_fold *fold, hop_box *box,
+                  struct hop_workspace *workspace) {
+  const hop_plan *plan = job->plan;
+  for (int i = 0; i < job->terms.count; i++) {
+    box->first[job->terms.axis[i]] = 0;
+    box->length[job->terms.axis[i]] = 1;
+  }
+  int64_t steps[HOP_MAX_AXES], count = hop_pack(plan, box, HOP_ALL_AXES, plan->rank - 1, steps);
+  if (plan->position) {
+    hop_cpu_store(plan, plan->output, box, steps, count, fold->tallies, HOP_INT64, workspace);
+    return;
+  }
+  if (plan->reducer == HOP_MEAN) {
+    double *totals = fold->totals, terms = (double)plan->axes[HOP_REDUCED].size;
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) totals[i] /= terms;
+  }
+  if (plan->reducer > HOP_MEAN) job->program.loops->unrank[job->total_width](fold, count);
+  hop_cpu_store(plan, plan->output, box, steps, count, fold->totals, job->total_dtype, workspace);
+  if (job->has_tallies)
+    hop_cpu_store(plan, plan->ties, box, steps, count, fold->tallies, HOP_INT64, workspace);
+}
+
+static void fold_parts(const void *given, int64_t task, int64_t end,
+                       struct hop_workspace *workspace) {
   const reduction *job = given;
-  hop_point point = {0};
-  int outputs = hop_seek_tile(job->plan, tile, &point);
-  partial *results = job->partials + tile * job->parts * job->width;
-  for (int64_t part = 1; part < job->parts; part++)
-    for (int i = 0; i < outputs; i++) fold(job, &results[i], results[part * job->width + i]);
-  store(job, &point, outputs, results);
+  hop_cpu_forget(&workspace->registers);
+  hop_box box;
+  hop_walk_seek(&job->tiles, task / job->parts, &box);
+  for (int64_t part = task % job->parts; task < end; task++) {
+    int64_t outputs = points_in(&job->tiles, &box), first = part * job->boxes_in_a_part;
+    hop_fold fold = begin_fold(job, outputs * job->stack, workspace);
+    hop_walk_seek(&job->terms, first, &box);
+    for (int64_t left = hop_min(job->boxes_in_a_part, job->terms.boxes - first); left--;
+         hop_walk_next(&job->terms, &box)) {
+      fold.values = hop_cpu_evaluate(&job->program, &box, &workspace->registers, NULL);
+      if (fold.locates) {
+        hop_cpu_count(&job->program, job->plan->position, &box, workspace->marks);
+        fold.marks = workspace->marks;
+      }
+      fold_box(job, &fold, outputs, points_in(&job->terms, &box));
+    }
+    int64_t bytes = outputs * job->total_width, place = task * job->tiles.points;
+    if (job->stack > 1) join(job, fold, (char *)fold.totals + bytes, STACK - 1, outputs, outputs);
+    if (job->parts == 1) {
+      store(job, &fold, &box, workspace);
+    } else {
+      memcpy(job->partials + place * job->total_width, fold.totals, bytes);
+      if (job->has_tallies)
+        memcpy(job->partial_tallies + place, fold.tallies, outputs * sizeof *fold.tallies);
+    }
+    if (++part < job->parts) continue;
+    part = 0;
+    hop_walk_next(&job->tiles, &box);
+  }
 }
 
-hop_status hop_cpu_reduce(hop_context *context, const hop_plan *plan) {
-  int64_t length = plan->axes[HOP_REDUCED].size, tiles = hop_tile_count(plan);
-  reduction job = {plan, hop_result_node(plan)->type != HOP_INT64, hop_tile_width(plan),
-                   hop_divide_up(length, HOP_CPU_TASK), NULL};
-  if (job.parts > 1) {
-    job.partials = calloc(tiles * job.parts, job.width * sizeof *job.partials);
-    if (!job.partials) return hop_out_of_host_memory(context);
+static void join_parts(const void *given, int64_t tile, int64_t end,
+                       struct hop_workspace *workspace) {
+  const reduction *job = given;
+  for (hop_box box; tile < end; tile++) {
+    hop_walk_seek(&job->tiles, tile, &box);
+    int64_t outputs = points_in(&job->tiles, &box), place = tile * job->parts * job->tiles.points;
+    hop_fold fold = begin_fold(job, outputs, workspace);
+    if (job->has_tallies) fold.marks = job->partial_tallies + place;
+    join(job, fold, job->partials + place * job->total_width, job->parts, outputs,
+         job->tiles.points);
+    store(job, &fold, &box, workspace);
   }
-  hop_cpu_parallel(tiles * job.parts, plan->axes[HOP_KEPT].size * length, fold_part, &job);
-  if (job.partials) hop_cpu_parallel(tiles, tiles * job.parts * job.width, join_parts, &job);
-  free(job.partials);
-  return HOP_OK;
+}
+
+hop_status hop_cpu_reduce(const hop_plan *plan) {
+  hop_cpu *cpu = hop_cpu_of(plan);
+  reduction job;
+  job.plan = plan;
+  choose_folders(&job);
+  cut_into_boxes(&job);
+  cut_into_parts(&job);
+  int64_t tasks = job.tiles.boxes * job.parts, totals = tasks * job.tiles.points;
+  double bytes = (double)plan->axes[HOP_KEPT].size * (double)plan->axes[HOP_REDUCED].size *
+                 (double)(job.program.cost + (job.has_tallies ? 8 : 1));
+  if (job.parts == 1) return hop_cpu_parallel(cpu, tasks, bytes, fold_parts, &job);
+
+  hop_storage *scratch;
+  HOP_TRY(hop_storage_create(&cpu->queue, totals * sizeof(hop_number) * (1 + job.has_tallies),
+                             &scratch));
+  job.partials = scratch->data;
+  job.partial_tallies = (int64_t *)scratch->data + totals;
+  hop_status status = hop_cpu_parallel(cpu, tasks, bytes, fold_parts, &job);
+  if (status == HOP_OK)
+    status = hop_cpu_parallel(cpu, job.tiles.boxes, (double)totals * sizeof(hop_number), join_parts,
+                              &job);
+  hop_storage_release(scratch);
+  return status;
 }

@@ -1,4 +1,4 @@
-/* Choosing devices, waiting for them, and their memory. */
+/* Choosing devices, waiting for them, and their memory and threads. */
 #include "lua/binding.h"
 
 static hop_status default_device(hop_frame *frame) {
@@ -39,6 +39,34 @@ static hop_status memory(hop_frame *frame) {
   return HOP_OK;
 }
 
+static hop_status cache_limit(hop_frame *frame) {
+  hop_device device;
+  size_t bytes;
+  HOP_TRY(hop_lua_device(frame, 1, &device));
+  HOP_TRY(hop_cache_limit(frame->context, device, &bytes));
+  lua_pushinteger(frame->L, (lua_Integer)bytes);
+  return HOP_OK;
+}
+
+static hop_status set_cache_limit(hop_frame *frame) {
+  int64_t bytes = hop_lua_integer(frame, 1, "bytes");
+  if (bytes < 0) hop_lua_refuse(frame, "bytes must not be negative, got %lld", (long long)bytes);
+  hop_device device;
+  HOP_TRY(hop_lua_device(frame, 2, &device));
+  return hop_set_cache_limit(frame->context, device, bytes);
+}
+
+static hop_status threads(hop_frame *frame) {
+  int count;
+  HOP_TRY(hop_threads(frame->context, &count));
+  lua_pushinteger(frame->L, count);
+  return HOP_OK;
+}
+
+static hop_status set_threads(hop_frame *frame) {
+  return hop_set_threads(frame->context, hop_lua_integer(frame, 1, "count"));
+}
+
 static hop_status stream(hop_frame *frame) {
   hop_device device;
   void *handle;
@@ -54,6 +82,10 @@ const hop_lua_function hop_lua_devices[] = {
     {"devices", devices, .arguments = 0},
     {"sync", sync_devices, .arguments = 0},
     {"memory", memory, .arguments = 1},
+    {"cache_limit", cache_limit, .arguments = 1},
+    {"set_cache_limit", set_cache_limit, .arguments = 2},
+    {"threads", threads, .arguments = 0},
+    {"set_threads", set_threads, .arguments = 1},
     {"stream", stream, .arguments = 1},
     {0},
 };

@@ -1,0 +1,79 @@
+/* What the parts of the CPU back end share. It never changes a plan. */
+#ifndef HOP_CPU_CPU_H
+#define HOP_CPU_CPU_H
+
+#include "cpu/program.h"
+
+enum { HOP_MOST_TOTALS = 1 << 15, HOP_MAX_THREADS = 1024 };
+
+/* One thread's memory. Most of its pages are never touched. */
+struct hop_workspace {
+  hop_registers registers;
+  _Alignas(64) hop_number totals[HOP_MOST_TOTALS];
+  int64_t tallies[HOP_MOST_POINTS], marks[HOP_MOST_POINTS];
+  hop_number converted[2][HOP_MOST_TOTALS + HOP_CHUNK];
+};
+
+typedef struct hop_cpu {
+  hop_queue queue;
+  const hop_loops *loops;
+  int threads; /* 0 leaves it to OpenMP */
+  int workspace_count;
+  struct hop_workspace *workspaces;
+  hop_fault fault;
+  double timer_start;
+} hop_cpu;
+
+static inline hop_cpu *hop_cpu_of(const hop_plan *plan) {
+  return (hop_cpu *)plan->output.tensor->storage->queue;
+}
+
+/* ---- The skeletons ---- */
+
+hop_status hop_cpu_map(const hop_plan *plan);
+hop_status hop_cpu_reduce(const hop_plan *plan);
+hop_status hop_cpu_segment_sum(const hop_plan *plan);
+
+/* ---- parallel.c ---- */
+
+/* Does the tasks from `first` up to `end`. No result may depend on how they are shared out. */
+typedef void hop_tasks(const void *job, int64_t first, int64_t end,
+                       struct hop_workspace *workspace);
+
+/* Uses threads if the tasks together cost as much as moving enough `bytes`. */
+hop_status hop_cpu_parallel(hop_cpu *cpu, int64_t count, double bytes, hop_tasks *tasks,
+                            const void *job);
+
+/* ---- move.c ---- */
+
+/* A move along any number of axes. At most one has offsets. */
+typedef struct hop_move {
+  int count;
+  hop_sweep sweeps[HOP_MAX_AXES];
+} hop_move;
+
+static inline void hop_move_along(hop_move *move, hop_sweep sweep) {
+  if (sweep.count > 1 || sweep.offsets) move->sweeps[move->count++] = sweep;
+}
+
+/* Reorders and merges the move's sweeps. */
+void hop_cpu_move(const hop_loops *loops, int64_t width, char *to, const char *from,
+                  hop_move *move);
+void hop_cpu_move_box(const hop_plan *plan, const hop_box *box, int64_t width, char *to,
+                      const int64_t *to_steps, const char *from, const int64_t *from_steps);
+/* Converts and stores `count` packed values, which lie by `steps` and have room for a chunk. */
+void hop_cpu_store(const hop_plan *plan, hop_operand operand, const hop_box *box,
+                   const int64_t *steps, int64_t count, const void *values, hop_dtype dtype,
+                   struct hop_workspace *workspace);
+
+/* ---- paint.c ---- */
+
+/* Writes a read's elements in a box, bit for bit, from `to` on. */
+void hop_cpu_paint(const hop_plan *plan, const hop_node *read, const hop_box *box, char *to,
+                   const int64_t *steps);
+/* Reads indices that lie `step` apart, and counts them from 0. If one is out of range it records
+ * the fault and gives false. */
+bool hop_cpu_read_indices(const hop_plan *plan, hop_dtype dtype, const void *from, int64_t step,
+                          int64_t count, int64_t limit, int64_t *indices);
+
+#endif

@@ -1,0 +1,93 @@
+/* The inner loops. loops/table.c is compiled once for each instruction set, and every one of those
+ * tables gives the same numbers. */
+#ifndef HOP_CPU_LOOPS_H
+#define HOP_CPU_LOOPS_H
+
+#include "core/numeric.h"
+#include "core/plan.h"
+
+enum { HOP_DTYPES = HOP_BOOL + 1, HOP_WIDTHS = sizeof(int64_t) + 1, HOP_CACHE_LINE = 64 };
+
+/* ---- Element by element ---- */
+
+/* A loop takes whole chunks, so that every element meets the same instructions. Its last chunk
+ * moves back to end with the count. Arrays must have room for one chunk, whatever the count. */
+enum { HOP_CHUNK = 64 };
+
+typedef struct hop_lanes {
+  const void *data;
+  int64_t mask; /* of a chunk's place: all ones, or 0 for a single chunk of equal values */
+} hop_lanes;
+
+typedef void hop_loop(void *result, const hop_lanes operands[3], int64_t count);
+
+/* ---- Moves ---- */
+
+/* One axis of a move. Steps count elements. */
+typedef struct hop_sweep {
+  int64_t count, to, from;
+  const int64_t *offsets; /* if there are any, they stand for the multiples of `from` */
+} hop_sweep;
+
+/* ---- Folds ---- */
+
+/* Turns an element's bits into a signed key of the same width, which is greatest at the extreme:
+ * `sign` is flipped in a negative element and `flip` in every one, and `bias` is subtracted. */
+typedef struct hop_ranking {
+  int64_t sign, flip, bias;
+  /* Keys that tie although they differ: all from `nan` up, and `zero` with the `gap` below it. */
+  int64_t nan, zero, gap;
+} hop_ranking;
+
+/* A pick of a segmented sum has its number above the row of totals that it goes to. */
+enum { HOP_ROW_BITS = 16 };
+
+/* Values in rows, and the totals that they are folded into: doubles, integers or keys. */
+typedef struct hop_fold {
+  void *totals;
+  const void *values;
+  int64_t rows, columns, row_step;
+
+  /* For sums across. Row i of `values` is the pick with number first_pick + i. */
+  const int64_t *picks;
+  int64_t first_pick;
+
+  hop_ranking ranking;
+  /* Of the marks that lie where the extreme does, a tally is the least if `locates`, and else the
+   * sum. Absent marks are 1. */
+  int64_t *tallies;
+  const int64_t *marks;
+  bool locates;
+} hop_fold;
+
+/* Across the rows there is a total for each column, and along them one for each row. */
+typedef struct hop_folder {
+  void (*across)(const hop_fold *fold), (*along)(const hop_fold *fold);
+} hop_folder;
+
+typedef struct hop_loops {
+  /* Where there is no conversion, hop_cpu_route names a dtype on the way. */
+  hop_loop *convert[HOP_DTYPES][HOP_DTYPES];
+  /* By the dtype of the operands. HOP_WRAP goes by that of its result. */
+  hop_loop *compute[HOP_WHERE][HOP_DTYPES];
+  hop_loop *where[HOP_WIDTHS];
+  /* Repeats the first `size` values until there are `count` sets, each `step` above the last. */
+  void (*count_on)(int64_t *values, int64_t size, int64_t count, int64_t step);
+  /* Fills a chunk with 8 bytes over and over. */
+  void (*splat)(void *chunk, uint64_t bits);
+  void (*move[HOP_WIDTHS])(char *to, const char *from, const hop_sweep *rows,
+                           const hop_sweep *columns);
+  hop_folder sum[HOP_DTYPES], extreme[HOP_WIDTHS], tally[HOP_WIDTHS];
+  /* Turns a fold's keys back into elements. */
+  void (*unrank[HOP_WIDTHS])(const hop_fold *fold, int64_t count);
+} hop_loops;
+
+extern const hop_loops hop_loops_baseline, hop_loops_avx2, hop_loops_avx512;
+
+static inline hop_dtype hop_cpu_route(const hop_loops *loops, hop_dtype from, hop_dtype to) {
+  if (loops->convert[from][to]) return to;
+  if (from != hop_compute_type(from)) return hop_compute_type(from);
+  return from == HOP_FLOAT32 ? HOP_FLOAT64 : HOP_INT64;
+}
+
+#endif

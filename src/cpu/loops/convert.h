@@ -1,0 +1,91 @@
+/* Conversions between dtypes, which round as core/dtype.c does. */
+#include "core/float16.h"
+#include "cpu/loops/lanes.h"
+
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
+INLINE float bfloat16_value(u16 bits) { return hop_float_of((u32)bits << 16); }
+
+/* These two take a multiple of 16 elements. */
+INLINE void widen_float16(float *out, const u16 *x, int count) {
+#if defined __AVX512F__
+  for (int i = 0; i < count; i += 16)
+    _mm512_storeu_ps(out + i, _mm512_cvtph_ps(_mm256_loadu_si256((const void *)(x + i))));
+#elif defined __F16C__
+  for (int i = 0; i < count; i += 8)
+    _mm256_storeu_ps(out + i, _mm256_cvtph_ps(_mm_loadu_si128((const void *)(x + i))));
+#else
+  LANES (i, count) out[i] = hop_float16_value(x[i]);
+#endif
+}
+
+INLINE void narrow_to_float16(u16 *out, const float *x, int count) {
+#if defined __AVX512F__
+  for (int i = 0; i < count; i += 16) {
+    __m512 value = _mm512_loadu_ps(x + i), nan = _mm512_set1_ps(hop_float_of(0x7fffffff));
+    value = _mm512_mask_blend_ps(_mm512_cmp_ps_mask(value, value, _CMP_UNORD_Q), value, nan);
+    _mm256_storeu_si256((void *)(out + i), _mm512_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+  }
+#elif defined __F16C__
+  for (int i = 0; i < count; i += 8) {
+    __m256 value = _mm256_loadu_ps(x + i), nan = _mm256_set1_ps(hop_float_of(0x7fffffff));
+    value = _mm256_blendv_ps(value, nan, _mm256_cmp_ps(value, value, _CMP_UNORD_Q));
+    _mm_storeu_si128((void *)(out + i), _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+  }
+#else
+  LANES (i, count) out[i] = hop_float16_bits(x[i]);
+#endif
+}
+
+INLINE float float16_value(u16 bits) {
+#ifdef __F16C__
+  return _cvtsh_ss(bits);
+#else
+  return hop_float16_value(bits);
+#endif
+}
+
+/* Rounds to odd, as float_rounded_to_odd does, in fewer instructions. It keeps only 13 digits:
+ * enough for either 16-bit float, and few enough to be exact where bfloat16 is subnormal. */
+INLINE float before_16_bits(double value) {
+  const u64 dropped = ((u64)1 << 40) - 1;
+  u64 bits;
+  memcpy(&bits, &value, sizeof bits);
+  bits = (bits | ((bits & dropped) + dropped)) & ~dropped;
+  memcpy(&value, &bits, sizeof bits);
+  return (float)value;
+}
+
+CHUNK_LOOP(float16_to_float32, float, u16, u16, widen_float16(out, x, HOP_CHUNK))
+LOOP(bfloat16_to_float32, float, u16, bfloat16_value(x[i]))
+LOOP(int32_to_int64, i64, int32_t, x[i])
+LOOP(uint8_to_int64, i64, uint8_t, x[i])
+LOOP(bool_to_int64, i64, uint8_t, x[i] != 0)
+LOOP(bool_to_float32, float, uint8_t, (int32_t)(x[i] != 0))
+
+CHUNK_LOOP(float32_to_float16, u16, float, float, narrow_to_float16(out, x, HOP_CHUNK))
+LOOP(float32_to_bfloat16, u16, float, bfloat16_bits(x[i]))
+LOOP(float32_to_float64, double, float, x[i])
+LOOP(float32_to_bool, uint8_t, float, x[i] != 0)
+
+#define THROUGH_FLOATS(expression)                                                                 \
+  float floats[HOP_CHUNK];                                                                         \
+  LANES (i, HOP_CHUNK) floats[i] = before_16_bits(expression);                                     \
+  narrow_to_float16(out, floats, HOP_CHUNK)
+
+CHUNK_LOOP(float64_to_float16, u16, double, double, THROUGH_FLOATS(x[i]))
+LOOP(float64_to_bfloat16, u16, double, bfloat16_bits(before_16_bits(x[i])))
+LOOP(float64_to_float32, float, double, x[i])
+LOOP(float64_to_int64, i64, double, integer_part(x[i]))
+LOOP(float64_to_bool, uint8_t, double, x[i] != 0)
+
+/* An integer that a double would round is infinite in float16. */
+CHUNK_LOOP(int64_to_float16, u16, i64, i64, THROUGH_FLOATS((double)x[i]))
+LOOP(int64_to_bfloat16, u16, i64, bfloat16_bits(before_16_bits(double_rounded_to_odd(x[i]))))
+LOOP(int64_to_float32, float, i64, x[i])
+LOOP(int64_to_float64, double, i64, x[i])
+LOOP(int64_to_int32, int32_t, i64, clamped(x[i], INT32_MIN, INT32_MAX))
+LOOP(int64_to_uint8, uint8_t, i64, clamped(x[i], 0, UINT8_MAX))
+LOOP(int64_to_bool, uint8_t, i64, x[i] != 0)

@@ -1,0 +1,35 @@
+/* How loops are written: plain C over a fixed number of lanes, which the compiler vectorises. */
+#ifndef HOP_CPU_LOOPS_LANES_H
+#define HOP_CPU_LOOPS_LANES_H
+
+#include "cpu/loops.h"
+
+/* For a function whose callers pass constants that shape its loops. */
+#define INLINE static inline __attribute__((always_inline))
+
+#define LANES(i, count) _Pragma("omp simd") for (int64_t i = 0; i < (count); i++)
+
+/* Covers `count` with pieces of `size`, of which the last moves back to end with it. */
+#define PIECES(at, size, count)                                                                    \
+  for (int64_t at##_last = hop_max((count) - (size), 0), at##_next = 0, at;                        \
+       at = hop_min(at##_next, at##_last), at##_next < (count); at##_next += (size))
+
+/* Defines a hop_loop by a statement that fills the chunk `out` from the chunks x, y and z. */
+#define CHUNK_LOOP(name, Out, First, Others, ...)                                                  \
+  static void name(void *result, const hop_lanes operands[3], int64_t count) {                     \
+    const hop_lanes first = operands[0], second = operands[1], third = operands[2];                \
+    PIECES (at, HOP_CHUNK, count) {                                                                \
+      __typeof__(Out) *out = (Out *)result + at;                                                   \
+      const First *x = (const First *)first.data + (at & first.mask);                              \
+      const Others *y = (const Others *)second.data + (at & second.mask);                          \
+      const Others *z = (const Others *)third.data + (at & third.mask);                            \
+      (void)y, (void)z;                                                                            \
+      __VA_ARGS__;                                                                                 \
+    }                                                                                              \
+  }
+
+/* The same by an expression of x[i], y[i] and z[i]. */
+#define LOOP(name, Out, In, expression)                                                            \
+  CHUNK_LOOP(name, Out, In, In, LANES (i, HOP_CHUNK) out[i] = (Out)(expression))
+
+#endif

@@ -1,0 +1,138 @@
+/* Arithmetic on one float type, and its functions as Taylor series over a reduced range. table.c
+ * includes this twice, with `Real`, the unsigned `Bits` of its width, and NAMED to tell them apart.
+ *
+ * Nothing is fused or reordered, so results do not depend on the instruction set. */
+#include "cpu/loops/lanes.h"
+
+#define BY_TYPE(for_float, for_double) (sizeof(Real) == 4 ? (for_float) : (for_double))
+#define FRACTION_BITS BY_TYPE(23, 52)
+#define BIAS BY_TYPE(127, 1023)
+#define SIGN ((Bits)1 << BY_TYPE(31, 63))
+/* Adding this rounds to a whole number, which the sum's last bits then hold. */
+#define ROUNDER ((Real)BY_TYPE(0x1.8p23, 0x1.8p52))
+/* The first part has so few digits that its multiples are exact. */
+#define LOG_2_HIGH ((Real)BY_TYPE(0x1.62e4p-1, 0x1.62e42feep-1))
+#define LOG_2_LOW ((Real)BY_TYPE(0x1.7f7d1cp-20, 0x1.a39ef35793c76p-33))
+
+INLINE Bits NAMED(bits)(Real value) {
+  Bits bits;
+  memcpy(&bits, &value, sizeof bits);
+  return bits;
+}
+
+INLINE Real NAMED(real)(Bits bits) {
+  Real value;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+INLINE Real NAMED(abs)(Real x) { return NAMED(real)(NAMED(bits)(x) & ~SIGN); }
+
+/* The sum of x^i / (first + stride * i)!, for i below `terms`. */
+INLINE Real NAMED(series)(Real x, int first, int stride, int terms) {
+  Real sum = (Real)(1 / FACTORIALS[first + stride * (terms - 1)]);
+#pragma GCC unroll 16
+  for (int i = terms - 2; i >= 0; i--) sum = sum * x + (Real)(1 / FACTORIALS[first + stride * i]);
+  return sum;
+}
+
+/* Gives p, and sets k, such that e^x is 2^k * (1 + p). k has twice the exponent's bias added. */
+INLINE Real NAMED(reduced_exp)(Real x, Bits *k) {
+  Real shifted = x * (Real)M_LOG2E + ROUNDER, whole = shifted - ROUNDER;
+  Real r = x - whole * LOG_2_HIGH - whole * LOG_2_LOW;
+  *k = NAMED(bits)(shifted) - (NAMED(bits)(ROUNDER) - 2 * BIAS);
+  return r + r * r * NAMED(series)(r, 2, 1, BY_TYPE(6, 12));
+}
+
+INLINE Real NAMED(exp)(Real x) {
+  const Real reach = BY_TYPE(104, 746); /* past it the result is 0 or infinite */
+  x = x > reach ? reach : x;
+  x = x < -reach ? -reach : x;
+  Bits k;
+  Real p = NAMED(reduced_exp)(x, &k);
+  /* In two steps, since 2^k itself may be out of range. */
+  return (1 + p) * NAMED(real)(k / 2 << FRACTION_BITS) * NAMED(real)((k - k / 2) << FRACTION_BITS);
+}
+
+INLINE Real NAMED(sigmoid)(Real x) {
+  Real small = NAMED(exp)(-NAMED(abs)(x));
+  return (x < 0 ? small : 1) / (1 + small);
+}
+
+INLINE Real NAMED(tanh)(Real x) {
+  Real size = NAMED(abs)(x);
+  Bits k;
+  Real p = NAMED(reduced_exp)(2 * (size > 20 ? 20 : size), &k);
+  Real scale = NAMED(real)((k - BIAS) << FRACTION_BITS), less_one = scale * p + (scale - 1);
+  return NAMED(real)(NAMED(bits)(less_one / (less_one + 2)) | (NAMED(bits)(x) & SIGN));
+}
+
+/* With x as 2^k * (1 + f), where 1 + f is near 1, log(1 + f) is 2 atanh(f / (2 + f)). */
+INLINE Real NAMED(log)(Real x) {
+  const Real least_normal = NAMED(real)((Bits)1 << FRACTION_BITS);
+  Bits bits = NAMED(bits)(x < least_normal ? x * (Real)0x1p64 : x);
+  Bits exponent = (bits + (NAMED(bits)(1) - NAMED(bits)((Real)M_SQRT1_2))) >> FRACTION_BITS;
+  Real k = NAMED(real)(NAMED(bits)(ROUNDER) + exponent) -
+           (x < least_normal ? ROUNDER + (BIAS + 64) : ROUNDER + BIAS);
+  Real f = NAMED(real)(bits - ((exponent - BIAS) << FRACTION_BITS)) - 1;
+  Real s = f / (2 + f), rest = 0;
+#pragma GCC unroll 16
+  for (int i = BY_TYPE(4, 10); i > 0; i--) rest = (rest + (Real)2 / (Real)(2 * i + 1)) * (s * s);
+  Real half_square = f * f / 2;
+  Real result = k * LOG_2_HIGH + (f - (half_square - (s * (half_square + rest) + k * LOG_2_LOW)));
+  result = x < INFINITY ? result : x;
+  result = x == 0 ? -INFINITY : result;
+  return x < 0 ? NAN : result;
+}
+
+/* The sine of x plus some quarter turns, for x no larger than LARGEST_ANGLE. */
+INLINE Real NAMED(sine)(Real x, Bits quarters) {
+  double whole = (x * M_2_PI + 0x1.8p52) - 0x1.8p52, left = x - whole * 0x1.921fb544p0;
+  Real r = (Real)BY_TYPE(left - whole * 0x1.0b4611a626331p-34,
+                         left - whole * 0x1.0b4611a6p-34 -
+                             (whole * 0x1.3198a2ep-69 + whole * 0x1.b839a252049c1p-104));
+  quarters += NAMED(bits)((Real)whole + ROUNDER);
+  Real square = r * r;
+  Real sine = r - r * square * NAMED(series)(-square, 3, 2, BY_TYPE(4, 8));
+  Real cosine = 1 - square * NAMED(series)(-square, 2, 2, BY_TYPE(5, 8));
+  Real result = quarters & 1 ? cosine : r == 0 ? r : sine; /* a zero keeps its sign */
+  return NAMED(real)(NAMED(bits)(result) ^ (quarters / 2 << BY_TYPE(31, 63)));
+}
+
+/* Larger angles are rare, and need all the digits of pi that the C library has. */
+INLINE void NAMED(sines)(Real *out, const Real *x, Bits quarters) {
+  Real sines[HOP_CHUNK];
+  Bits large = 0;
+  LANES (i, HOP_CHUNK) sines[i] = NAMED(sine)(x[i], quarters);
+  for (int i = 0; i < HOP_CHUNK; i++) large |= NAMED(abs)(x[i]) > LARGEST_ANGLE;
+  for (int i = 0; large && i < HOP_CHUNK; i++)
+    if (NAMED(abs)(x[i]) > LARGEST_ANGLE) sines[i] = (Real)(quarters ? cos : sin)(x[i]);
+  memcpy(out, sines, sizeof sines);
+}
+
+LOOP(NAMED(negate), Real, Real, -x[i])
+LOOP(NAMED(absolute), Real, Real, NAMED(abs)(x[i]))
+LOOP(NAMED(exps), Real, Real, NAMED(exp)(x[i]))
+LOOP(NAMED(logs), Real, Real, NAMED(log)(x[i]))
+LOOP(NAMED(roots), Real, Real, BY_TYPE(sqrtf((float)x[i]), sqrt(x[i])))
+LOOP(NAMED(tanhs), Real, Real, NAMED(tanh)(x[i]))
+LOOP(NAMED(sigmoids), Real, Real, NAMED(sigmoid)(x[i]))
+CHUNK_LOOP(NAMED(sins), Real, Real, Real, NAMED(sines)(out, x, 0))
+CHUNK_LOOP(NAMED(coss), Real, Real, Real, NAMED(sines)(out, x, 1))
+LOOP(NAMED(equal), uint8_t, Real, x[i] == y[i])
+LOOP(NAMED(not_equal), uint8_t, Real, x[i] != y[i])
+LOOP(NAMED(less), uint8_t, Real, x[i] < y[i])
+LOOP(NAMED(at_most), uint8_t, Real, x[i] <= y[i])
+LOOP(NAMED(add), Real, Real, x[i] + y[i])
+LOOP(NAMED(subtract), Real, Real, x[i] - y[i])
+LOOP(NAMED(multiply), Real, Real, x[i] * y[i])
+LOOP(NAMED(divide), Real, Real, x[i] / y[i])
+LOOP(NAMED(greater_of), Real, Real, (y[i] > x[i]) | (y[i] != y[i]) ? y[i] : x[i])
+LOOP(NAMED(lesser_of), Real, Real, (y[i] < x[i]) | (y[i] != y[i]) ? y[i] : x[i])
+CHUNK_LOOP(NAMED(power), Real, Real, Real,
+           for (int i = 0; i < hop_min(count, HOP_CHUNK); i++)
+               out[i] = (Real)BY_TYPE(powf((float)x[i], (float)y[i]), pow(x[i], y[i])))
+
+#undef Real
+#undef Bits
+#undef NAMED

@@ -1,0 +1,141 @@
+/* Every inner loop, for the instruction set that this file is compiled for. */
+#include "cpu/loops/convert.h"
+#include "cpu/loops/move.h"
+#include "cpu/loops/sum.h"
+
+static const double FACTORIALS[] = {1,
+                                    1,
+                                    2,
+                                    6,
+                                    24,
+                                    120,
+                                    720,
+                                    5040,
+                                    40320,
+                                    362880,
+                                    3628800,
+                                    39916800,
+                                    479001600,
+                                    6227020800,
+                                    87178291200,
+                                    1307674368000,
+                                    20922789888000,
+                                    355687428096000};
+#define LARGEST_ANGLE 0x1p20f
+
+#define Real float
+#define Bits uint32_t
+#define NAMED(name) name##_float32
+#include "cpu/loops/real.h"
+
+#define Real double
+#define Bits uint64_t
+#define NAMED(name) name##_float64
+#include "cpu/loops/real.h" // NOLINT(readability-duplicate-include)
+
+#include "cpu/loops/integer.h"
+
+#define Key int8_t
+#define Bits uint8_t
+#define NAMED(name) name##_1
+#include "cpu/loops/extreme.h"
+
+#define Key int16_t
+#define Bits uint16_t
+#define NAMED(name) name##_2
+#include "cpu/loops/extreme.h"
+
+#define TALLIED
+#define Key int32_t
+#define Bits uint32_t
+#define NAMED(name) name##_4
+#include "cpu/loops/extreme.h"
+
+#define Key int64_t
+#define Bits uint64_t
+#define NAMED(name) name##_8
+#include "cpu/loops/extreme.h"
+
+#define FLOATS(name) [HOP_FLOAT32] = name##_float32, [HOP_FLOAT64] = name##_float64
+#define NUMBERS(name) FLOATS(name), [HOP_INT64] = name##_int64
+#define WIDTHS(name)                                                                               \
+  { [1] = name##_1, [2] = name##_2, [4] = name##_4, [8] = name##_8 }
+#define FOLDER(name, suffix)                                                                       \
+  { name##_across_##suffix, name##_along_##suffix }
+
+#ifndef HOP_LOOPS
+#define HOP_LOOPS hop_loops_baseline
+#endif
+
+const hop_loops HOP_LOOPS = {
+    .convert =
+        {
+            [HOP_FLOAT16] = {[HOP_FLOAT32] = float16_to_float32},
+            [HOP_BFLOAT16] = {[HOP_FLOAT32] = bfloat16_to_float32},
+            [HOP_FLOAT32] = {[HOP_FLOAT16] = float32_to_float16,
+                             [HOP_BFLOAT16] = float32_to_bfloat16,
+                             [HOP_FLOAT64] = float32_to_float64,
+                             [HOP_BOOL] = float32_to_bool},
+            [HOP_FLOAT64] = {[HOP_FLOAT16] = float64_to_float16,
+                             [HOP_BFLOAT16] = float64_to_bfloat16,
+                             [HOP_FLOAT32] = float64_to_float32,
+                             [HOP_INT64] = float64_to_int64,
+                             [HOP_BOOL] = float64_to_bool},
+            [HOP_INT32] = {[HOP_INT64] = int32_to_int64},
+            [HOP_INT64] = {[HOP_FLOAT16] = int64_to_float16,
+                           [HOP_BFLOAT16] = int64_to_bfloat16,
+                           FLOATS(int64_to),
+                           [HOP_INT32] = int64_to_int32,
+                           [HOP_UINT8] = int64_to_uint8,
+                           [HOP_BOOL] = int64_to_bool},
+            [HOP_UINT8] = {[HOP_INT64] = uint8_to_int64},
+            [HOP_BOOL] = {[HOP_FLOAT32] = bool_to_float32, [HOP_INT64] = bool_to_int64},
+        },
+    .compute =
+        {
+            [HOP_WRAP] = {[HOP_INT32] = wrap_to_int32, [HOP_UINT8] = wrap_to_uint8},
+            [HOP_NEGATE] = {NUMBERS(negate)},
+            [HOP_ABS] = {NUMBERS(absolute)},
+            [HOP_EXP] = {FLOATS(exps)},
+            [HOP_LOG] = {FLOATS(logs)},
+            [HOP_SQRT] = {FLOATS(roots)},
+            [HOP_TANH] = {FLOATS(tanhs)},
+            [HOP_SIGMOID] = {FLOATS(sigmoids)},
+            [HOP_SIN] = {FLOATS(sins)},
+            [HOP_COS] = {FLOATS(coss)},
+            [HOP_RANDOM] = {[HOP_INT64] = draw_bits},
+            [HOP_UNIFORM] = {[HOP_INT64] = draw_uniform},
+            [HOP_NORMAL] = {[HOP_INT64] = draw_normal},
+            [HOP_BELOW] = {[HOP_INT64] = draw_below},
+            [HOP_NOT] = {[HOP_BOOL] = not_bool},
+            [HOP_EQUAL] =
+                {NUMBERS(equal), [HOP_FLOAT16] = equal_float16, [HOP_BFLOAT16] = equal_bfloat16},
+            [HOP_NOT_EQUAL] = {NUMBERS(not_equal)},
+            [HOP_LESS] = {NUMBERS(less)},
+            [HOP_AT_MOST] = {NUMBERS(at_most)},
+            [HOP_AND] = {[HOP_BOOL] = and_bool},
+            [HOP_OR] = {[HOP_BOOL] = or_bool},
+            [HOP_ADD] = {NUMBERS(add)},
+            [HOP_SUBTRACT] = {NUMBERS(subtract)},
+            [HOP_MULTIPLY] = {NUMBERS(multiply)},
+            [HOP_DIVIDE] = {FLOATS(divide)},
+            [HOP_POWER] = {NUMBERS(power)},
+            [HOP_GREATER_OF] = {NUMBERS(greater_of)},
+            [HOP_LESSER_OF] = {NUMBERS(lesser_of)},
+        },
+    .where = WIDTHS(where),
+    .count_on = count_on,
+    .splat = splat,
+    .move = WIDTHS(move),
+    .sum = {[HOP_FLOAT16] = FOLDER(sum, float16),
+            [HOP_BFLOAT16] = FOLDER(sum, bfloat16),
+            [HOP_FLOAT32] = FOLDER(sum, float32),
+            [HOP_FLOAT64] = FOLDER(sum, float64),
+            [HOP_INT64] = FOLDER(sum, int64)},
+    .extreme = {[1] = FOLDER(extreme, 1),
+                [2] = FOLDER(extreme, 2),
+                [4] = FOLDER(extreme, 4),
+                [8] = FOLDER(extreme, 8)},
+    .tally = {[4] = FOLDER(tally, 4), [8] = FOLDER(tally, 8)},
+    .unrank = WIDTHS(unrank),
+};

@@ -1,0 +1,278 @@
+/* Carries out a read. Each piece becomes a few strided moves, over whatever lies below it. */
+#include "cpu/cpu.h"
+
+enum { MOST_OFFSETS = 1024 };
+
+typedef struct canvas {
+  const hop_plan *plan;
+  const hop_node *read;
+  const hop_box *whole;
+  char *data;
+  const int64_t *steps;
+  int64_t width;
+} canvas;
+
+static char *place_of(const canvas *c, const hop_box *box) {
+  int64_t offset = 0;
+  for (int axis = 0; axis < c->plan->rank; axis++)
+    offset += (box->first[axis] - c->whole->first[axis]) * c->steps[axis];
+  return c->data + offset * c->width;
+}
+
+static const int64_t NO_STEPS[HOP_MAX_AXES];
+
+/* A piece's elements, or the fill's for none. */
+static const char *source_of(const canvas *c, const hop_piece *piece, const hop_box *box,
+                             const int64_t **steps) {
+  bool has_source = piece && piece->source.tensor;
+  *steps = has_source ? piece->source.offset->step : NO_STEPS;
+  return has_source ? hop_address_in(c->plan, piece->source, box) : (const char *)&c->read->fill;
+}
+
+static void put(const canvas *c, const hop_piece *piece, const hop_box *box) {
+  const int64_t *steps;
+  const char *from = source_of(c, piece, box, &steps);
+  char *to = place_of(c, box);
+  /* They are equal only for an op that works in place. */
+  if (to != from) hop_cpu_move_box(c->plan, box, c->width, to, c->steps, from, steps);
+}
+
+/* Starts a move along all but some axes. */
+static void begin_move(const canvas *c, const hop_box *box, const int64_t *from_steps,
+                       hop_axis_set left_out, hop_move *move) {
+  move->count = 0;
+  for (int axis = c->plan->rank - 1; axis >= 0; axis--)
+    if (!(left_out >> axis & 1))
+      hop_move_along(move, (hop_sweep){box->length[axis], c->steps[axis], from_steps[axis], NULL});
+}
+
+static int first_of(hop_axis_set axes) { return __builtin_ctz(axes); }
+static int last_of(hop_axis_set axes) { return 31 - __builtin_clz(axes); }
+
+static hop_axis_set axes_in(const hop_plan *plan, const hop_form *form, const hop_box *box) {
+  hop_axis_set axes = 0;
+  for (int axis = 0; axis < plan->rank; axis++)
+    axes |= (hop_axis_set)(form->step[axis] && box->length[axis] > 1) << axis;
+  return axes;
+}
+
+/* Goes on with each part of the box that has at most `length` points along one axis. */
+static void cut(const canvas *c, const hop_piece *piece, const hop_box *box, int axis,
+                int64_t length, void (*go_on)(const canvas *, const hop_piece *, const hop_box *)) {
+  hop_box part = *box;
+  for (int64_t at = 0; at < box->length[axis]; at += length) {
+    part.first[axis] = box->first[axis] + at;
+    part.length[axis] = hop_min(length, box->length[axis] - at);
+    go_on(c, piece, &part);
+  }
+}
+
+/* ---- Indices ---- */
+
+bool hop_cpu_read_indices(const hop_plan *plan, hop_dtype dtype, const void *from, int64_t step,
+                          int64_t count, int64_t limit, int64_t *indices) {
+  for (int64_t i = 0; i < count; i++) {
+    int64_t index =
+        dtype == HOP_INT32 ? ((const int32_t *)from)[i * step] : ((const int64_t *)from)[i * step];
+    indices[i] = index + (index < 0 ? limit : 0);
+    if ((uint64_t)indices[i] < (uint64_t)limit) continue;
+    hop_fault *fault = &hop_cpu_of(plan)->fault;
+    const char *none = NULL;
+    if (__atomic_compare_exchange_n(&fault->op, &none, plan->op, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED)) {
+      fault->index = index;
+      fault->limit = limit;
+    }
+    return false;
+  }
+  return true;
+}
+
+/* One list of offsets serves the last axis that the indices move along, and the one before if the
+ * destination runs on from it. */
+static void gather(const canvas *c, const hop_piece *piece, const hop_box *box) {
+  const hop_plan *plan = c->plan;
+  const int64_t *steps = piece->source.offset->step, *index_steps = piece->indices.offset->step;
+  hop_axis_set axes = axes_in(plan, piece->indices.offset, box);
+  int last = axes ? last_of(axes) : 0, before = last ? last - 1 : 0;
+  int64_t count = axes ? box->length[last] : 1;
+  bool runs_on = last && axes >> before & 1 && c->steps[before] == c->steps[last] * count;
+  hop_axis_set listed = axes & (1u << last | (hop_axis_set)runs_on << before);
+  int64_t runs = runs_on ? box->length[before] : 1;
+  if (axes != listed) {
+    cut(c, piece, box, first_of(axes), 1, gather);
+    return;
+  }
+  if (runs * count > MOST_OFFSETS) {
+    cut(c, piece, box, runs_on ? before : last,
+        runs_on ? hop_max(MOST_OFFSETS / count, 1) : MOST_OFFSETS, gather);
+    return;
+  }
+
+  int64_t offsets[MOST_OFFSETS];
+  hop_dtype dtype = piece->indices.tensor->dtype;
+  const char *indices = hop_address_in(plan, piece->indices, box);
+  for (int64_t run = 0, *at = offsets; run < runs; run++, at += count) {
+    const char *from = indices + run * index_steps[before] * (int64_t)hop_dtype_size(dtype);
+    if (!hop_cpu_read_indices(plan, dtype, from, index_steps[last], count, piece->index_limit, at))
+      return;
+    for (int64_t i = 0; i < count; i++)
+      at[i] = at[i] * piece->index_step + run * steps[before] + i * steps[last];
+  }
+  hop_move move;
+  begin_move(c, box, steps, listed, &move);
+  const char *from = hop_address_in(plan, piece->source, box);
+  if (axes)
+    hop_move_along(&move, (hop_sweep){runs * count, c->steps[last], 0, offsets});
+  else
+    from += offsets[0] * c->width;
+  hop_cpu_move(hop_cpu_of(plan)->loops, c->width, place_of(c, box), from, &move);
+}
+
+/* ---- Bounds ---- */
+
+/* The points from `first` up to `end` along one axis of a box. */
+typedef struct span {
+  int64_t first, end;
+} span;
+
+/* Narrows a span to the points at which 0 <= value + step * i < limit. */
+static inline span clip(span s, int64_t value, int64_t step, int64_t limit) {
+  if (step < 0) {
+    value = limit - 1 - value;
+    step = -step;
+  }
+  if (step == 1) return (span){hop_max(s.first, -value), hop_min(s.end, limit - value)};
+  if (value >= limit || (!step && value < 0)) return (span){0, 0};
+  if (!step) return s;
+  return (span){hop_max(s.first, hop_divide_up(hop_max(-value, 0), step)),
+                hop_min(s.end, hop_divide_up(limit - value, step))};
+}
+
+/* Narrows the box by the bounds that move along one of its axes, and gives false if nothing is
+ * left. Any other bound that cuts through it adds its axes to `slant`. */
+static bool shrink(const hop_plan *plan, const hop_piece *piece, hop_box *box,
+                   hop_axis_set *slant) {
+  *slant = 0;
+  for (const hop_form *bound = piece->bounds; bound; bound = bound->next_bound) {
+    int64_t value = hop_value_in(plan, bound, box), low = value, high = value;
+    hop_axis_set axes = axes_in(plan, bound, box);
+    for (hop_axis_set left = axes; left; left &= left - 1) {
+      int64_t reach = bound->step[first_of(left)] * (box->length[first_of(left)] - 1);
+      low += hop_min(reach, 0);
+      high += hop_max(reach, 0);
+    }
+    if (high < 0 || low >= bound->limit) return false;
+    if (low >= 0 && high < bound->limit) continue;
+    if (axes & (axes - 1)) {
+      *slant |= axes;
+      continue;
+    }
+    int axis = first_of(axes);
+    span s = clip((span){0, box->length[axis]}, value, bound->step[axis], bound->limit);
+    if (s.first >= s.end) return false;
+    box->first[axis] += s.first;
+    box->length[axis] = s.end - s.first;
+  }
+  return true;
+}
+
+/* For bounds that slant across two axes. Rows of one length, each shifted alike from the last, go
+ * in one move: that is all of a diagonal. */
+static void put_slanted(const canvas *c, const hop_piece *piece, const hop_box *box, int down,
+                        int across) {
+  struct edge {
+    int64_t value, down, across, limit;
+  } edges[HOP_MAX_FORMS], *end = edges;
+  for (const hop_form *bound = piece->bounds; bound; bound = bound->next_bound)
+    *end++ = (struct edge){hop_value_in(c->plan, bound, box), bound->step[down],
+                           bound->step[across], bound->limit};
+  const int64_t *steps;
+  const char *from = source_of(c, piece, box, &steps);
+  char *to = place_of(c, box);
+
+  span top = {0, 0};
+  int64_t top_row = 0, shift = 0;
+  for (int64_t row = 0; row <= box->length[down]; row++) {
+    span s = {0, row < box->length[down] ? box->length[across] : 0};
+    for (const struct edge *e = edges; e < end; e++)
+      s = clip(s, e->value + row * e->down, e->across, e->limit);
+    int64_t rows = row - top_row, length = top.end - top.first;
+    if (rows == 1) shift = s.first - top.first;
+    if (length > 0 && s.end - s.first == length && s.first == top.first + rows * shift) continue;
+    if (length > 0) {
+      hop_move move;
+      begin_move(c, box, steps, 1u << down | 1u << across, &move);
+      hop_move_along(&move, (hop_sweep){length, c->steps[across], steps[across], NULL});
+      if (rows > 1)
+        hop_move_along(&move, (hop_sweep){rows, c->steps[down] + shift * c->steps[across],
+                                          steps[down] + shift * steps[across], NULL});
+      hop_cpu_move(hop_cpu_of(c->plan)->loops, c->width,
+                   to + (top_row * c->steps[down] + top.first * c->steps[across]) * c->width,
+                   from + (top_row * steps[down] + top.first * steps[across]) * c->width, &move);
+    }
+    top = s;
+    top_row = row;
+  }
+}
+
+static void overlay(const canvas *c, const hop_piece *piece, const hop_box *box);
+
+static void put_shrunk(const canvas *c, const hop_piece *piece, const hop_box *box,
+                       hop_axis_set slant) {
+  if (!slant)
+    put(c, piece, box);
+  else if (slant == (1u << first_of(slant) | 1u << last_of(slant)))
+    put_slanted(c, piece, box, first_of(slant), last_of(slant));
+  else
+    cut(c, piece, box, first_of(slant), 1, overlay);
+}
+
+static void overlay(const canvas *c, const hop_piece *piece, const hop_box *box) {
+  hop_box inside = *box;
+  hop_axis_set slant;
+  if (shrink(c->plan, piece, &inside, &slant)) put_shrunk(c, piece, &inside, slant);
+}
+
+static void paint(const canvas *c, const hop_piece *piece, const hop_box *box);
+
+/* Paints the slabs of the box that lie outside `inside`. */
+static void paint_around(const canvas *c, const hop_piece *piece, hop_box box,
+                         const hop_box *inside) {
+  for (int axis = 0; axis < c->plan->rank; axis++) {
+    int64_t end = box.first[axis] + box.length[axis];
+    box.length[axis] = inside->first[axis] - box.first[axis];
+    if (box.length[axis]) paint(c, piece, &box);
+    box.first[axis] = inside->first[axis] + inside->length[axis];
+    box.length[axis] = end - box.first[axis];
+    if (box.length[axis]) paint(c, piece, &box);
+    box.first[axis] = inside->first[axis];
+    box.length[axis] = inside->length[axis];
+  }
+}
+
+static void paint(const canvas *c, const hop_piece *piece, const hop_box *box) {
+  if (!piece || !piece->bounds) {
+    (piece && piece->indices.tensor ? gather : put)(c, piece, box);
+    return;
+  }
+  hop_box inside = *box;
+  hop_axis_set slant;
+  if (!shrink(c->plan, piece, &inside, &slant)) {
+    paint(c, piece->below, box);
+    return;
+  }
+  /* The box is in cache, where one fill of it all is quicker than several of thin slabs. */
+  bool is_smaller = memcmp(inside.length, box->length, c->plan->rank * sizeof *box->length) != 0;
+  if (slant || (is_smaller && !piece->below))
+    paint(c, piece->below, box);
+  else if (is_smaller)
+    paint_around(c, piece->below, *box, &inside);
+  put_shrunk(c, piece, &inside, slant);
+}
+
+void hop_cpu_paint(const hop_plan *plan, const hop_node *read, const hop_box *box, char *to,
+                   const int64_t *steps) {
+  canvas c = {plan, read, box, to, steps, (int64_t)hop_dtype_size(read->dtype)};
+  paint(&c, read->top, box);
+}

@@ -1,0 +1,204 @@
+/* Turns a plan's formula into instructions, and gives their values room. */
+#include "cpu/cpu.h"
+
+enum { NONE = -1, KEPT_TO_THE_END = HOP_MOST_INSTRUCTIONS };
+
+typedef struct compiler {
+  hop_program *program;
+  const hop_plan *plan;
+  hop_instruction *code;
+  int16_t values[HOP_MAX_NODES]; /* the instruction that gives each node */
+} compiler;
+
+static int emit(compiler *c, hop_instruction instruction, int arity) {
+  int at = c->program->count++;
+  for (int i = 0; i < 3; i++) {
+    if (i >= arity) {
+      instruction.operands[i] = arity ? instruction.operands[0] : NONE;
+      continue;
+    }
+    hop_instruction *operand = &c->code[instruction.operands[i]];
+    operand->last_use =
+        instruction.action == HOP_DO_SPREAD ? KEPT_TO_THE_END : (int)hop_max(operand->last_use, at);
+  }
+  /* Values that are spread may be used again in later boxes. */
+  instruction.last_use =
+      instruction.action == HOP_DO_SPREAD || !instruction.axes ? KEPT_TO_THE_END : at;
+  instruction.converted = instruction.spread = NONE;
+  c->code[at] = instruction;
+  return at;
+}
+
+static int emit_spread(compiler *c, int value, hop_axis_set axes) {
+  return emit(c, (hop_instruction){HOP_DO_SPREAD, c->code[value].dtype, axes, .operands = {value}},
+              1);
+}
+
+static int spread(compiler *c, int value, hop_axis_set axes) {
+  hop_instruction *from = &c->code[value];
+  if (!from->axes || from->axes == axes) return value; /* loops take a constant as it is */
+  if (from->spread == NONE || c->code[from->spread].axes != axes)
+    from->spread = emit_spread(c, value, axes);
+  return from->spread;
+}
+
+static int emit_loop(compiler *c, hop_loop *loop, hop_dtype dtype, int arity, const int *operands) {
+  hop_instruction instruction = {HOP_DO_LOOP, dtype, .loop = loop};
+  for (int i = 0; i < arity; i++) instruction.axes |= c->code[operands[i]].axes;
+  for (int i = 0; i < arity; i++)
+    instruction.operands[i] = spread(c, operands[i], instruction.axes);
+  c->program->cost += instruction.axes ? 2 : 0;
+  return emit(c, instruction, arity);
+}
+
+static int convert(compiler *c, int value, hop_dtype dtype) {
+  const hop_loops *loops = c->program->loops;
+  for (hop_instruction *from; (from = &c->code[value])->dtype != dtype; value = from->converted) {
+    hop_dtype next = hop_cpu_route(loops, from->dtype, dtype);
+    if (from->converted == NONE || c->code[from->converted].dtype != next)
+      from->converted = emit_loop(c, loops->convert[from->dtype][next], next, 1, &value);
+  }
+  return value;
+}
+
+static int emit_constant(compiler *c, hop_dtype dtype, hop_number number) {
+  uint64_t bits = dtype == HOP_FLOAT32 ? hop_scalar_bits(dtype, (hop_scalar){true, number})
+                                       : (uint64_t)number.integer;
+  return emit(c, (hop_instruction){HOP_DO_CONSTANT, dtype, .bits = bits}, 0);
+}
+
+int64_t hop_cpu_read_cost(const hop_plan *plan, const hop_node *read) {
+  int64_t width = (int64_t)hop_dtype_size(read->dtype), step = 1;
+  if (read->top && read->top->source.tensor && !read->top->bounds)
+    step = read->top->indices.tensor ? 2 : hop_abs(read->top->source.offset->step[plan->rank - 1]);
+  return hop_min(hop_min(step, HOP_CACHE_LINE) * width, HOP_CACHE_LINE);
+}
+
+static int emit_read(compiler *c, const hop_node *read) {
+  hop_axis_set axes = 0;
+  for (const hop_piece *piece = read->top; piece; piece = piece->below) {
+    if (piece->source.tensor) axes |= hop_axes_of(c->plan, piece->source.offset);
+    if (piece->indices.tensor) axes |= hop_axes_of(c->plan, piece->indices.offset);
+    for (const hop_form *bound = piece->bounds; bound; bound = bound->next_bound)
+      axes |= hop_axes_of(c->plan, bound);
+  }
+  c->program->cost += hop_cpu_read_cost(c->plan, read);
+  return emit(c, (hop_instruction){HOP_DO_READ, read->dtype, axes, .node = read}, 0);
+}
+
+static int value_of(compiler *c, int node);
+
+static int value_as(compiler *c, int node, hop_dtype dtype) {
+  return convert(c, value_of(c, node), dtype);
+}
+
+/* A choice can be made in any dtype, so its two values are converted where that is the least work.
+ */
+static int emit_where(compiler *c, const hop_node *node, hop_dtype wanted) {
+  int condition = value_as(c, node->a, HOP_BOOL), b = value_of(c, node->b),
+      other = value_of(c, node->c);
+  const hop_instruction *first = &c->code[b], *second = &c->code[other];
+  hop_axis_set axes = c->code[condition].axes | first->axes | second->axes;
+  hop_dtype dtype = first->dtype == second->dtype ? first->dtype : node->type;
+  if (wanted != HOP_ANY_DTYPE && (first->dtype == wanted || first->axes != axes) &&
+      (second->dtype == wanted || second->axes != axes))
+    dtype = wanted;
+  int operands[] = {condition, convert(c, b, dtype), 0};
+  operands[2] = convert(c, other, dtype);
+  return emit_loop(c, c->program->loops->where[hop_dtype_size(dtype)], dtype, 3, operands);
+}
+
+static int emit_operation(compiler *c, const hop_node *node) {
+  hop_operation operation = node->operation == HOP_IS_NAN ? HOP_NOT_EQUAL : node->operation;
+  hop_loop *const *loops = c->program->loops->compute[operation];
+  bool is_draw = operation >= HOP_RANDOM && operation <= HOP_BELOW;
+  int a = value_of(c, node->a);
+  int b = is_draw                           ? emit_constant(c, HOP_INT64, node->number)
+          : hop_arity(node->operation) == 2 ? value_of(c, node->b)
+                                            : a;
+  hop_dtype dtype = c->code[a].dtype;
+  if (dtype != c->code[b].dtype || !loops[dtype])
+    dtype = loops[HOP_BOOL] ? HOP_BOOL : c->plan->nodes[node->a].type;
+  int operands[] = {convert(c, a, dtype), 0};
+  operands[1] = convert(c, b, dtype);
+
+  bool is_function = operation >= HOP_EXP && operation <= HOP_COS;
+  c->program->cost += is_function ? 16 : is_draw || operation == HOP_POWER ? 64 : 0;
+  if (hop_is_test(operation)) return emit_loop(c, loops[dtype], HOP_BOOL, 2, operands);
+  if (operation == HOP_UNIFORM || operation == HOP_NORMAL)
+    return convert(c, emit_loop(c, loops[dtype], HOP_FLOAT64, 2, operands), node->type);
+  return emit_loop(c, loops[dtype], node->type, 2, operands);
+}
+
+static int emit_node(compiler *c, const hop_node *node) {
+  int a;
+  switch (node->operation) {
+  case HOP_READ: return emit_read(c, node);
+  case HOP_COUNTER:
+    return emit(
+        c,
+        (hop_instruction){HOP_DO_COUNT, HOP_INT64, hop_axes_of(c->plan, node->form), .node = node},
+        0);
+  case HOP_CONSTANT: return emit_constant(c, node->type, node->number);
+  case HOP_CAST: return value_as(c, node->a, node->dtype);
+  case HOP_WRAP:
+    a = value_as(c, node->a, HOP_INT64);
+    return emit_loop(c, c->program->loops->compute[HOP_WRAP][node->dtype], node->dtype, 1, &a);
+  case HOP_INDEX:
+    a = value_as(c, node->a, HOP_INT64);
+    return emit(c, (hop_instruction){HOP_DO_INDEX, HOP_INT64, c->code[a].axes, {a}, .node = node},
+                1);
+  case HOP_WHERE: return emit_where(c, node, HOP_ANY_DTYPE);
+  default: return emit_operation(c, node);
+  }
+}
+
+static int value_of(compiler *c, int node) {
+  if (c->values[node] == NONE) c->values[node] = (int16_t)emit_node(c, &c->plan->nodes[node]);
+  return c->values[node];
+}
+
+/* A slot is free again after its value's last use. The boxes are as large as keeps the busy slots
+ * in the nearest cache. */
+static void assign_slots(hop_program *program) {
+  int free_slots[HOP_MOST_INSTRUCTIONS], free_count = 0;
+  program->slot_count = 0;
+  for (int at = 0; at < program->count; at++) {
+    hop_instruction *instruction = &program->instructions[at];
+    bool is_kept = instruction->last_use == KEPT_TO_THE_END;
+    instruction->slot = free_count && !is_kept ? free_slots[--free_count] : program->slot_count++;
+    for (int i = 0; i < 3 && instruction->operands[i] != NONE; i++) {
+      hop_instruction *operand = &program->instructions[instruction->operands[i]];
+      if (operand->last_use != at) continue;
+      operand->last_use = NONE;
+      free_slots[free_count++] = operand->slot;
+    }
+  }
+  program->points = program->count == 1 ? HOP_MOST_POINTS : 2048;
+  while ((program->points + HOP_CHUNK) * 8 * program->slot_count > HOP_REGISTER_BYTES)
+    program->points /= 2;
+}
+
+hop_dtype hop_cpu_compile(hop_program *program, const hop_plan *plan, hop_dtype wanted) {
+  program->plan = plan;
+  program->loops = hop_cpu_of(plan)->loops;
+  program->innermost = plan->rank - 1;
+  program->count = 0;
+  program->cost = 0;
+  compiler c;
+  c.program = program;
+  c.plan = plan;
+  c.code = program->instructions;
+  memset(c.values, NONE, sizeof c.values);
+
+  const hop_node *last = hop_result_node(plan);
+  int result = last->operation == HOP_WHERE ? emit_where(&c, last, wanted) : emit_node(&c, last);
+  if (wanted != HOP_ANY_DTYPE) result = convert(&c, result, wanted);
+  hop_axis_set axes = 0;
+  for (int axis = 0; axis < plan->rank; axis++)
+    axes |= (hop_axis_set)(plan->length[axis] > 1 && plan->role[axis] != HOP_ROW) << axis;
+  if (c.code[result].axes != axes || result != program->count - 1)
+    result = emit_spread(&c, result, axes);
+  assign_slots(program);
+  return c.code[result].dtype;
+}

@@ -1,0 +1,87 @@
+/* A formula as a list of inner loops over a box.
+ *
+ * Each value keeps the narrowest dtype that holds it, and is packed over only those axes along
+ * which it moves. So what a row has in common is worked out once, and stays while the box moves
+ * along. */
+#ifndef HOP_CPU_PROGRAM_H
+#define HOP_CPU_PROGRAM_H
+
+#include "cpu/box.h"
+#include "cpu/loops.h"
+
+enum {
+  HOP_MOST_POINTS = 8192,
+  /* A node has at most three operands, and each may take three conversions and a spread. */
+  HOP_MOST_INSTRUCTIONS = 13 * HOP_MAX_NODES,
+  HOP_REGISTER_BYTES = HOP_MOST_INSTRUCTIONS * 2 * HOP_CHUNK * 8,
+};
+
+typedef enum hop_action {
+  HOP_DO_READ,
+  HOP_DO_COUNT,
+  HOP_DO_CONSTANT,
+  HOP_DO_LOOP,
+  HOP_DO_INDEX,
+  HOP_DO_SPREAD, /* repeats a value along further axes */
+} hop_action;
+
+typedef struct hop_instruction {
+  hop_action action;
+  hop_dtype dtype;
+  hop_axis_set axes;
+  int operands[3];
+  int slot;
+  int last_use;
+  /* The latest conversion and spread of this value, which a second use may share. */
+  int converted, spread;
+  union {
+    hop_loop *loop;
+    const hop_node *node;
+    uint64_t bits;
+  };
+} hop_instruction;
+
+typedef struct hop_program {
+  const hop_plan *plan;
+  const hop_loops *loops;
+  int innermost;  /* the fastest axis of packed values */
+  int64_t points; /* the most that a box may have */
+  int slot_count;
+  int64_t cost; /* of a point, in bytes that would take as long to move */
+  int count;
+  hop_instruction instructions[HOP_MOST_INSTRUCTIONS]; /* the last one gives the result */
+} hop_program;
+
+/* One thread's values, and the box that they belong to. */
+typedef struct hop_registers {
+  _Alignas(64) char memory[HOP_REGISTER_BYTES];
+  hop_lanes values[HOP_MOST_INSTRUCTIONS];
+  hop_box box;
+} hop_registers;
+
+#define HOP_ANY_DTYPE ((hop_dtype)HOP_DTYPES)
+
+/* Gives the result's dtype, which is `wanted` unless that is HOP_ANY_DTYPE. */
+hop_dtype hop_cpu_compile(hop_program *program, const hop_plan *plan, hop_dtype wanted);
+
+/* Comes before a thread's first box. */
+static inline void hop_cpu_forget(hop_registers *registers) { registers->box.length[0] = 0; }
+
+/* Gives the packed values of a box. They may lie in `offered`, which has room for just them. */
+const void *hop_cpu_evaluate(const hop_program *program, const hop_box *box,
+                             hop_registers *registers, void *offered);
+
+/* Packs the values of a form as the program would. */
+void hop_cpu_count(const hop_program *program, const hop_form *form, const hop_box *box,
+                   int64_t *values);
+
+/* Whether a read is one strided view, and nothing more. */
+static inline bool hop_is_plain(const hop_node *read) {
+  const hop_piece *top = read->operation == HOP_READ ? read->top : NULL;
+  return top && top->source.tensor && !top->bounds && !top->indices.tensor;
+}
+
+/* What it costs to read a point, in bytes: elements that lie apart bring in whole cache lines. */
+int64_t hop_cpu_read_cost(const hop_plan *plan, const hop_node *read);
+
+#endif
