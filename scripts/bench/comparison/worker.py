@@ -19,7 +19,7 @@ from .roster import Entry
 
 ROUNDS = 5
 ROWS_IN_A_PROFILE = 40
-PROFILE_ATTEMPTS = 3
+PROFILE_ATTEMPTS = 4
 BATCH_BYTES = 20e9 if ON_GPU else 200e6
 HUGE_BYTES = 2e9
 # A round's calls are bounded in number and in time. Even counts keep the outputs alternating.
@@ -128,9 +128,9 @@ def _by_the_clock(trials: list[Trial]) -> Iterator[tuple[Case, Measurement]]:
 
 
 def _profile(trials: list[Trial]) -> Iterator[tuple[Case, Measurement]]:
-    for _ in range(PROFILE_ATTEMPTS):
+    for attempts_left in reversed(range(PROFILE_ATTEMPTS)):
         jobs = [partial(t.runner.run, t.calls) for t in trials for _ in range(t.rounds)]
-        spans = iter(device.activity_ns(jobs))
+        spans = iter(device.activity_ns(jobs, strict=attempts_left > 0))
         incomplete = []
         for trial in trials:
             rounds = [next(spans) for _ in range(trial.rounds)]
