@@ -10,6 +10,7 @@ typedef struct reads {
   int lane_work;   /* about the loads that a further lane adds, where a vector adds none */
   int shared_axis; /* an outer axis along which some read repeats lanes that differ, or -1 */
   bool is_stepped; /* whether a read takes only some of each sector's elements */
+  int repeats;     /* of reads, along outer axes */
   int widest;      /* the bytes of an element, among the reads that no outer axis repeats */
   const hop_piece *transposed;
   int transposed_read;
@@ -38,7 +39,7 @@ static void survey_piece(const hop_plan *plan, int read, const hop_piece *piece,
   for (int axis = 0; axis < last && !hop_is_copy(plan); axis++) {
     if (step_bytes(piece, axis)) continue;
     repeats = true;
-    r->lane_work++;
+    r->repeats++;
     if (plan->length[axis] >= STACK) r->shared_axis = axis;
   }
   if (!repeats) r->widest = (int)hop_max(r->widest, width);
@@ -50,6 +51,7 @@ static reads survey_reads(const hop_plan *plan) {
     if (plan->nodes[n].operation == HOP_READ)
       for (const hop_piece *piece = plan->nodes[n].top; piece; piece = piece->below)
         survey_piece(plan, n, piece, &r);
+  if (r.repeats > 2) r.lane_work += r.repeats; /* fewer hide behind the read that does not repeat */
   return r;
 }
 
@@ -72,24 +74,28 @@ static bool suits_tiles(const hop_gpu_queue *gpu, const hop_plan *plan) {
          plan->length[plan->rank - 1] >= HOP_TILE_WIDTH * 3 / 4;
 }
 
-/* The elements in a sector, if the output's rows start in the middle of one. */
-static int tile_skew(const hop_plan *plan) {
+/* The elements in a sector, if the output's rows start in the middle of one. Narrower elements
+ * lose more by the further reads than they gain, as do tiles that stay in cache. */
+static int tile_skew(const hop_gpu_queue *gpu, const hop_plan *plan) {
   const hop_form *offset = plan->output.offset;
-  int64_t width = (int64_t)hop_dtype_size(plan->output.tensor->dtype),
-          skew = HOP_SECTOR_BYTES / width;
-  bool is_ragged = offset->step[plan->rank - 1] == 1 && offset->step[plan->rank - 2] % skew;
-  return is_ragged && skew >= HOP_THREADS / TILE_HEIGHT ? (int)skew : 0;
+  int skew = HOP_SECTOR_BYTES / 4;
+  bool pays = hop_dtype_size(plan->output.tensor->dtype) == 4 &&
+              plan->axes[HOP_KEPT].size >= 16 * hop_gpu_capacity(gpu);
+  return pays && offset->step[plan->rank - 1] == 1 && offset->step[plan->rank - 2] % skew ? skew
+                                                                                          : 0;
 }
 
 static hop_deal tile(const hop_gpu_queue *gpu, hop_plan *plan, const reads *r) {
-  bool is_small = plan->axes[HOP_KEPT].size < hop_gpu_capacity(gpu);
+  /* The indices of a whole tile would crowd out other blocks. */
+  bool is_small =
+      plan->axes[HOP_KEPT].size < hop_gpu_capacity(gpu) || r->transposed->indices.tensor;
   int lanes = is_small ? 1 : tile_lanes(plan, r->transposed);
   int height = is_small ? TILE_HEIGHT / 2 : lanes > 2 ? 2 * TILE_HEIGHT : TILE_HEIGHT;
   return (hop_deal){plan,
                     lanes,
                     .vectors = height * HOP_TILE_WIDTH / (HOP_THREADS * lanes),
                     .tile_height = height,
-                    .skew = is_small || lanes > 1 ? 0 : tile_skew(plan),
+                    .skew = is_small || lanes > 1 ? 0 : tile_skew(gpu, plan),
                     .turned_read = r->transposed_read};
 }
 

@@ -53,6 +53,13 @@ static bool is_whole(const hop_plan *plan, const hop_node *node) {
   return node->operation == HOP_CAST && plan->nodes[node->a].type == HOP_INT64;
 }
 
+static bool is_reciprocal_root(const hop_plan *plan, const hop_node *node) {
+  const hop_node *a = &plan->nodes[node->a];
+  return node->operation == HOP_DIVIDE && node->type == HOP_FLOAT32 &&
+         a->operation == HOP_CONSTANT && a->number.real == 1 &&
+         plan->nodes[node->b].operation == HOP_SQRT;
+}
+
 static void put_expression(hop_recipe *recipe, const hop_plan *plan, const hop_node *node) {
   const char *expression = expressions[node->operation];
   if (node->operation == HOP_CAST) {
@@ -116,7 +123,7 @@ static void put_total(hop_recipe *recipe, const hop_plan *plan, hop_fold fold) {
 /* What turns a total into the reducer's result. */
 static void put_finisher(hop_recipe *recipe, const hop_plan *plan, hop_reducer reducer) {
   if (reducer == HOP_MEAN)
-    HOP_PUT(recipe, "Mean<%d>", hop_add_word(recipe, plan->axes[HOP_REDUCED].size));
+    HOP_PUT(recipe, "Mean<%d>", hop_add_lone_word(recipe, plan->axes[HOP_REDUCED].size));
   else
     HOP_PUT(recipe, "AsFolded");
 }
@@ -155,13 +162,23 @@ static void put_node(hop_recipe *recipe, const hop_plan *plan, int n, bool fold_
     HOP_PUT(recipe, "constant<");
     put_dtype(recipe, node->type);
     HOP_PUT(recipe, ">(");
-    hop_put_bits(recipe, hop_scalar_bits(node->type, number));
+    uint64_t bits = hop_scalar_bits(node->type, number);
+    if (bits && node->type == HOP_FLOAT32)
+      HOP_PUT(recipe, "args.word[%d]", hop_add_lone_word(recipe, (int64_t)bits));
+    else
+      hop_put_bits(recipe, bits);
     HOP_PUT(recipe, ")");
   } else if (node->operation == HOP_FOLD) {
     put_fold(recipe, plan, n, fold_is_given);
   } else if (node->operation == HOP_INDEX) {
     hop_put_check(recipe, plan, node->number.integer);
     HOP_PUT(recipe, "n%d)", node->a);
+  } else if (is_reciprocal_root(plan, node)) {
+    int a = plan->nodes[node->b].a;
+    HOP_PUT(recipe, "EACH(float, reciprocal_root(a), n%d, n%d, n%d)", a, a, a);
+  } else if (node->operation == HOP_DIVIDE && node->type == HOP_FLOAT32 && !node->is_coarse &&
+             !is_whole(plan, &plan->nodes[node->b])) {
+    HOP_PUT(recipe, "quotients(site, n%d, n%d)", node->a, node->b);
   } else {
     put_operation(recipe, plan, node);
   }

@@ -38,7 +38,9 @@ void hop_put_form(hop_recipe *recipe, const hop_plan *plan, const hop_form *form
     if (step) *(step == 1 ? &rising : step == -1 ? &falling : &stored) |= bit;
     if (stored & bit) hop_add_word(recipe, step);
   }
-  HOP_PUT(recipe, "Form<%d, %d, %d, %d, %d>", slot, base != 0, stored, rising, falling);
+  HOP_PUT(recipe, "Form<%d, %d, %d, %d, %d>",
+          plan->skeleton == HOP_ROWS ? hop_share_words(recipe, slot) : slot, base != 0, stored,
+          rising, falling);
 }
 
 void hop_put_operand(hop_recipe *recipe, const hop_layout *layout, hop_operand operand,

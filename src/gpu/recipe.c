@@ -13,7 +13,7 @@ void hop_recipe_begin(hop_recipe *recipe, hop_gpu_queue *gpu, const hop_kernel *
   recipe->resident = 1024;
   recipe->word_bytes = is_wide ? 8 : 4;
   recipe->checking_op = NULL;
-  recipe->part_count = recipe->argument_bytes = recipe->spare_word = 0;
+  recipe->part_count = recipe->argument_bytes = recipe->spare_word = recipe->form_count = 0;
   recipe->addresses = recipe->random_keys = (hop_slot_set){0};
   recipe->line_count = 1; /* the first declares the arguments, once they are known */
 }
@@ -62,6 +62,23 @@ int hop_add_lone_word(hop_recipe *recipe, int64_t word) {
   if (!slot) return hop_add_word(recipe, word);
   set_word(recipe, slot, word);
   recipe->spare_word = 0;
+  return slot;
+}
+
+int hop_share_words(hop_recipe *recipe, int slot) {
+  int words = hop_next_word(recipe) - slot;
+  size_t size = recipe->word_bytes;
+  if (!words || recipe->argument_bytes > HOP_MAX_ARGUMENT_BYTES) return words ? slot : 0;
+  for (const struct hop_written_form *form = recipe->forms;
+       form < recipe->forms + recipe->form_count; form++) {
+    if (form->words != words || memcmp(recipe->arguments + form->slot * size,
+                                       recipe->arguments + slot * size, words * size) != 0)
+      continue;
+    recipe->argument_bytes = slot * recipe->word_bytes;
+    return form->slot;
+  }
+  if (recipe->form_count < HOP_SHARED_FORMS)
+    recipe->forms[recipe->form_count++] = (struct hop_written_form){slot, words};
   return slot;
 }
 

@@ -21,6 +21,7 @@ enum {
   HOP_THREADS = 256, /* in a block, unless a rule says otherwise */
   HOP_MAX_PARTS = 4,
   HOP_MAX_LINES = 2048,
+  HOP_SHARED_FORMS = 4,
 };
 
 /* A skeleton's device source. */
@@ -45,6 +46,11 @@ typedef struct hop_recipe {
   int word_bytes; /* 4 or 8, as has an index */
   const char *checking_op; /* the op to blame, if the kernel checks indices */
   int part_count, line_count, argument_bytes;
+  /* The forms written so far. One that repeats an earlier one shares its words. */
+  int form_count;
+  struct hop_written_form {
+    int slot, words;
+  } forms[HOP_SHARED_FORMS];
   int spare_word; /* a slot that alignment left empty, or 0 */
   int64_t blocks[HOP_MAX_PARTS];
   int first_block_slot[HOP_MAX_PARTS];
@@ -75,6 +81,9 @@ static inline int hop_add_pointer(hop_recipe *recipe, const void *pointer) {
 static inline int hop_next_word(const hop_recipe *recipe) {
   return recipe->argument_bytes / recipe->word_bytes;
 }
+
+/* Takes back the words from `slot` on if an earlier form has the same. Returns where they are. */
+int hop_share_words(hop_recipe *recipe, int slot);
 
 /* The words that kernels/site.h's Divisor needs for dividends below `limit`, from 0 to 3. */
 int hop_divisor_words(const hop_recipe *recipe, int64_t divisor, int64_t limit);

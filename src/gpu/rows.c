@@ -60,11 +60,14 @@ bool hop_gpu_can_keep_rows(const hop_gpu_queue *gpu, const hop_plan *plan) {
           plan->axes[HOP_REDUCED].size <= (int64_t)LARGEST_TEAM * most_lanes(plan));
 }
 
-/* A small plan ends soonest if it is spread over many threads. */
+/* A small plan ends soonest if it is spread over many threads, unless one wave can take a row and
+ * so do without barriers. */
 static int choose_lanes(const hop_gpu_queue *gpu, const hop_plan *plan) {
   int64_t length = plan->axes[HOP_REDUCED].size, points = plan->axes[HOP_KEPT].size * length;
   int64_t spread = hop_divide_up(points, (int64_t)gpu->properties.multiprocessors * HOP_THREADS);
-  int64_t wanted = hop_min(hop_min(hop_max(spread, 4), USUAL_LANES), length);
+  int64_t in_wave = hop_divide_up(length, gpu->properties.wave_size);
+  int64_t wanted = hop_min(
+      hop_min(hop_max(spread, in_wave <= HOP_MAX_LANES ? in_wave : 4), USUAL_LANES), length);
   return hop_power_of_two(hop_max(wanted, hop_divide_up(length, LARGEST_TEAM)), most_lanes(plan));
 }
 

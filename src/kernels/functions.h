@@ -24,6 +24,8 @@ DEV float divide_by_whole(float a, float b) {
   return fabs(remainder) > 0 ? fmaf(remainder, reciprocal, quotient) : quotient;
 }
 
+DEV double divide_by_whole(double a, double b) { return a / b; }
+
 struct Math {
   template <class T> static DEV T exp(T a) { return ::exp(a); }
   template <class T> static DEV T log(T a) { return ::log(a); }

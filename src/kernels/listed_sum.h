@@ -89,7 +89,8 @@ template <class P> DEV void clear_other_rows(const Args &args, Index task) {
   });
   __syncthreads();
   auto site = moved<P, typename P::Batch>(args, {}, batch);
-  for (Index number = threadIdx.x; number < rows * P::columns(args); number += THREADS) {
+  _Pragma("unroll 4") for (Index number = threadIdx.x; number < rows * P::columns(args);
+                           number += THREADS) {
     Index column, row = P::Columns::divide(args, number, column);
     site =
         moved<P, typename P::Kept>(args, moved<P, typename P::Row>(args, site, top + row), column);

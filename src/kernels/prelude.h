@@ -54,6 +54,7 @@ template <bool GREATER, class T> DEV T extreme(T a, T b) {
 #ifdef __HIP__
 
 #define BOUNDS THREADS
+constexpr bool DIVISION_BRANCHES = false;
 
 DEV float float16_value(u16 bits) { return bit_cast<_Float16>(bits); }
 DEV u16 float16_bits(float value) {
@@ -65,6 +66,7 @@ DEV u16 float16_bits(float value) {
 DEV float quick_exp2(float a) { return exp2f(a); }
 DEV float quick_log2(float a) { return log2f(a); }
 DEV float quick_sqrt(float a) { return sqrtf(a); }
+DEV float reciprocal_root(float a) { return 1 / sqrtf(a); }
 DEV float quick_reciprocal(float a) { return 1 / a; }
 DEV float quick_divide(float a, float b) { return a / b; }
 // These may also take what is subnormal for 0.
@@ -91,6 +93,7 @@ DEV void write_live(u64 *word, u64 value) { __atomic_store_n(word, value, __ATOM
 
 // Left to itself, the compiler saves registers by waiting for each load before the next.
 #define BOUNDS THREADS, RESIDENT / THREADS
+constexpr bool DIVISION_BRANCHES = true;
 
 // From libdevice. The compiler would not merge repeats of inline assembly, nor of what follows it.
 extern "C" __device__ float __nv_half2float(u16 bits);
@@ -109,6 +112,7 @@ DEV u16 float16_bits(float value) {
 QUICK(quick_exp2, "ex2.approx")
 QUICK(quick_log2, "lg2.approx")
 QUICK(quick_sqrt, "sqrt.approx")
+QUICK(reciprocal_root, "rsqrt.approx")
 QUICK(quick_reciprocal, "rcp.approx")
 QUICK(normal_exp2, "ex2.approx.ftz")
 QUICK(normal_reciprocal, "rcp.approx.ftz")

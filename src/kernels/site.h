@@ -206,3 +206,34 @@ DEV auto first_lanes(const Site &site, const Values<T, N> &values) {
 template <class Site, class V> DEV auto for_all_lanes(const Site &site, const V &values) {
   return first_lanes<Site::LANES>(site, values);
 }
+
+// Exact float division. Each `a / b` would branch for extreme values, so that the lanes go one
+// after another. Here they share one branch, and the reciprocal of a divisor that they have in
+// common.
+template <class Site, class A, class B>
+DEV auto quotients(const Site &site, const A &as, const B &bs) {
+  bool is_usual = DIVISION_BRANCHES;
+  auto is_moderate = [](float value) {
+    return (fabs(value) >= 0x1p-60f) & (fabs(value) <= 0x1p60f);
+  };
+  auto reciprocals = each(
+      site,
+      [&](float b) {
+        is_usual &= is_moderate(b);
+        float guess = normal_reciprocal(b);
+        return fmaf(fmaf(-b, guess, 1), guess, guess);
+      },
+      bs);
+  auto results = each(
+      site,
+      [&](float a, float b, float reciprocal) {
+        is_usual &= is_moderate(a) | (a == 0);
+        float guess = a * reciprocal;
+        return a == 0 ? guess : fmaf(fmaf(-b, guess, a), reciprocal, guess);
+      },
+      as, bs, reciprocals);
+  if (!is_usual)
+    results = each(
+        site, [](float a, float b) { return a / b; }, as, bs);
+  return results;
+}

@@ -90,7 +90,8 @@ struct AsFolded {
 
 template <int COUNT_SLOT> struct Mean {
   template <class Site, class V> static DEV V of(const Args &args, const Site &, V sums) {
-    UNROLLED (i, V::COUNT) sums.at[i] /= args.word[COUNT_SLOT];
+    UNROLLED (i, V::COUNT)
+      sums.at[i] = divide_by_whole(sums.at[i], (decltype(+sums.at[0]))args.word[COUNT_SLOT]);
     return sums;
   }
 };

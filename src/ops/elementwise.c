@@ -114,10 +114,13 @@ static hop_status need_room(hop_call *call, int input, hop_dtype dtype) {
 static bool is_simple_power(double exponent, hop_dtype dtype) {
   double size = fabs(exponent);
   return size == 1 || size == 2 || exponent == 3 || exponent == 4 ||
-         (size == 0.5 && hop_is_float(dtype));
+         ((size == 0.5 || exponent == -1.5) && hop_is_float(dtype));
 }
 
 static int add_simple_power(hop_plan *plan, int base, double exponent) {
+  /* The slope of a reciprocal root, which fusion can then share with the root. */
+  if (exponent == -1.5)
+    return hop_add_binary(plan, HOP_DIVIDE, add_simple_power(plan, base, -0.5), base);
   double size = fabs(exponent);
   int power = size == 0.5 ? hop_add_unary(plan, HOP_SQRT, base)
               : size == 1 ? base
