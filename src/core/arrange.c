@@ -112,7 +112,10 @@ void hop_arrange(hop_plan *plan, const hop_form *lead, hop_role innermost) {
     if (turn == innermost) continue;
     hop_role role = turn == HOP_ROLE_COUNT ? innermost : turn;
     plan->axes[role].first = rank;
-    rank += plan->axes[role].count = list_axes(plan, lead, role, order + rank);
+    /* Indices are read many times over, and slices once. */
+    bool follows_indices = role == HOP_REDUCED && plan->skeleton == HOP_SEGMENT_SUM;
+    rank += plan->axes[role].count =
+        list_axes(plan, follows_indices ? plan->indices.offset : lead, role, order + rank);
   }
 
   plan->rank = rank;

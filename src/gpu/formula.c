@@ -255,7 +255,9 @@ static void put_folding(hop_recipe *recipe, const hop_layout *layout) {
   const hop_plan *plan = layout->plan;
   int64_t size = plan->axes[plan->role[plan->rank - 1]].size;
   HOP_PUT_CONSTANT(recipe, "RAGGED", size % layout->lanes != 0);
-  if (size % layout->lanes) HOP_PUT_WORD(recipe, "last_start", size - layout->lanes);
+  if (size % layout->lanes) /* not in a gap, from where NVRTC loads it for each thread anew */
+    HOP_PUT(recipe, "  static DEV Index last_start(const Args &args) { return args.word[%d]; }\n",
+            hop_add_word(recipe, size - layout->lanes));
 
   if (plan->skeleton == HOP_ROWS) {
     put_epilogue(recipe, layout);

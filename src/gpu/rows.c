@@ -7,7 +7,7 @@ static const hop_kernel kernel = {"hop_rows", {HOP_FORMULA_FILES, "totals.h", "r
 
 enum {
   LARGEST_TEAM = 512,
-  USUAL_LANES = 16,
+
   MOST_LANES = 32,    /* a set of lanes is a word */
   ROW_REGISTERS = 96, /* of a thread's 128 in the largest team */
 };
@@ -53,6 +53,10 @@ static int most_lanes(const hop_plan *plan) {
   return lanes;
 }
 
+static int64_t lead_width(const hop_plan *plan) {
+  return (int64_t)hop_dtype_size(plan->pieces[0].source.tensor->dtype);
+}
+
 bool hop_gpu_can_keep_rows(const hop_gpu_queue *gpu, const hop_plan *plan) {
   (void)gpu;
   return is_reduction(plan) ||
@@ -60,14 +64,12 @@ bool hop_gpu_can_keep_rows(const hop_gpu_queue *gpu, const hop_plan *plan) {
           plan->axes[HOP_REDUCED].size <= (int64_t)LARGEST_TEAM * most_lanes(plan));
 }
 
-/* A small plan ends soonest if it is spread over many threads, unless one wave can take a row and
- * so do without barriers. */
+/* A thread takes one vector of the row, or two once there are threads to spare. */
 static int choose_lanes(const hop_gpu_queue *gpu, const hop_plan *plan) {
   int64_t length = plan->axes[HOP_REDUCED].size, points = plan->axes[HOP_KEPT].size * length;
-  int64_t spread = hop_divide_up(points, (int64_t)gpu->properties.multiprocessors * HOP_THREADS);
-  int64_t in_wave = hop_divide_up(length, gpu->properties.wave_size);
-  int64_t wanted = hop_min(
-      hop_min(hop_max(spread, in_wave <= HOP_MAX_LANES ? in_wave : 4), USUAL_LANES), length);
+  int64_t vector = hop_min(HOP_WIDEST_ACCESS / lead_width(plan), HOP_MAX_LANES);
+  int64_t wanted =
+      hop_min(points > vector * hop_gpu_capacity(gpu) / 2 ? 2 * vector : vector, length);
   return hop_power_of_two(hop_max(wanted, hop_divide_up(length, LARGEST_TEAM)), most_lanes(plan));
 }
 
@@ -83,7 +85,7 @@ hop_status hop_gpu_rows(hop_gpu_queue *gpu, hop_plan *plan) {
   hop_recipe_begin(&recipe, gpu, &kernel, hop_needs_wide_indices(plan));
   recipe.threads = (int)hop_max(team, HOP_THREADS / 2);
   /* More threads hide the barriers better, where their share of the row leaves them registers. */
-  int64_t site_bytes = lanes * (int64_t)hop_dtype_size(plan->pieces[0].source.tensor->dtype);
+  int64_t site_bytes = lanes * lead_width(plan);
   recipe.resident =
       site_bytes <= 2 * HOP_WIDEST_ACCESS && lanes < MOST_LANES ? 2 * LARGEST_TEAM : LARGEST_TEAM;
   hop_begin_part(&recipe);

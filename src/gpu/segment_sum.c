@@ -38,8 +38,9 @@ enum { MOST_ROUNDS = 4, NARROWEST_TILE = 4, LONGEST_SPAN = 1024 };
 typedef struct listing {
   int lanes, team, threads;
   int64_t columns, blocks;
-  int64_t share;       /* the picks that each wave looks at */
-  int64_t span, spans; /* if sparse: the rows that a block clears, and such blocks */
+  int64_t share; /* the picks that each wave looks at */
+  /* If sparse: the rows that a block clears, and such blocks in a batch and in all. */
+  int64_t span, spans, clearers;
 } listing;
 
 /* Teams grow while the device has room and a row's picks, if evenly spread, give them work. */
@@ -60,20 +61,22 @@ static listing list_picks(const hop_gpu_queue *gpu, const hop_plan *plan, int64_
   return l;
 }
 
-/* A block that clears writes several times the bytes of the indices that it looks through. */
+/* The clearing is shared evenly, by a whole number of blocks on each multiprocessor. */
 static listing list_sparsely(const hop_gpu_queue *gpu, const hop_plan *plan) {
-  int64_t picks = plan->axes[HOP_REDUCED].size;
-  listing l = list_picks(gpu, plan, picks);
-  l.span =
-      hop_min(hop_divide_up(hop_max(8 * (int64_t)l.threads, 2 * picks), l.columns), LONGEST_SPAN);
-  l.spans = plan->axes[HOP_BATCH].size * hop_divide_up(plan->axes[HOP_ROW].size, l.span);
+  int64_t batches = plan->axes[HOP_BATCH].size, rows = plan->axes[HOP_ROW].size;
+  int64_t together = hop_divide_up(2 * (int64_t)gpu->properties.multiprocessors, batches);
+  listing l = list_picks(gpu, plan, plan->axes[HOP_REDUCED].size);
+  l.spans = hop_min(hop_divide_up(rows, together * LONGEST_SPAN) * together, rows);
+  l.span = hop_divide_up(rows, l.spans);
+  l.clearers = batches * l.spans;
   return l;
 }
 
 static void put_sparse(hop_recipe *recipe, const hop_plan *plan, const listing *l) {
   HOP_PUT_DIVISOR(recipe, "Picks", plan->axes[HOP_REDUCED].size, l->blocks);
   HOP_PUT_DIVISOR(recipe, "Columns", l->columns, l->span * l->columns);
-  HOP_PUT_WORD(recipe, "sums", l->blocks);
+  HOP_PUT_DIVISOR(recipe, "Spans", l->spans, hop_max(l->clearers, plan->axes[HOP_ROW].size));
+  HOP_PUT_WORD(recipe, "clearers", l->clearers);
   HOP_PUT_WORD(recipe, "spans", l->spans);
   HOP_PUT_WORD(recipe, "span", l->span);
 }
@@ -95,7 +98,7 @@ static hop_status listed_sum(hop_gpu_queue *gpu, const hop_plan *plan, const lis
     put_sparse(&recipe, plan, l);
   else
     HOP_PUT_DIVISOR(&recipe, "Rows", rows, l->blocks);
-  HOP_PUT_DIVISOR(&recipe, "Batches", plan->axes[HOP_BATCH].size, l->blocks + l->spans);
+  HOP_PUT_DIVISOR(&recipe, "Batches", plan->axes[HOP_BATCH].size, l->blocks);
   HOP_PUT_WORD(&recipe, "columns", l->columns);
   HOP_PUT_WORD(&recipe, "rows", rows);
   HOP_PUT_WORD(&recipe, "picks", picks);
@@ -103,7 +106,7 @@ static hop_status listed_sum(hop_gpu_queue *gpu, const hop_plan *plan, const lis
   hop_put_space(&recipe, &layout);
   hop_put_indices(&recipe, &layout);
   hop_put_formula(&recipe, &layout);
-  hop_end_part(&recipe, l->blocks + l->spans);
+  hop_end_part(&recipe, l->blocks + l->clearers);
   return hop_launch(&recipe);
 }
 
@@ -116,7 +119,7 @@ static bool beats_sorting(const hop_gpu_queue *gpu, const hop_plan *plan, const 
   double slices = (double)plan->axes[HOP_BATCH].size * (double)plan->axes[HOP_KEPT].size;
   double capacity = (double)hop_gpu_capacity(gpu), moves = slices / l->lanes * (rows + picks);
   double looks = (double)l->blocks * l->threads * (double)l->share / gpu->properties.wave_size;
-  if (l->span) looks += (double)(l->blocks / 2 + l->spans) * picks;
+  if (l->span) looks += (double)(l->blocks / 2 + l->clearers) * picks;
   /* A listed row then takes a sector for each element that it reads or writes. */
   if (hop_picks_are_fastest(plan)) looks += 8 * moves;
   /* If all picks name one row, few blocks sum them all. */

@@ -77,39 +77,38 @@ template <class P> DEV void sum_picked_row(const Args &args, Index task) {
   if (row >= 0 && !is_repeat) sum_row<P>(args, batch, row, tile);
 }
 
-// Writes zeros to those of a span of rows that no pick names.
+// Writes zeros to those of a span of rows that no pick names. A span's rows lie a whole number of
+// Spans apart, so that the blocks move through memory together.
 template <class P> DEV void clear_other_rows(const Args &args, Index task) {
   __shared__ u32 times_picked[P::SPARSE];
-  Index batch, top = P::Batches::divide(args, task, batch) * P::span(args);
-  Index rows = at_most(P::span(args), P::rows(args) - top);
-  for (Index row = threadIdx.x; row < rows; row += THREADS) times_picked[row] = 0;
+  Index first, batch = P::Spans::divide(args, task, first), span = P::span(args);
+  for (Index place = threadIdx.x; place < span; place += THREADS) times_picked[place] = 0;
   __syncthreads();
   visit_rows<P>(args, batch, P::picks(args), [&](u64 row) {
-    if (row - top < rows) atomicAdd(times_picked + (row - top), 1u);
+    Index owner, place = P::Spans::divide(args, (Index)row, owner);
+    if (row < P::rows(args) && owner == first) atomicAdd(times_picked + place, 1u);
   });
   __syncthreads();
   auto site = moved<P, typename P::Batch>(args, {}, batch);
-  _Pragma("unroll 4") for (Index number = threadIdx.x; number < rows * P::columns(args);
+  _Pragma("unroll 4") for (Index number = threadIdx.x; number < span * P::columns(args);
                            number += THREADS) {
-    Index column, row = P::Columns::divide(args, number, column);
-    site =
-        moved<P, typename P::Kept>(args, moved<P, typename P::Row>(args, site, top + row), column);
-    P::Output::write_if(!times_picked[row], args, site,
+    Index column, place = P::Columns::divide(args, number, column);
+    Index row = first + place * P::spans(args);
+    site = moved<P, typename P::Row>(args, site, at_most(row, P::rows(args) - 1));
+    P::Output::write_if(row < P::rows(args) && !times_picked[place], args,
+                        moved<P, typename P::Kept>(args, site, column),
                         Pack<typename P::Result::Bits, P::Site::LANES>{});
   }
 }
 
-// Where few rows are picked, SPARSE is the most rows in a span. Blocks that sum then alternate with
-// blocks that clear, and hide behind them.
+// Where few rows are picked, SPARSE is the most rows in a span. The blocks that clear come first
+// and are few, so that those that sum hide behind them.
 template <class P> DEV void run(const Args &args, Index block) {
   if constexpr (P::SPARSE > 0) {
-    Index pairs = at_most(P::sums(args), P::spans(args));
-    bool sums = block < 2 * pairs ? block % 2 == 0 : P::sums(args) > pairs;
-    Index task = block < 2 * pairs ? block / 2 : block - pairs;
-    if (sums)
-      sum_picked_row<P>(args, task);
+    if (block < P::clearers(args))
+      clear_other_rows<P>(args, block);
     else
-      clear_other_rows<P>(args, task);
+      sum_picked_row<P>(args, block - P::clearers(args));
   } else {
     Index row, batch, tile = P::Batches::divide(args, P::Rows::divide(args, block, row), batch);
     sum_row<P>(args, batch, row, tile);

@@ -207,7 +207,7 @@ template <class Site, class V> DEV auto for_all_lanes(const Site &site, const V 
   return first_lanes<Site::LANES>(site, values);
 }
 
-// Exact float division. Each `a / b` would branch for extreme values, so that the lanes go one
+// Exact float division. Where each `a / b` branches for extreme values, the lanes would go one
 // after another. Here they share one branch, and the reciprocal of a divisor that they have in
 // common.
 template <class Site, class A, class B>
