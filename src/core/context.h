@@ -3,6 +3,7 @@
 #define HOP_CORE_CONTEXT_H
 
 #include "core/error.h"
+#include "core/guard.h"
 #include "core/storage.h"
 
 typedef struct hop_plan hop_plan;
@@ -59,6 +60,7 @@ struct hop_context {
   hop_tracer *tracer; /* see tracer.h */
   uint64_t calls;     /* from a binding */
   uint64_t launches;
+  hop_guards guards;
   char message[HOP_MESSAGE_SIZE];
 };
 

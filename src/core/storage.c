@@ -74,8 +74,8 @@ static hop_status create_placeholder(hop_queue *queue, size_t bytes, hop_storage
 hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **result) {
   if (queue->context->tracer) return create_placeholder(queue, bytes, result);
   hop_allocator *allocator = &queue->allocator;
-  size_t block_bytes;
-  hop_storage **cached = &allocator->cached[size_class(bytes, &block_bytes)];
+  size_t block_bytes, band = hop_guard_band(&queue->context->guards, bytes);
+  hop_storage **cached = &allocator->cached[size_class(bytes + 2 * band, &block_bytes)];
   hop_storage *storage = *cached;
   if (storage) {
     *cached = storage->next_cached;
@@ -84,13 +84,19 @@ hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **resu
     HOP_TRY(allocate_block(queue, block_bytes, &storage));
   }
   storage->bytes = bytes;
+  storage->band = band;
+  storage->data += band;
   storage->references = 1;
   queue->context->references++;
   allocator->bytes_in_use += block_bytes;
   if (allocator->bytes_in_use > allocator->bytes_peak)
     allocator->bytes_peak = allocator->bytes_in_use;
-  *result = storage;
-  return HOP_OK;
+  hop_status status = band ? hop_guard(storage) : HOP_OK;
+  if (status == HOP_OK)
+    *result = storage;
+  else
+    hop_storage_release(storage);
+  return status;
 }
 
 void hop_storage_release(hop_storage *storage) {
@@ -102,8 +108,9 @@ void hop_storage_release(hop_storage *storage) {
   }
   hop_queue *queue = storage->queue;
   hop_allocator *allocator = &queue->allocator;
-  size_t block_bytes;
-  hop_storage **cached = &allocator->cached[size_class(storage->bytes, &block_bytes)];
+  size_t block_bytes, bytes = storage->bytes + 2 * storage->band;
+  hop_storage **cached = &allocator->cached[size_class(bytes, &block_bytes)];
+  storage->data -= storage->band;
   allocator->bytes_in_use -= block_bytes;
   if (block_bytes > allocator->cache_limit) {
     free_block(storage);

@@ -13,6 +13,7 @@ typedef struct hop_storage {
   hop_queue *queue;
   char *data;
   size_t bytes; /* as asked for; the block may be larger */
+  size_t band;  /* of guards before `data` and after its end (guard.h) */
   size_t references;
   uint64_t version; /* rises with each write, so that differentiation can notice one */
   struct hop_storage *next_cached;

@@ -36,7 +36,7 @@ struct hop_frame {
 /* Each ends with a NULL name. */
 extern const hop_lua_function hop_lua_creation[], hop_lua_properties[], hop_lua_views[],
     hop_lua_copies[], hop_lua_devices[], hop_lua_internals[], hop_lua_file_transfers[],
-    hop_lua_file_checks[], hop_lua_kernels[], hop_lua_programs[];
+    hop_lua_file_checks[], hop_lua_kernels[], hop_lua_programs[], hop_lua_guards[];
 hop_status hop_lua_call_op(hop_frame *frame);
 
 __attribute__((visibility("default"))) int luaopen_hop_core(lua_State *L);

@@ -169,6 +169,7 @@ int luaopen_hop_core(lua_State *L) {
   push_state(L);
   lua_newtable(L);
   add_functions(L, hop_lua_internals);
+  add_functions(L, hop_lua_guards);
   lua_pushvalue(L, METATABLE_UPVALUE);
   lua_setfield(L, -2, "tensor_metatable");
   lua_pushstring(L, hop_version());
