@@ -7,3 +7,4 @@ files["lua"] = { std = "min" }
 -- hopsh defines `hop`.
 files["scripts"] = { read_globals = { "hop" } }
 files["spec"] = { std = "+busted" }
+files["scripts/examples/*_spec.lua"] = { std = "+busted" }

@@ -10,13 +10,12 @@ local VERSION = ("hop %s (%s)\n"):format(hop.version, _VERSION)
 ---Takes the words after its name. Returns the exit status, and perhaps a message to go with it.
 ---@alias hop.Command fun(arguments: string[]): integer, string?
 
--- The command NAME is the module hop.commands.NAME. A name that is false here is only reserved, so
--- that no script stops working on the day it becomes a command.
-local COMMANDS = { info = true, check = false, gradcheck = false, bench = true, driver = true }
+-- The command NAME is the module hop.commands.NAME.
+local COMMANDS = { info = true, check = true, gradcheck = true, bench = true, driver = true }
 
 local USAGE = [=[
 usage: hopsh [options] [script [args...]]
-       hopsh [--device NAME] info
+       hopsh [--device NAME] command [args...]
 
   --device NAME  make cpu, gpu or gpu:N the default device
   -e CODE        run a string
@@ -27,6 +26,12 @@ usage: hopsh [options] [script [args...]]
   --help         print this
 
   info           list the devices and runtimes, and why any did not load
+  check          compare ops with their references
+  gradcheck      compare backwards with finite differences
+  bench          time ops
+  driver         run a command line of MIOpenDriver's
+
+For the arguments of a command: hopsh check --help
 ]=]
 
 ---@class hop.CommandLine
@@ -74,10 +79,8 @@ local function parse(words)
   end
 
   local name = words[i]
-  if COMMANDS[name] == nil then
+  if not COMMANDS[name] then
     command.script = name and i
-  elseif not COMMANDS[name] then
-    return nil, ("%s is reserved for a command; for a script, write ./%s"):format(name, name)
   elseif command.interactive or command.code[1] then
     return nil, ("the command %s takes no -e or -i; for a script, write ./%s"):format(name, name)
   else

@@ -44,11 +44,8 @@ describe("hopsh", function()
       host.run("rm -r " .. host.quote(folder))
     end)
     local command = "hopsh=$(realpath %s); cd %s; echo 'print(1)' >%s; $hopsh %s"
-    for _, name in ipairs({ "check", "gradcheck" }) do
-      local result = host.run(command:format(host.hopsh, folder, name, name))
-      assert.same({ 2, "" }, { result.status, result.stdout })
-      assert.matches("write ./" .. name, result.stderr, 1, true)
-    end
+    local listed = host.run(command:format(host.hopsh, folder, "check", "check --list pad"))
+    assert.same(succeeded "pad\n", listed)
     for _, words in ipairs({ "./check", "./info", "-- info" }) do
       assert.same(succeeded "1\n", host.run(command:format(host.hopsh, folder, "info", words)))
     end

@@ -4,16 +4,18 @@ local dtypes = require "hop.check.dtypes"
 
 local compare = {}
 
-local function bracketed(list)
-  return "[" .. table.concat(list, ", ") .. "]"
-end
+local bracketed = require("hop.values").spell_shape
 
-local function index_of(position, shape)
+---The index of an element.
+---@param position integer in row-major order, from 1
+---@param shape integer[]
+---@return integer[]
+function compare.index_of(position, shape)
   local index, rest = {}, position - 1
   for axis = #shape, 1, -1 do
     index[axis], rest = rest % shape[axis], math.floor(rest / shape[axis])
   end
-  return bracketed(index)
+  return index
 end
 
 ---The elements of a tensor in row-major order, with bool as 0 or 1.
@@ -54,7 +56,7 @@ local function is_rounded_once(got, exact, dtype)
   return got == dtypes.convert(dtypes.convert(exact, "float32"), dtype)
 end
 
--- An overflow counts as the first number past the dtype's last, and a stray NaN as infinitely wrong.
+-- An overflow counts as the first number past the dtype's last. A stray NaN is infinitely wrong.
 local function error_of(got, exact, dtype)
   if math.abs(got) == math.huge and dtype ~= "float64" then
     got = (got < 0 and -2 or 2) * 2 ^ dtypes.FORMATS[dtype].greatest
@@ -104,8 +106,10 @@ function compare.difference(tensor, expected, elements)
   local first, count = nil, 0
   for i = 1, #exact do
     local a, b = got[i], exact[i]
-    if (a ~= b or a == 0 and 1 / a ~= 1 / b) and not agrees(a, b, dtype) then
-      if not (allows and allows(i, error_of(a, b, dtype))) then
+    if a ~= b or a == 0 and 1 / a ~= 1 / b then
+      -- Most errors are finite and allowed, which is the quickest to see.
+      local is_allowed = allows and (a - b) * 0 == 0 and allows(i, math.abs(a - b))
+      if not (is_allowed or agrees(a, b, dtype) or allows and allows(i, error_of(a, b, dtype))) then
         first, count = first or i, count + 1
       end
     end
@@ -115,7 +119,7 @@ function compare.difference(tensor, expected, elements)
   end
   local wanted = dtypes.FORMATS[dtype] and dtypes.convert(exact[first], dtype) or exact[first]
   return ("element %s is %s, expected %s (%d of %d are wrong)"):format(
-    index_of(first, expected.shape),
+    bracketed(compare.index_of(first, expected.shape)),
     compare.spell(got[first]),
     compare.spell(wanted),
     count,

@@ -1,6 +1,7 @@
--- Runs one sample of an op against the reference in its record.
+-- Checks one sample of an op. The script that a failed command prints is one call of these.
 local Trial = require "hop.check.trial"
 local dtypes = require "hop.check.dtypes"
+local op = require "hop.op"
 local tolerance = require "hop.check.tolerance"
 local verify = require "hop.check.verify"
 
@@ -13,20 +14,40 @@ local check = {}
 ---@field seed? integer
 ---@field backward? boolean check the backward in place of the forward
 ---@field out? string a layout: the results go to `out` tensors laid out so
----@field tame? boolean values that the sample leaves open lie between -2 and 2
+---@field values? "tame"|"tied"|"positive" how to choose those that the sample leaves open
+---@field order? integer of the derivatives, for `check.gradient`
+
+---Takes a record or an op's name, a sample, and perhaps settings. Says why not, if it fails.
+---@alias hop.Checker fun(op: any, sample: hop.Sample, s?: hop.CheckSettings): boolean, string?
+
+---@param run fun(record: hop.Record, sample: hop.Sample, settings: hop.CheckSettings)
+---@return hop.Checker
+local function checker(run)
+  return function(name, sample, settings)
+    local record = type(name) == "table" and name or op.records[name]
+    if not record then
+      error(("check: there is no op %q"):format(tostring(name)), 0)
+    end
+    local passed, why_not = pcall(run, record, sample, settings or {})
+    return passed, not passed and tostring(why_not) or nil
+  end
+end
 
 ---Whether the op agrees with its reference on a sample, as closely as `hop.check.tolerance` has it.
 ---It must also leave its inputs, and all around its results, unchanged.
----@param record hop.Record
----@param sample hop.Sample
----@param settings? hop.CheckSettings
----@return boolean passed, string? why_not
-function check.sample(record, sample, settings)
-  settings = settings or {}
-  return pcall(function()
-    verify[settings.backward and "backward" or "forward"](Trial.new(record, sample, settings))
-  end)
-end
+check.sample = checker(function(record, sample, settings)
+  verify[settings.backward and "backward" or "forward"](Trial.new(record, sample, settings))
+end)
+
+---Whether the op refuses one of its record's `errors`, in the right words.
+check.refusal = checker(function(record, sample, settings)
+  verify.refusal(Trial.new(record, sample, settings))
+end)
+
+---Whether the op's backward is the derivative of its forward on a sample.
+check.gradient = checker(function(record, sample, settings)
+  require "hop.check.gradient"(record, sample, settings)
+end)
 
 ---The positional arguments and the options of a sample's forward call, with tensors on the device.
 ---@param record hop.Record

@@ -62,36 +62,40 @@ local function mover(probe, size)
   end
 end
 
-local PROBES, TINY, ROUNDING_OF_FLOAT64 = 6, 2 ^ -40, 2 ^ -53
+local TINY, FURTHER, ROUNDING_OF_FLOAT64 = 2 ^ -40, 1.618034, 2 ^ -53
 
 ---@class hop.Probed
 ---@field evaluate fun(move: fun(value: number): number): number[] the result, from moved inputs
 ---@field dtype string the float in which the op works
 ---@field terms integer about the most that one of its sums could have
 
----For each element: how far it moves when the inputs move by the slack, plus what cancellation
----does to it. The latter shows in the second difference of a tiny move, which is all rounding.
+---Widens `reach` to how far each element moves when the inputs move by the slack, plus what
+---cancellation does to it. That shows as the departure of two tiny moves from a straight line,
+---which is all rounding.
+---@param reach number[]
 ---@param exact number[]
 ---@param probed hop.Probed
----@return number[]
-local function probe_all(exact, probed)
+local function widen(reach, probe, exact, probed)
   local slack, rounding = tolerance.slack(probed.dtype), 2 ^ -dtypes.FORMATS[probed.dtype].bits
-  local of_a_long_sum = 4 * math.sqrt(probed.terms)
-  local reach = {}
-  for probe = 1, PROBES do
-    local up, down = probed.evaluate(mover(probe, slack)), probed.evaluate(mover(probe, -slack))
-    local above, below = probed.evaluate(mover(probe, TINY)), probed.evaluate(mover(probe, -TINY))
-    for i, value in ipairs(exact) do
-      local noise = math.abs(above[i] - 2 * value + below[i]) / ROUNDING_OF_FLOAT64
-      local found = math.max(math.abs(up[i] - value), math.abs(down[i] - value))
-        + 4 * rounding * math.max(noise - of_a_long_sum * math.abs(value), 0)
-      -- At the edge of the op's domain, where NaN begins, any answer is as good as another.
-      local is_edge = (up[i] ~= up[i]) ~= (value ~= value)
-        or (down[i] ~= down[i]) ~= (value ~= value)
-      reach[i] = math.max(reach[i] or 0, is_edge and math.huge or found < math.huge and found or 0)
-    end
+  local of_a_long_sum = math.sqrt(probed.terms) -- no excuse, since that should be done in float32
+  local up, down = probed.evaluate(mover(probe, slack)), probed.evaluate(mover(probe, -slack))
+  local near = probed.evaluate(mover(probe, TINY))
+  local far = probed.evaluate(mover(probe, TINY * FURTHER))
+  local noises = {}
+  for i, value in ipairs(exact) do
+    local noise = math.abs(far[i] - value - FURTHER * (near[i] - value)) / ROUNDING_OF_FLOAT64
+    noise = noise - of_a_long_sum * math.abs(value)
+    noises[i] = noise > 0 and noise < math.huge and noise or 0
   end
-  return reach
+  local typical_noise = tolerance.typical_size(noises) -- one element's may be 0 by chance
+  for i, value in ipairs(exact) do
+    local moved = math.max(math.abs(up[i] - value), math.abs(down[i] - value))
+    -- At the edge of the op's domain, where NaN begins, any answer is as good as another.
+    local is_nan = value ~= value
+    local is_edge = (up[i] ~= up[i]) ~= is_nan or (down[i] ~= down[i]) ~= is_nan
+    moved = is_edge and math.huge or moved < math.huge and moved or 0
+    reach[i] = math.max(reach[i] or 0, 2 * moved + 4 * rounding * (noises[i] + typical_noise))
+  end
 end
 
 ---Allows the slack, of the element and of its typical neighbour. Only for an element that needs
@@ -101,7 +105,8 @@ end
 ---@param probed hop.Probed
 ---@return fun(position: integer, error: number): boolean
 function tolerance.estimated(exact, dtype, probed)
-  local slack, least, typical, reach = 0, 0, tolerance.typical_size(exact), nil
+  local slack, least, typical, reach = 0, 0, tolerance.typical_size(exact), {}
+  local probes, most_probes = 0, #exact < 256 and 24 or 6 -- few elements show little each time
   if dtypes.FORMATS[dtype] then
     slack = math.max(tolerance.slack(dtype), tolerance.slack(probed.dtype))
     least = ROUNDINGS[dtype] * dtypes.spacing(0, dtype)
@@ -109,11 +114,14 @@ function tolerance.estimated(exact, dtype, probed)
   return function(i, error)
     local size = math.abs(exact[i])
     local allowed = least + slack * (typical + (size < math.huge and size or 0))
-    if error > allowed then
-      reach = reach or probe_all(exact, probed)
-      allowed = allowed + reach[i]
+    while error > allowed + (reach[i] or 0) do
+      if probes == most_probes then
+        return false
+      end
+      probes = probes + 1
+      widen(reach, probes, exact, probed)
     end
-    return error <= allowed
+    return true
   end
 end
 

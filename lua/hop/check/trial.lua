@@ -1,13 +1,14 @@
 -- The arguments of one sample: on the device between guards, and as the reference takes them.
 local Guarded = require "hop.check.guarded"
 local array = require "hop.array"
+local core = require "hop.core"
 local dtypes = require "hop.check.dtypes"
 local hop = require "hop"
 local op = require "hop.op"
 local tolerance = require "hop.check.tolerance"
 local values = require "hop.check.values"
 
-local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+local unpack = require("hop.values").unpack
 
 ---A tensor that the op may only read.
 ---@class hop.Operand
@@ -19,9 +20,15 @@ local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
 ---@field is_free boolean whether nearby values would do as well as its own
 local Operand = {}
 
+---@class hop.TrialSettings: hop.CheckSettings
+---@field dtype string
+---@field layout string
+---@field device string
+---@field seed integer
+
 ---@class hop.Trial
 ---@field record hop.Record
----@field settings { dtype: string, layout: string, device: string, seed: integer, out: string? }
+---@field settings hop.TrialSettings
 ---@field arguments any[] an operand, a list of them or a plain value, for each input
 ---@field options table
 ---@field operands hop.Operand[]
@@ -29,7 +36,7 @@ local Operand = {}
 local Trial = {}
 Trial.__index = Trial
 
--- A user's op may be a logarithm or a root. It gets the first range in which its reference is finite.
+-- An op may be a logarithm or a root. It gets the first range where its reference gives no NaN.
 local RANGES = { { -2, 2 }, { 0.125, 0.875 }, { 1.125, 2 } }
 local INTEGER_RANGE = { -8, 8 }
 
@@ -80,10 +87,15 @@ function Trial:draw(name, described, direction)
   if direction == "backward" and tolerance.rule(self.record, direction) == "estimated" then
     range = RANGES[1]
   end
+  local is_data = not described.dtype and not described.bound
+  local style = is_data and self.settings.values
+  if style and (style ~= "tied" or direction == "forward") then
+    described = values.restyle(described, style, range or RANGES[1], self:random(-1))
+  end
   local elements = values.draw(described, dtype, random, summable, range)
   local operand = self:place(name, elements, array.append({}, described), dtype)
-  operand.is_data = not described.dtype and not described.bound
-  operand.is_free = dtypes.FORMATS[dtype] ~= nil and not described.among
+  operand.is_data = is_data
+  operand.is_free = dtypes.FORMATS[dtype] ~= nil and (not described.among or style == "tied")
   return operand
 end
 
@@ -142,6 +154,54 @@ function Trial:call(f, inputs, options)
   return { f(unpack(arguments, 1, count)) }
 end
 
+---Calls `f` while each new tensor starts as NaN and has guards on either side. So the results that
+---an op allocates itself, and its scratch space, are watched as its arguments are.
+---@param f function
+function Trial.watch(f, ...)
+  core.begin_guards()
+  local ok, result = pcall(f, ...)
+  local offset, bytes = core.end_guards()
+  if not ok then
+    error(result, 0)
+  elseif offset then
+    local message = "stray write: at byte %d of a tensor of %d bytes that the op allocated"
+    error(message:format(offset, bytes), 0)
+  end
+  return result
+end
+
+---@param message any
+---@return boolean
+function Trial.is_stray_write(message)
+  return tostring(message):find "^stray write" ~= nil
+end
+
+---After an access outside all memory, a GPU fails every call.
+---@return boolean
+function Trial.is_device_alive()
+  pcall(hop.sync) -- takes an index error that is still pending
+  return (pcall(hop.sync))
+end
+
+---Whether the sample leaves all its floats open, so that none was chosen to be special.
+---@return boolean
+function Trial:is_free()
+  for _, operand in ipairs(self.operands) do
+    if dtypes.FORMATS[operand.dtype] and not operand.is_free then
+      return false
+    end
+  end
+  return true
+end
+
+---@param inputs? any[] by default the trial's own
+---@param options? table likewise
+---@return any[] results
+function Trial:forward(inputs, options)
+  inputs = inputs or Trial.map(self.arguments, Trial.view)
+  return Trial.watch(self.call, self, self.record.forward, inputs, options or self.options)
+end
+
 ---Runs an oracle with the CPU as the default device, so that what it creates lies with its inputs.
 ---@param f function
 function Trial.on_cpu(f, ...)
@@ -169,11 +229,12 @@ function Trial:reference(move)
   return results
 end
 
-function Trial:is_finite()
-  local ok, results = pcall(self.reference, self)
-  for _, result in ipairs(ok and results or {}) do
+---@param results any[]
+---@return boolean
+function Trial.has_no_nan(results)
+  for _, result in ipairs(results) do
     for _, value in ipairs(array.read(result)) do
-      if type(value) == "number" and not (math.abs(value) < math.huge) then
+      if value ~= value then
         return false
       end
     end
@@ -190,6 +251,7 @@ local function new(record, sample, settings, range)
       device = hop.empty({}, { device = settings.device }).device,
       seed = settings.seed or 0,
       out = settings.out,
+      values = settings.values,
     },
     arguments = {},
     options = {},
@@ -222,14 +284,14 @@ end
 ---@param settings hop.CheckSettings
 ---@return hop.Trial
 function Trial.new(record, sample, settings)
-  if not record.user and tolerance.rule(record, "forward") ~= "estimated" then
-    local is_tame = settings.tame
-      or settings.backward and tolerance.rule(record, "backward") == "estimated"
-    return new(record, sample, settings, is_tame and RANGES[1] or nil)
+  local direction = settings.backward and "backward" or "forward"
+  if not (record.user or settings.values or tolerance.rule(record, direction) == "estimated") then
+    return new(record, sample, settings)
   end
   for _, range in ipairs(RANGES) do
     local trial = new(record, sample, settings, range)
-    if trial:is_finite() then
+    local accepted, results = pcall(trial.reference, trial)
+    if not accepted or Trial.has_no_nan(results) then
       return trial
     end
   end

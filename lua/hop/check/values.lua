@@ -71,7 +71,8 @@ local function floats(dtype, random)
 end
 
 ---Even over a range, as far as the dtype has values in it.
-local function within(range, dtype, random, summable)
+---@param least_size? number that a float may have
+local function within(range, dtype, random, summable, least_size)
   local low, high = range[1], range[2]
   if not dtypes.FORMATS[dtype] then
     local least = dtypes.convert(math.max(math.ceil(low), dtype == "bool" and 0 or low), dtype)
@@ -79,17 +80,55 @@ local function within(range, dtype, random, summable)
   end
   local size = math.max(math.abs(low), math.abs(high))
   local grid = summable and 2 ^ (math.ceil(math.log(size, 2)) - SUMMABLE_BITS[dtype])
+  local splitter = 2 ^ (53 - dtypes.FORMATS[dtype].bits) + 1
+  -- Veltkamp's split rounds to the dtype's bits far sooner, where every float is normal.
+  local function round(value)
+    if dtype == "float64" then
+      return value
+    elseif math.abs(value) < 2 ^ -14 or math.abs(value) > 2 ^ 15 then
+      return dtypes.convert(value, dtype)
+    end
+    return value * splitter - (value * splitter - value)
+  end
   return function()
     local value
     for _ = 1, 8 do -- rounding may carry one out of the range
       value = low + (high - low) * (random(2 ^ 26) + random(2 ^ 26) / 2 ^ 26) / 2 ^ 26
-      value = dtypes.convert(grid and grid > 0 and value - value % grid or value, dtype)
-      if value >= low and value <= high then
+      value = round(grid and grid > 0 and value - value % grid or value)
+      if value >= low and value <= high and math.abs(value) >= (least_size or 0) then
         break
       end
     end
     return value
   end
+end
+
+---A copy of a description that leaves its values open, with them chosen to find a kind of fault.
+---"tied" are three values, the same for each tensor that has the same range and `random`.
+---"positive" lie close together high in the range, so that a sum grows until a narrow one stalls.
+---@param described hop.SampleTensor
+---@param style "tame"|"tied"|"positive"
+---@param range number[] unless it has its own
+---@param random hop.Random
+---@return hop.SampleTensor
+function values.restyle(described, style, range, random)
+  if described.among or described.values or style == "tame" then
+    return described
+  end
+  range = described.within or range
+  local function at(share)
+    return range[1] + share * (range[2] - range[1])
+  end
+  local restyled = array.append({}, described) --[[@as hop.SampleTensor]]
+  if style == "positive" then
+    restyled.within = { at(0.625), at(0.73) }
+  else
+    restyled.among = {}
+    for i = 1, 3 do
+      restyled.among[i] = at((i - 0.9 + 0.8 * random(2 ^ 20) / 2 ^ 20) / 3)
+    end
+  end
+  return restyled
 end
 
 ---The elements of a sample's tensor, in row-major order.
@@ -107,8 +146,11 @@ function values.draw(described, dtype, random, summable, range)
     draw = one_of(described.among, dtype, random)
   elseif described.bound then
     draw = integers(2 * described.bound, -described.bound, random)
-  elseif described.within or range then
-    draw = within(described.within or range, dtype, random, summable)
+  elseif described.within then
+    draw = within(described.within, dtype, random, summable)
+  elseif range then
+    -- In float16 the square of a small number is 0, and a right op may divide by it.
+    draw = within(range, dtype, random, summable, dtype == "float16" and 2 ^ -5 or 0)
   elseif INTEGERS[dtype] then
     draw = integers(INTEGERS[dtype][1], INTEGERS[dtype][2], random)
   else

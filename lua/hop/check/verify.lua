@@ -6,6 +6,7 @@ local compare = require "hop.check.compare"
 local dtypes = require "hop.check.dtypes"
 local hop = require "hop"
 local op = require "hop.op"
+local samples = require "hop.check.samples"
 local tolerance = require "hop.check.tolerance"
 
 local verify = {}
@@ -90,12 +91,19 @@ local function name_gradients(trial, gradients)
   return named
 end
 
+---@param trial hop.Trial
+local function need_unchanged(trial)
+  for _, operand in ipairs(trial.operands) do
+    fail_if(operand.guarded:change(), operand.name)
+  end
+end
+
 ---Runs `call`, which takes the options and names its results, and checks all that it may touch.
 ---@param trial hop.Trial
 ---@param expected hop.Expected[]
 ---@param call fun(options: table): hop.Named[]
 local function run(trial, expected, call)
-  local options, destinations, views = op.with_defaults({}, trial.options), {}, {}
+  local options, destinations, views = samples.with(trial.options), {}, {}
   if trial.settings.out then
     for i, result in ipairs(expected) do
       destinations[i] =
@@ -117,9 +125,7 @@ local function run(trial, expected, call)
       fail_if(compare.difference(result.tensor, expected[i]), name)
     end
   end
-  for _, operand in ipairs(trial.operands) do
-    fail_if(operand.guarded:change(), operand.name)
-  end
+  need_unchanged(trial)
 end
 
 local function is_whole(tensor)
@@ -141,7 +147,7 @@ local function result_dtypes(trial)
   if record.result_dtypes then
     found = { record.result_dtypes(dtype, inputs, op.with_defaults(record, trial.options)) }
   elseif record.user then
-    for i, result in ipairs(trial:call(record.forward, inputs, trial.options)) do
+    for i, result in ipairs(trial:forward(inputs)) do
       local is_open = not dtypes.FORMATS[dtype]
         or not dtypes.FORMATS[result.dtype] and is_whole(trial:reference()[i] or result)
       found[i] = is_open and result.dtype or nil
@@ -162,15 +168,21 @@ end
 ---@param trial hop.Trial
 function verify.forward(trial)
   run(trial, expect_results(trial), function(options)
-    return name_results(
-      trial:call(trial.record.forward, Trial.map(trial.arguments, Trial.view), options)
-    )
+    return name_results(trial:forward(nil, options))
   end)
 end
 
 ---@return hop.Saved
 local function saved(inputs, outputs)
   return { inputs = inputs, output = outputs[1], outputs = outputs }
+end
+
+---@param trial hop.Trial
+---@return hop.Named[]
+local function backward(trial, dy, call, options)
+  return Trial.watch(function()
+    return name_gradients(trial, { trial.record.backward(dy, call, options) })
+  end)
 end
 
 ---What the gradients should be. Without a `reference_backward`, they are what the backward itself
@@ -197,8 +209,24 @@ local function gradient_oracle(trial, dy)
     end
     local twin = Trial.twin(move, widest, record.user and trial.settings.device or "cpu")
     local inputs = Trial.map(trial.arguments, twin)
-    local call = saved(inputs, trial:call(record.forward, inputs, trial.options))
-    return name_gradients(trial, { record.backward(Trial.map(dy, twin), call, trial.options) })
+    return backward(trial, Trial.map(dy, twin), saved(inputs, trial:forward(inputs)), trial.options)
+  end
+end
+
+---A backward agrees with itself even in the elements that it never writes, but those are NaN. Only
+---at ties and at special values, which random wide floats do not hit, may a gradient be so.
+---@param trial hop.Trial
+---@param expected hop.Expected[]
+local function need_numbers(trial, expected)
+  local is_wide = dtypes.FORMATS[trial.settings.dtype].bits > 16
+  local is_generic = trial.settings.layout == "contiguous" and trial.settings.values ~= "tied"
+  for _, gradient in ipairs(is_wide and is_generic and trial:is_free() and expected or {}) do
+    for i, value in ipairs(gradient.values) do
+      if value ~= value and Trial.has_no_nan(trial:reference()) then
+        local index = table.concat(compare.index_of(i, gradient.shape), ", ")
+        fail_if(("element [%s] is nan, or was never written"):format(index), gradient.name)
+      end
+    end
   end
 end
 
@@ -207,30 +235,47 @@ end
 ---@param trial hop.Trial
 function verify.backward(trial)
   local record, inputs = trial.record, Trial.map(trial.arguments, Trial.view)
-  local results, outputs, dy = expect_results(trial), {}, {}
-  local own = tolerance.rule(record, "backward") == "estimated"
-    and trial:call(record.forward, inputs, trial.options)
+  local results, outputs, dy, floats = expect_results(trial), {}, {}, {}
+  local own = tolerance.rule(record, "backward") == "estimated" and trial:forward(inputs)
   for i, result in ipairs(results) do
-    local elements = dtypes.convert_all(result.values, result.dtype)
+    local elements = not own and dtypes.convert_all(result.values, result.dtype)
     outputs[i] = own and own[i]
       or Trial.view(trial:place("output " .. i, elements, result.shape, result.dtype, true))
+    dy[i] = false
     if dtypes.FORMATS[result.dtype] then
-      local described = array.append({}, result.shape)
+      local described = array.append({}, result.shape) --[[@as hop.SampleTensor]]
       described.dtype = result.dtype ~= trial.settings.dtype and result.dtype or nil
-      dy[#dy + 1] = trial:draw("dy", described, "backward")
+      dy[i] = trial:draw("dy", described, "backward")
+      floats[#floats + 1] = dy[i]
     end
   end
-  if #dy == 0 then
+  if #floats == 0 then
     return
   end
-  dy = #dy == 1 and dy[1] or dy
+  dy = #floats == 1 and floats[1] or dy
   local expected = expect(trial, "backward", gradient_oracle(trial, dy))
+  if record.user and not record.reference_backward then
+    need_numbers(trial, expected)
+  end
   run(trial, expected, function(options)
-    return name_gradients(
-      trial,
-      { record.backward(Trial.map(dy, Trial.view), saved(inputs, outputs), options) }
-    )
+    return backward(trial, Trial.map(dy, Trial.view), saved(inputs, outputs), options)
   end)
+end
+
+---@param trial hop.Trial
+function verify.refusal(trial)
+  local wanted = trial.options.message
+  trial.options.message = nil
+  local accepted, message = pcall(function()
+    trial:forward()
+    hop.sync() -- a GPU reports a bad index only at a wait
+  end)
+  fail_if(accepted and "the op accepted the call", "refusal")
+  message = tostring(message)
+  if wanted and not message:find(wanted, 1, true) then
+    fail_if(("%q does not mention %q"):format(message, wanted), "refusal")
+  end
+  need_unchanged(trial)
 end
 
 return verify

@@ -30,8 +30,7 @@ end
 function common.parser(name, description)
   local parser = argparse("hopsh " .. name, description):add_help(false)
   parser:flag("-h --help", "Print this."):action(function()
-    print(parser:get_help())
-    common.stop(SUCCESS)
+    parser.wants_help = true -- even if the rest does not parse
   end)
   parser:option("--device", "Run on cpu, gpu or gpu:N."):argname "NAME"
   parser:option("--load", "Run a file that defines ops with hop.op."):argname("FILE.lua"):count "*"
@@ -54,15 +53,11 @@ end
 ---@param path string
 ---@return string[] names
 local function load_ops(path)
-  local file, problem = io.open(path)
-  if not file then
-    common.refuse("--load: %s", problem)
-  else
-    file:close()
-  end
   local loaded, names = pcall(require("hop.user_op").load, path)
   if not loaded then
-    common.stop(FAILURE, tostring(names))
+    local problem = tostring(names)
+    local is_unreadable = problem:match "^cannot %a+ (.*)" and problem:find(path .. ":", 1, true)
+    common.stop(is_unreadable and BAD_USAGE or FAILURE, "--load: " .. problem)
   elseif #names == 0 then
     common.refuse("--load: %s defines no op with hop.op", path)
   end
@@ -77,7 +72,10 @@ end
 function common.command(parser, run)
   local function parse_and_run(words)
     local parsed, arguments = parser:pparse(words)
-    if not parsed then
+    if parser.wants_help then
+      print(parser:get_help())
+      return SUCCESS
+    elseif not parsed then
       common.refuse("%s\n%s", arguments, parser:get_usage())
     end
     local found, problem =
@@ -100,7 +98,8 @@ function common.command(parser, run)
     if finished then
       return status, message
     elseif getmetatable(status) == Ending then
-      return status.status, status.message
+      local ending = status --[[@as table]]
+      return ending.status, ending.message
     end
     return FAILURE, tostring(status)
   end

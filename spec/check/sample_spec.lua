@@ -1,5 +1,6 @@
 -- The checker must catch each kind of wrong op, or the specs built on it prove nothing.
 local check = require "hop.check"
+local expect = require "spec.support.expect"
 local hop = require "hop"
 local layouts = require "hop.check.layouts"
 local records = require("hop.ops").records
@@ -113,6 +114,36 @@ describe("hop.check", function()
       { x = { 4, 9, among = { 0, 1 } }, axes = 1 },
       { backward = true }
     )
+  end)
+
+  it("allows the units in the last place that a record asks for, and no more", function()
+    local function off_by(ulps)
+      return {
+        ulps = { forward = 2 },
+        forward = function(x, o)
+          return x:trace(o) + ulps * 2 ^ -23
+        end,
+      }
+    end
+    local sample = { x = { 3, 1, 1, within = { 1, 1.5 } } }
+    assert(check.sample(setmetatable(off_by(2), { __index = records.trace }), sample))
+    catches("element", "trace", off_by(3), sample, {})
+  end)
+
+  it("sees what an op leaves unwritten in a result of its own, whatever was there", function()
+    local wrong = {
+      forward = function(x, pads, o)
+        hop.pad(x, pads, o):free() -- the next tensor of this size would hold the answer
+        return hop.empty({ 3, 7 }, { device = "cpu" })
+      end,
+    }
+    catches("is nan", "pad", wrong, PADDED, {})
+  end)
+
+  it("gives back the memory of its guards", function()
+    local before = expect.live_bytes()
+    assert(check.sample("pad", PADDED))
+    assert.equal(before, expect.live_bytes())
   end)
 
   it("lays a destination out with a place for each element, inside its storage", function()

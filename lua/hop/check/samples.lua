@@ -1,0 +1,158 @@
+-- Samples as data: their tensors, copies of them in other sizes, and their text in Lua.
+local array = require "hop.array"
+local compare = require "hop.check.compare"
+local values = require "hop.values"
+
+local samples = {}
+
+---A shallow copy, with some fields replaced.
+---@generic T: table
+---@param source T
+---@param changes? table
+---@return T
+function samples.with(source, changes)
+  local copy = {}
+  for _, fields in ipairs({ source, changes }) do
+    for key, value in pairs(fields) do
+      copy[key] = value
+    end
+  end
+  return copy
+end
+
+---A copy of a sample, and the descriptions of its tensors in order, which are the copy's own.
+---@param record hop.Record
+---@param sample hop.Sample
+---@return hop.Sample copy, hop.SampleTensor[] tensors
+function samples.open(record, sample)
+  local copy, tensors = samples.with(sample), {}
+  local function take(holder, key)
+    holder[key] = samples.with(holder[key])
+    tensors[#tensors + 1] = holder[key]
+  end
+  for _, name in ipairs(record.inputs) do
+    local is_tensor = type(copy[name]) == "table" and not (record.constants or {})[name]
+    if is_tensor and (record.lists or {})[name] then
+      copy[name] = samples.with(copy[name])
+      for i in ipairs(copy[name]) do
+        take(copy[name], i)
+      end
+    elseif is_tensor then
+      take(copy, name)
+    end
+  end
+  return copy, tensors
+end
+
+---@param tensors hop.SampleTensor[]
+---@return boolean
+function samples.are_shapes(tensors)
+  for _, tensor in ipairs(tensors) do
+    for _, length in ipairs(tensor) do
+      if type(length) ~= "number" or length < 0 or length % 1 ~= 0 then
+        return false
+      end
+    end
+  end
+  return true
+end
+
+---The elements of a sample's largest tensor.
+---@param record hop.Record
+---@param sample hop.Sample
+---@return integer
+function samples.size(record, sample)
+  local size = 0
+  for _, tensor in ipairs(select(2, samples.open(record, sample))) do
+    size = math.max(size, array.count(tensor))
+  end
+  return size
+end
+
+-- A record does not say which axes of its inputs must agree. These are the guesses, in order: those
+-- that broadcasting aligns, those at the same place, all of the same length, and the axis alone.
+local KINSHIPS = {
+  function(tensor, axis, chosen, its_axis)
+    return #tensor - axis == #chosen - its_axis
+  end,
+  function(_, axis, _, its_axis)
+    return axis == its_axis
+  end,
+  function()
+    return true
+  end,
+  function(tensor, axis, chosen, its_axis)
+    return tensor == chosen and axis == its_axis
+  end,
+}
+
+---The samples that might be this one with an axis of another length, or without the axis.
+---@param record hop.Record
+---@param sample hop.Sample
+---@param which integer the tensor's position in what `samples.open` lists
+---@param its_axis integer from 1
+---@param length integer|false
+---@return hop.Sample[]
+function samples.resized(record, sample, which, its_axis, length)
+  local found, seen = {}, {}
+  for _, is_kin in ipairs(KINSHIPS) do
+    local copy, tensors = samples.open(record, sample)
+    local chosen, changes = tensors[which], {}
+    local old = chosen[its_axis]
+    for _, tensor in ipairs(tensors) do
+      for axis = #tensor, 1, -1 do
+        if tensor[axis] == old and is_kin(tensor, axis, chosen, its_axis) then
+          changes[#changes + 1] = { tensor, axis }
+        end
+      end
+      if tensor.bound == old and length and length < old then
+        tensor.bound = length
+      end
+    end
+    for _, change in ipairs(changes) do
+      local tensor, axis = change[1], change[2]
+      tensor.values = nil
+      if length then
+        tensor[axis] = length
+      else
+        table.remove(tensor, axis)
+      end
+    end
+    local text = samples.spell(copy)
+    found[#found + 1], seen[text] = not seen[text] and copy or nil, true
+  end
+  return found
+end
+
+local function spell_number(number)
+  if number ~= number or math.abs(number) == math.huge then
+    return number ~= number and "0 / 0" or number > 0 and "1 / 0" or "-1 / 0"
+  end
+  return tonumber(tostring(number)) == number and tostring(number) or compare.spell(number)
+end
+
+---Lua source for a value.
+---@param value any
+---@param source? string an expression for the value, to stand for any part that has no literal
+---@return string
+function samples.spell(value, source)
+  if type(value) == "number" then
+    return spell_number(value)
+  elseif type(value) == "string" then
+    return (("%q"):format(value):gsub("\n", "n"))
+  elseif type(value) == "boolean" then
+    return tostring(value)
+  elseif type(value) ~= "table" then
+    return source or tostring(value)
+  end
+  local items = {}
+  for position, key in ipairs(values.sorted_keys(value)) do
+    local index = "[" .. samples.spell(key) .. "]"
+    local is_name = type(key) == "string" and key:find "^[%a_][%w_]*$" and load(key .. " = 0")
+    local label = key == position and "" or (is_name and key or index) .. " = "
+    items[position] = label .. samples.spell(value[key], source and source .. index)
+  end
+  return #items == 0 and "{}" or "{ " .. table.concat(items, ", ") .. " }"
+end
+
+return samples

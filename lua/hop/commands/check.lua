@@ -1,0 +1,2 @@
+-- `hopsh check`.
+return require "hop.commands.checking"("check", "Compares ops with their references.")

@@ -1,0 +1,126 @@
+-- Right ops as users write them: bare records, with every step rounded in the input's dtype.
+local hop = require "hop"
+
+local LAST = { axes = -1, keepdims = true }
+
+local function define(name, forward, backward, samples, reference)
+  hop.op({
+    name = name,
+    inputs = { "x" },
+    forward = forward,
+    backward = backward and function(dy, saved)
+      return backward(dy, saved.inputs[1], saved.output)
+    end,
+    reference = reference or forward,
+    samples = samples or { { x = { 3, 5 } }, { x = {} } },
+  })
+end
+
+hop.op({
+  name = "scale",
+  inputs = { "x" },
+  options = { by = 2 },
+  forward = function(x, o)
+    return x * o.by
+  end,
+  backward = function(dy, _, o)
+    return dy * o.by
+  end,
+  reference = function(x, o)
+    return x * o.by
+  end,
+  samples = { { x = { 3, 5 } }, { x = { 0, 4 }, by = -1 } },
+})
+
+-- 1 + tanh cancels for negative x.
+define("gelu", function(x)
+  return 0.5 * x * (1 + (0.7978845608 * (x + 0.044715 * x * x * x)):tanh())
+end, function(dy, x)
+  local t = (0.7978845608 * (x + 0.044715 * x * x * x)):tanh()
+  return dy * (0.5 * (1 + t) + 0.5 * x * (1 - t * t) * 0.7978845608 * (1 + 0.134145 * x * x))
+end)
+
+-- Defined only between 0 and 1, where the forward and the reference are the same function.
+define(
+  "logit",
+  function(x)
+    return (x / (1 - x)):log()
+  end,
+  function(dy, x)
+    return dy / (x * (1 - x))
+  end,
+  nil,
+  function(x)
+    return x:log() - (1 - x):log()
+  end
+)
+
+-- Rounding may put an element on either side of the threshold.
+define("threshold", function(x)
+  return hop.where((x * 0.3):gt(0.2), x, 0)
+end, function(dy, x)
+  return hop.where((x * 0.3):gt(0.2), dy, 0)
+end)
+
+define("softmax", function(x)
+  local e = (x - x:amax(LAST)):exp()
+  return e / e:sum(LAST)
+end, function(dy, _, y)
+  return y * (dy - (dy * y):sum(LAST))
+end, { { x = { 3, 5 } } })
+
+-- Over two elements the gradient is all but 0, as the difference of large terms.
+local function deviation(x)
+  local centred = x - x:mean(LAST)
+  return ((centred * centred):mean(LAST) + 1e-3):sqrt()
+end
+define("layer_norm", function(x)
+  return (x - x:mean(LAST)) / deviation(x)
+end, function(dy, x, y)
+  return (dy - dy:mean(LAST) - y * (dy * y):mean(LAST)) / deviation(x)
+end, { { x = { 4, 2 } } })
+
+-- All of the gradient goes to the first of a tie, which is as sound as sharing it.
+define("first_max", function(x)
+  return x:amax(LAST)
+end, function(dy, x)
+  local columns = hop.arange(x:size(-1), { device = x.device })
+  return hop.where(columns:eq(x:argmax({ axis = -1, keepdims = true })), dy, 0)
+end, { { x = { 3, 5 } } })
+
+define("count_positive", function(x)
+  return x:gt(0):sum(LAST)
+end, nil, { { x = { 3, 5 } } })
+
+-- It refuses most of the lengths that a check would like to try.
+define("sum_of_fours", function(x)
+  return x:reshape({ -1, 4 }):sum(LAST)
+end, function(dy, x)
+  return dy:expand({ -1, 4 }):reshape(x.shape)
+end, { { x = { 8 } } })
+
+-- Its result grows with the square of a length, and its reference is plain Lua.
+hop.op({
+  name = "outer",
+  inputs = { "a", "b" },
+  dtypes = { "float32", "bfloat16" },
+  forward = function(a, b)
+    return a:unsqueeze(1) * b
+  end,
+  backward = function(dy, saved)
+    local a, b = saved.inputs[1], saved.inputs[2]
+    return (dy * b):sum({ axes = 1 }), (dy * a:unsqueeze(1)):sum({ axes = 0 })
+  end,
+  reference = function(a, b)
+    local columns, rows = b:totable(), {}
+    for i, left in ipairs(a:totable()) do
+      rows[i] = {}
+      for j, right in ipairs(columns) do
+        rows[i][j] = left * right
+      end
+    end
+    return hop.tensor(rows, { dtype = "float64" })
+  end,
+  samples = { { a = { 3 }, b = { 3 } } },
+  errors = { { a = { 3, dtype = "float16" }, b = { 3, dtype = "float16" }, message = "float16" } },
+})

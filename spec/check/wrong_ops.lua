@@ -1,0 +1,121 @@
+-- Ops with one fault each, and samples so tame that most of the faults do not show in them.
+local array = require "hop.array"
+local dtypes = require "hop.check.dtypes"
+local hop = require "hop"
+
+local LAST = { axes = -1 }
+
+local function double(x)
+  return x * 2
+end
+
+local function sum(x)
+  return x:sum(LAST)
+end
+
+local function amax(x)
+  return x:amax(LAST)
+end
+
+local function define(name, forward, reference, backward, more)
+  local record = {
+    name = name,
+    inputs = { "x" },
+    forward = forward,
+    backward = backward,
+    reference = reference,
+    samples = { { x = { 3, 8 } } },
+  }
+  for field, value in pairs(more or {}) do
+    record[field] = value
+  end
+  hop.op(record)
+end
+
+---As a kernel that takes four elements at a time, and leaves the rest of its result alone.
+local function double_in_fours(x)
+  local y, whole = hop.empty(x.shape, { dtype = x.dtype }), x:size(-1) - x:size(-1) % 4
+  y:slice(-1, 0, whole):copy_from(double(x:slice(-1, 0, whole)))
+  return y
+end
+
+local function double_row_major(x)
+  return double(x:as_strided(x.shape, hop.empty(x.shape).strides))
+end
+
+---Rounds each partial sum to the dtype.
+local function sum_in_own_dtype(x)
+  local terms, length, sums = array.read(x), x:size(-1), array.full(sum(x).shape, 0)
+  for i, term in ipairs(terms) do
+    local row = (i - 1) // length + 1
+    sums[row] = dtypes.convert(sums[row] + term, x.dtype)
+  end
+  return hop.tensor(sums, { shape = sum(x).shape, dtype = x.dtype })
+end
+
+define("off_by_one", function(x)
+  return amax(x:slice(-1, 0, math.max(x:size(-1) - 1, 1)))
+end, amax)
+
+define("missed_tail", double_in_fours, double)
+
+define("ignored_strides", double_row_major, double)
+
+define("wrong_count", function(x)
+  return hop.ones(amax(x).shape, { dtype = "int64" })
+end, function(x)
+  return (select(2, x:amax({ axes = -1, count = true })))
+end)
+
+define("narrow_sum", sum_in_own_dtype, sum, nil, { dtypes = { "float16" } })
+
+define("narrow_detour", function(x)
+  return double(x:to "float16"):to(x.dtype)
+end, double)
+
+define("slightly_off", function(x)
+  return x * 2.0005
+end, double)
+
+define("wide_result", function(x)
+  return double(x:to "float32")
+end, double)
+
+define("stray_write", function(x)
+  x:as_strided({}, {}, x.offset - 1):fill(0)
+  return double(x)
+end, double)
+
+define("lenient", double, double, nil, { errors = { { x = {}, message = "at least 1" } } })
+
+define("wrong_backward", double, double, function(dy)
+  return dy * 2.01
+end)
+
+define("wrong_ties", amax, amax, function(dy, saved)
+  return hop.where(saved.inputs[1]:eq(saved.output:unsqueeze(-1)), dy:unsqueeze(-1), 0)
+end)
+
+define("backward_tail", double, double, double_in_fours)
+
+define("backward_strides", double, double, double_row_major)
+
+local function add_to_rows(x, bias)
+  return x + bias:unsqueeze(-1)
+end
+
+define("backward_narrow_sum", add_to_rows, add_to_rows, function(dy)
+  return dy, sum_in_own_dtype(dy)
+end, {
+  inputs = { "x", "bias" },
+  dtypes = { "bfloat16", "float32" },
+  samples = { { x = { 1, 8 }, bias = { 1 } } },
+})
+
+local function square(x)
+  return x * x
+end
+
+define("first_order_only", square, square, function(dy, saved)
+  return 2 * dy * hop.stop_gradient(saved.inputs[1])
+end)
