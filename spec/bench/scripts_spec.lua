@@ -59,3 +59,11 @@ describe("miopen.lua", function()
     end
   end)
 end)
+
+describe("benchmark_sweep.lua", function()
+  it("times each way at each length", function()
+    local ran = host.run(host.hopsh .. " --device cpu scripts/examples/benchmark_sweep.lua 4096")
+    assert.equal(0, ran.status, ran.stderr)
+    assert.equal(6, select(2, ran.stdout:gsub("\n%d+ x %d+ +%a+ +[%d.]+ ", "")))
+  end)
+end)
