@@ -2,15 +2,15 @@
 local core = require "hop.core"
 local op = require "hop.op"
 local signature = require "hop.signature"
+local values = require "hop.values"
 
 local programs, is_tensor = core.programs, core.functions.is_tensor
-local unpack = table.unpack or unpack -- luacheck: ignore
+local pack, unpack = values.pack, values.unpack
 
-local compile = {
-  most_signatures = 64, -- that one compiled function keeps
-  fewest_launches_for_a_graph = 4,
-}
+-- This is no part of the contract, and is here for benchmarks to vary.
+local compile = { fewest_launches_for_a_graph = 4 }
 
+local MOST_SIGNATURES = 64 -- that one compiled function keeps
 local OWN_SOURCES = debug.getinfo(1, "S").source:match "^(.*)compile%.lua$"
 
 ---@class hop.Compiled
@@ -18,10 +18,6 @@ local OWN_SOURCES = debug.getinfo(1, "S").source:match "^(.*)compile%.lua$"
 ---@field results? table what f returned, unless that is a row of different tensors
 ---@field places table<any, integer> of each traced tensor among the program's results
 ---@field used integer when it was last called
-
-local function pack(...)
-  return { n = select("#", ...), ... }
-end
 
 ---@param f function
 ---@param tensors hop.Tensor[] of the arguments, in the order in which the program takes them
@@ -72,29 +68,19 @@ local function make_room(entries)
     count = count + 1
     oldest = oldest and entries[oldest].used < entry.used and oldest or key
   end
-  if oldest and count >= compile.most_signatures then
+  if oldest and count >= MOST_SIGNATURES then
     programs.free(entries[oldest].program)
     entries[oldest] = nil
-  end
-end
-
----@param name string
----@param f any
-local function check_function(name, f)
-  local metatable = getmetatable(f)
-  if type(f) ~= "function" and not (type(metatable) == "table" and metatable.__call) then
-    local kind = f == nil and "nil" or is_tensor(f) and "a tensor" or "a " .. type(f)
-    error(("%s: f must be a function, got %s"):format(name, kind), 0)
   end
 end
 
 ---@generic F: function
 ---@param f F
 ---@return F
-function compile.compile(f, ...)
-  check_function("compile", f)
-  if select("#", ...) > 0 and ... ~= nil then
-    error(("compile: takes at most 1 argument, got %d"):format(1 + select("#", ...)), 0)
+function compile.compile(f, surplus)
+  values.need_function("compile", f)
+  if surplus ~= nil then
+    values.refuse("compile", "takes at most 1 argument, got %s too", values.describe(surplus))
   end
   local entries, calls = {}, 0
   local function compiled(...)
@@ -120,7 +106,7 @@ end
 ---Prints the kernels that a compiled `f` would run for these arguments, and runs none of them.
 ---@param f function
 function compile.explain(f, ...)
-  check_function("explain", f)
+  values.need_function("explain", f)
   local _, tensors = signature.of(...)
   local program = trace(f, tensors, ...).program
   local text = programs.describe(program)

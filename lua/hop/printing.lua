@@ -129,9 +129,7 @@ end
 ---@param t hop.Tensor
 ---@return string
 return function(t)
-  if not pcall(t.numel, t) then
-    error("tostring: the tensor has been freed", 0)
-  end
+  core.programs.check_printable(t)
   local text = OPENING .. format_values(t) .. ","
   local facts = ("shape=[%s], dtype=%s, device=%s)"):format(
     table.concat(t.shape, ", "),

@@ -3,7 +3,7 @@ local core = require "hop.core"
 
 local is_tensor, layout = core.functions.is_tensor, core.programs.layout
 local default_device = core.functions.device
-local integer_type = math.type or function() end -- luacheck: ignore
+local integer_type = rawget(math, "type") or type -- LuaJIT has floats alone
 
 local signature = {}
 
@@ -75,7 +75,7 @@ function signature.of(...)
   return table.concat(parts), tensors
 end
 
----A deep copy, in which each tensor is what `replacement` gives for it. That is asked once for each.
+---A deep copy, in which each tensor is what `replacement` gives for it. That is asked once each.
 ---@param value any
 ---@param replacement fun(tensor: hop.Tensor): hop.Tensor
 ---@param copies? table

@@ -1,13 +1,13 @@
 -- The steps of which random programs are made.
 --
 -- A move is given a value of the program so far, and a function that picks further ones. It returns
--- nothing if it does not suit them, and else a step: a function `run` of the tensors of its `inputs`
--- (by default that one value) and of the device. A step may also say:
---   gain    by how much it can magnify an error in its inputs, if that is not 1
---   sums    its last bits depend on the order of a sum
---   approximates   they depend on the device
---   jumps   a last bit of an input can change the result altogether
---   bends   or the gradient
+-- nothing if it does not suit them, and else a step: a function `run` of the tensors of its
+-- `inputs` (by default that one value) and of the device. A step may also say:
+--   gain          by how much it can magnify an error in its inputs, if that is not 1
+--   sums          its last bits depend on the order of a sum
+--   approximates  they depend on the device
+--   jumps         a last bit of an input can change the result altogether
+--   bends         or the gradient
 local hop = require "hop"
 
 local random = math.random
@@ -66,12 +66,13 @@ end
 
 add(3, 0, function(value)
   local f = SMOOTH[random(#SMOOTH)]
-  return is_float(value) and {
-    run = function(x)
-      return f(x)
-    end,
-    approximates = true,
-  }
+  return is_float(value)
+    and {
+      run = function(x)
+        return f(x)
+      end,
+      approximates = true,
+    }
 end)
 
 add(2, 0, function(_, t)
@@ -87,14 +88,16 @@ end)
 
 add(8, 0, function(value, t, pick)
   local other, name = pick(t), one_of("add", "sub", "mul", "maximum", "minimum")
-  return t.dtype ~= "bool" and other.tensor.dtype ~= "bool" and {
-    inputs = { value, other },
-    run = function(a, b)
-      return hop[name](a, b)
-    end,
-    gain = name == "mul" and math.max(value.size, other.size) or 1,
-    bends = name:find "mum" ~= nil,
-  }
+  return t.dtype ~= "bool"
+    and other.tensor.dtype ~= "bool"
+    and {
+      inputs = { value, other },
+      run = function(a, b)
+        return hop[name](a, b)
+      end,
+      gain = name == "mul" and math.max(value.size, other.size) or 1,
+      bends = name:find "mum" ~= nil,
+    }
 end)
 
 add(2, 0, function(value, t, pick)
@@ -109,12 +112,13 @@ add(2, 0, function(value, t, pick)
 end)
 
 add(6, 0, function(value, t, pick)
-  return t.dtype == "bool" and {
-    inputs = { value, pick(t) },
-    run = function(condition, chosen)
-      return hop.where(condition, chosen, 1)
-    end,
-  }
+  return t.dtype == "bool"
+    and {
+      inputs = { value, pick(t) },
+      run = function(condition, chosen)
+        return hop.where(condition, chosen, 1)
+      end,
+    }
 end)
 
 add(1, 0, function()
@@ -202,16 +206,17 @@ add(1, 1, function(value, t, pick)
   local other = pick(t)
   local axis, name = axis_of(t), one_of("concat", "stack")
   local times = one_of(1, 1, 13)
-  return table.concat(other.tensor.shape, " ") == table.concat(t.shape, " ") and {
-    inputs = { value, other },
-    run = function(a, b)
-      local list = {}
-      for i = 1, 2 * times do
-        list[i] = i % 2 == 0 and b or a
-      end
-      return hop[name](list, { axis = axis })
-    end,
-  }
+  return table.concat(other.tensor.shape, " ") == table.concat(t.shape, " ")
+    and {
+      inputs = { value, other },
+      run = function(a, b)
+        local list = {}
+        for i = 1, 2 * times do
+          list[i] = i % 2 == 0 and b or a
+        end
+        return hop[name](list, { axis = axis })
+      end,
+    }
 end)
 
 add(1, 2, function(value, t)
@@ -244,7 +249,7 @@ end)
 add(1, 1, function(_, t)
   local axis, keepdims = one_of(-1, axis_of(t)), random(2) == 1
   local function count_ties(x)
-    return (select(2, x:amax { axes = axis, keepdims = keepdims, count = true }))
+    return (select(2, x:amax({ axes = axis, keepdims = keepdims, count = true })))
   end
   local step = one_of(
     calling(one_of("argmax", "argmin"), { axis = axis, keepdims = keepdims }),

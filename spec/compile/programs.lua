@@ -9,7 +9,7 @@ local EPSILON = { float16 = 2 ^ -10, bfloat16 = 2 ^ -7, float32 = 2 ^ -23, float
 local MOST_ELEMENTS, LARGEST = 20000, 16
 
 local function largest(t)
-  return t:to "float64":abs():amax():item()
+  return t:to("float64"):abs():amax():item()
 end
 
 local function broadcasts(a, b)
@@ -35,7 +35,7 @@ local function draw_argument(shape, dtype)
     t = (EPSILON[dtype] and t / 4 or t):to(dtype):to(device)
     t = t[layout == 1 and "1:" or layout == 2 and ":0:-1" or ":-1"]
     if layout == 3 and #shape == 2 then
-      return t:reshape { shape[2], shape[1] }:transpose(0, 1)
+      return t:reshape({ shape[2], shape[1] }):transpose(0, 1)
     end
     return t:reshape(shape)
   end

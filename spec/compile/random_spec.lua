@@ -24,8 +24,8 @@ local function check(seed)
     assert.equal(#expected, #actual)
     for i, wanted in ipairs(expected) do
       assert.same({ wanted.shape, wanted.dtype }, { actual[i].shape, actual[i].dtype })
-      wanted = wanted:to "cpu":to "float64"
-      local difference = (actual[i]:to "cpu":to "float64" - wanted):abs():amax():item()
+      wanted = wanted:to("cpu"):to "float64"
+      local difference = (actual[i]:to("cpu"):to "float64" - wanted):abs():amax():item()
       local tolerance = program.tolerance(i, wanted)
       assert(
         difference <= tolerance,

@@ -27,10 +27,6 @@ typedef struct writer {
   int value_of[HOP_MAX_TERMS];
 } writer;
 
-static const hop_term *linked(const writer *w, const hop_term *term, int link) {
-  return term->link[link] == HOP_NONE ? NULL : &w->stage->terms[term->link[link]];
-}
-
 static void write_buffer(const writer *w, int number) {
   static const char *const kinds[] = {"temporary", "result", "argument", "captured"};
   const hop_program *program = w->program;
@@ -58,9 +54,9 @@ static void write_element(const writer *w, const hop_term *term) {
   write_buffer(w, term->buffer);
   fputc('[', w->stream);
   write_form(w, &term->form);
-  if (term->kind == HOP_PIECE && linked(w, term, HOP_ITS_PICKS)) {
+  if (term->kind == HOP_PIECE && hop_linked(w->stage, term, HOP_ITS_PICKS)) {
     fprintf(w->stream, " + %" PRId64 "*", term->number);
-    write_element(w, linked(w, term, HOP_ITS_PICKS));
+    write_element(w, hop_linked(w->stage, term, HOP_ITS_PICKS));
   }
   fputc(']', w->stream);
 }
@@ -80,26 +76,20 @@ static void write_read(const writer *w, const hop_term *read, const hop_term *pi
     hop_decode(read->dtype, &read->number, 1, 1, &fill);
     write_number(w, read->dtype, fill);
   }
-  if (!piece || !linked(w, piece, HOP_ITS_BOUNDS)) return;
+  if (!piece || !hop_linked(w->stage, piece, HOP_ITS_BOUNDS)) return;
   const char *word = " if ";
-  for (const hop_term *bound = piece; (bound = linked(w, bound, 0)); word = " and ") {
+  for (const hop_term *bound = piece; (bound = hop_linked(w->stage, bound, 0)); word = " and ") {
     fprintf(w->stream, "%s0 <= ", word);
     write_form(w, &bound->form);
     fprintf(w->stream, " < %" PRId64, bound->number);
   }
   fputs(" else ", w->stream);
-  write_read(w, read, linked(w, piece, HOP_ITS_BELOW));
-}
-
-/* Whether it is a cast for the sake of a store that has since been dropped. */
-static bool is_idle(const writer *w, const hop_term *term) {
-  return term->kind == HOP_CAST && term->buffer != HOP_NONE &&
-         !hop_find_store(w->stage, term->buffer);
+  write_read(w, read, hop_linked(w->stage, piece, HOP_ITS_BELOW));
 }
 
 static void write_operand(const writer *w, const hop_term *term) {
-  if (is_idle(w, term))
-    write_operand(w, linked(w, term, 0));
+  if (hop_is_idle(w->stage, term))
+    write_operand(w, hop_linked(w->stage, term, 0));
   else if (term->kind == HOP_CONSTANT)
     write_number(w, term->type, (hop_number){.integer = term->number});
   else if (term->kind == HOP_PICKS)
@@ -111,10 +101,11 @@ static void write_operand(const writer *w, const hop_term *term) {
 static void write_operation(const writer *w, const hop_term *term) {
   static const char *const reducers[] = {"sum", "mean", "amax", "amin"};
   const char *name = term->kind == HOP_FOLD ? reducers[term->number] : names[term->kind];
-  fprintf(w->stream, "%s%s(", term->kind == HOP_FOLD && linked(w, term, 1) ? "segment_" : "", name);
-  for (int i = 0; i < HOP_LINKS && linked(w, term, i); i++) {
+  fprintf(w->stream, "%s%s(",
+          term->kind == HOP_FOLD && hop_linked(w->stage, term, 1) ? "segment_" : "", name);
+  for (int i = 0; i < HOP_LINKS && hop_linked(w->stage, term, i); i++) {
     fputs(i ? ", " : "", w->stream);
-    write_operand(w, linked(w, term, i));
+    write_operand(w, hop_linked(w->stage, term, i));
   }
   if (term->kind == HOP_CAST || term->kind == HOP_WRAP)
     fprintf(w->stream, ", %s", hop_dtype_name(term->dtype));
@@ -125,7 +116,7 @@ static void write_formula(writer *w) {
   int values = 0;
   HOP_EACH_TERM(term, w->stage) {
     if (term->kind == HOP_CONSTANT || (term->kind >= HOP_BOUND && term->kind <= HOP_PIECE) ||
-        is_idle(w, term))
+        hop_is_idle(w->stage, term))
       continue;
     fputs("    ", w->stream);
     if (term->kind == HOP_STORE)
@@ -134,8 +125,8 @@ static void write_formula(writer *w) {
       fprintf(w->stream, "v%d", w->value_of[term - w->stage->terms] = values++);
     fputs(" = ", w->stream);
     switch (term->kind) {
-    case HOP_STORE: write_operand(w, linked(w, term, 0)); break;
-    case HOP_READ: write_read(w, term, linked(w, term, 0)); break;
+    case HOP_STORE: write_operand(w, hop_linked(w->stage, term, 0)); break;
+    case HOP_READ: write_read(w, term, hop_linked(w->stage, term, 0)); break;
     case HOP_COUNTER: write_form(w, &term->form); break;
     default: write_operation(w, term);
     }

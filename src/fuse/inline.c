@@ -22,7 +22,8 @@ typedef struct inliner {
 } inliner;
 
 #define EACH_READING(r, in, buffer)                                                                \
-  for (reading *r = reading_at(in, (in)->first_reading[buffer]); r; r = reading_at(in, r->next))
+  for (reading * (r) = reading_at(in, (in)->first_reading[buffer]); r;                             \
+       (r) = reading_at(in, (r)->next))
 
 static reading *reading_at(const inliner *in, int number) {
   return number ? &in->readings[number - 1] : NULL;

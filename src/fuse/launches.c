@@ -109,9 +109,9 @@ static hop_status list_stage(lister *l, const hop_stage *stage) {
   hop_program *program = l->program;
   for (int t = 0; t < stage->count; t++)
     if (stage->terms[t].buffer != HOP_NONE)
-      hop_set_address(&program->buffers[stage->terms[t].buffer], stand_in(t));
+      program->buffers[stage->terms[t].buffer].storage.data = hop_made_up_address(stand_in(t));
   hop_plan plan;
-  hop_plan_stage(program, stage, &plan);
+  hop_export_plan(program, stage, &plan);
   l->stage = stage;
   l->tracer.next_address = stand_in(SCRATCH);
   program->context->tracer = &l->tracer;
@@ -167,7 +167,11 @@ hop_status hop_replay_launches(hop_program *program) {
       kept->slots[p->slot] = value;
     }
   }
-  /* A graph is only quicker, so a runtime that will not make one costs nothing else. */
+  if (program->graph && hop_gpu_graph_is_worn(gpu, program->graph)) {
+    drop_graph(program);
+    program->calls_until_graph = 1;
+  }
+  /* A graph is only quicker, and HIP 5.2 makes none of kernels that were compiled at run time. */
   if (program->calls_until_graph && !--program->calls_until_graph &&
       build_graph(program, gpu) != HOP_OK)
     drop_graph(program);

@@ -58,8 +58,8 @@ static void place_temporaries(hop_program *program, int scratch, lifetime *lives
   int64_t end = 0;
   for (region *r = regions + 1; r <= regions + count; r++) {
     r->start = end;
-    /* Any more would overflow, and fails to be allocated all the same. */
-    end = hop_min(end + (int64_t)hop_placeholder_span(r->bytes), 4 * HOP_MAX_ELEMENTS);
+    /* Any more might overflow, and this much fails to be allocated all the same. */
+    end = hop_min(end + (int64_t)hop_placeholder_span(r->bytes), HOP_MAX_ELEMENTS);
   }
   program->arena_bytes = end;
   for (int b = 0; b < program->buffer_count; b++)
@@ -101,9 +101,21 @@ static bool is_on_gpu(const hop_program *program) {
   return program->queue && program->queue->device != HOP_CPU;
 }
 
+/* Placeholders can have any size, and listing the launches for an absurd one would take long. */
+static hop_status check_sizes(const hop_program *program, const hop_stage *stage) {
+  HOP_EACH_TERM(term, stage) {
+    size_t bytes = term->kind == HOP_STORE ? program->buffers[term->buffer].storage.bytes : 0;
+    if (bytes > program->queue->memory_bytes)
+      return hop_fail(program->context, HOP_ERROR_MEMORY, "out of memory on %s: %zu bytes wanted",
+                      hop_device_name(program->queue->device).text, bytes);
+  }
+  return HOP_OK;
+}
+
 hop_status hop_build_program(hop_program *program, FILE *explanation) {
   HOP_TRY(hop_inline_maps(program));
   HOP_TRY(hop_join_rows(program));
+  for (int i = 0; i < program->stage_count; i++) HOP_TRY(check_sizes(program, program->stages[i]));
   int scratch;
   HOP_TRY(hop_add_buffer(program, HOP_TEMPORARY, 0, &scratch));
   if (is_on_gpu(program)) HOP_TRY(hop_list_launches(program, scratch, explanation));
@@ -118,8 +130,8 @@ hop_status hop_build_program(hop_program *program, FILE *explanation) {
 
 void hop_bind_argument(hop_program *program, int position, const hop_tensor *tensor) {
   hop_buffer *buffer = &program->buffers[position];
-  hop_set_address(buffer, (uintptr_t)hop_tensor_data(tensor) -
-                              buffer->place * hop_dtype_size(tensor->dtype));
+  buffer->storage.data = hop_made_up_address((uintptr_t)hop_tensor_data(tensor) -
+                                             buffer->place * hop_dtype_size(tensor->dtype));
 }
 
 static hop_status find_address(hop_program *program, hop_buffer *buffer, const hop_storage *arena) {
@@ -127,7 +139,8 @@ static hop_status find_address(hop_program *program, hop_buffer *buffer, const h
   switch (buffer->kind) {
   case HOP_TEMPORARY: buffer->storage.data = arena ? arena->data + buffer->place : NULL; break;
   case HOP_RANDOM_KEY:
-    hop_set_address(buffer, hop_random_key(context, context->draws + buffer->place));
+    buffer->storage.data =
+        hop_made_up_address(hop_random_key(context, context->draws + buffer->place));
     break;
   case HOP_MAILBOX: buffer->storage.data = ((hop_gpu_queue *)program->queue)->mailbox; break;
   default:
@@ -148,7 +161,7 @@ static hop_status run_with(hop_program *program, const hop_storage *arena) {
   if (is_on_gpu(program)) return hop_replay_launches(program);
   for (int i = 0; i < program->stage_count; i++) {
     hop_plan plan;
-    hop_plan_stage(program, program->stages[i], &plan);
+    hop_export_plan(program, program->stages[i], &plan);
     HOP_TRY(hop_run(program->queue, &plan, 1));
   }
   return HOP_OK;
@@ -171,6 +184,7 @@ hop_status hop_run_program(hop_program *program) {
 }
 
 void hop_release_program(hop_program *program) {
+  if (program->context && program->context->tracer == &program->tracer) hop_end_trace(program);
   hop_release_launches(program);
   for (int i = 0; i < program->stage_count; i++) {
     free(program->stages[i]->launch);

@@ -85,13 +85,14 @@ enum { HOP_ALIGNMENT = 16 };
 /* Makes room for item number `count` of an array that has only ever grown in this way. */
 bool hop_make_room(void *pointer_to_array, int count, size_t item_bytes);
 hop_status hop_add_buffer(hop_program *program, hop_buffer_kind kind, size_t bytes, int *number);
+/* Adds a buffer for a storage that the trace meets for the first time. */
+hop_status hop_find_buffer(hop_program *program, const hop_tensor *tensor, int *number);
 
-static inline void hop_set_address(hop_buffer *buffer, uintptr_t address) {
-  buffer->storage.data = hop_made_up_address(address);
-}
+/* import.c. Rewrites the plan. NULL when memory has run out. */
+hop_stage *hop_import_plan(hop_program *program, hop_plan *plan);
 
-/* plans.c. The plan is not arranged. Fails if the stage does not fit in one. */
-bool hop_plan_stage(hop_program *program, const hop_stage *stage, hop_plan *plan);
+/* export.c. The plan is not arranged. Fails if the stage does not fit in one. */
+bool hop_export_plan(hop_program *program, const hop_stage *stage, hop_plan *plan);
 /* Gives back a fused stage if the device can run it, and else frees it. Accepts NULL. */
 hop_stage *hop_if_accepted(hop_program *program, hop_stage *stage);
 

@@ -43,8 +43,8 @@ static bool align(hop_stage *a, hop_stage *b) {
     hop_stage *longer = a->space.length[axis] > b->space.length[axis] ? a : b;
     int64_t whole = longer->space.length[axis];
     int64_t outer = hop_min(a->space.length[axis], b->space.length[axis]);
-    if (whole > outer && (whole % outer || !hop_split_axis(longer, axis, whole / outer)))
-      return false;
+    if (outer < 2 || whole % outer) return false;
+    if (whole > outer && !hop_split_axis(longer, axis, whole / outer)) return false;
   }
   if (b_row) a->space = b->space;
   return a->space.rank <= HOP_MAX_RANK;
@@ -67,10 +67,7 @@ static int add_row_term(hop_stage *draft, hop_term term) {
   if (term.kind == HOP_TIES) return add_fold(draft, HOP_SUM, is_there);
   int is_nan = hop_add_operation(draft, HOP_NOT_EQUAL, HOP_INT64, value, value);
   is_there = hop_add_operation(draft, HOP_OR, HOP_INT64, is_there, is_nan);
-  hop_term counter = hop_new_term(HOP_COUNTER, HOP_INT64, HOP_NONE, HOP_NONE, HOP_NONE);
-  counter.form = term.form;
-  counter.dtype = HOP_INT64;
-  int place = hop_add_term(draft, counter), nowhere = hop_add_integer(draft, INT64_MAX);
+  int place = hop_add_counter_of(draft, &term), nowhere = hop_add_integer(draft, INT64_MAX);
   return add_fold(
       draft, HOP_MINIMUM,
       hop_add_term(draft, hop_new_term(HOP_WHERE, HOP_INT64, is_there, place, nowhere)));

@@ -40,6 +40,14 @@ int hop_add_integer(hop_stage *draft, int64_t value) {
   return hop_add_term(draft, constant);
 }
 
+int hop_add_counter_of(hop_stage *draft, const hop_term *term) {
+  hop_term counter = hop_new_term(HOP_COUNTER, HOP_INT64, HOP_NONE, HOP_NONE, HOP_NONE);
+  counter.dtype = HOP_INT64;
+  counter.form = term->form;
+  counter.op = term->op;
+  return hop_add_term(draft, counter);
+}
+
 static bool fits_as_it_is(const hop_term *value, hop_dtype dtype, bool exactly) {
   if (value->type != hop_compute_type(dtype)) return false;
   if (value->type == dtype || (hop_is_float(dtype) && !exactly)) return true;
@@ -117,6 +125,10 @@ const hop_term *hop_find_store(const hop_stage *stage, int buffer) {
     if (term->kind == HOP_STORE && term->buffer == buffer) return term;
   }
   return NULL;
+}
+
+bool hop_is_idle(const hop_stage *stage, const hop_term *term) {
+  return term->kind == HOP_CAST && term->buffer != HOP_NONE && !hop_find_store(stage, term->buffer);
 }
 
 bool hop_loads(const hop_stage *stage, int buffer) {

@@ -53,10 +53,15 @@ typedef struct hop_stage {
 } hop_stage;
 
 #define HOP_EACH_TERM(term, stage)                                                                 \
-  for (const hop_term *term = (stage)->terms; term < (stage)->terms + (stage)->count; term++)
+  for (const hop_term *(term) = (stage)->terms; (term) < (stage)->terms + (stage)->count; (term)++)
 
 static inline hop_term hop_new_term(int kind, hop_dtype type, int a, int b, int c) {
   return (hop_term){.kind = kind, .link = {a, b, c}, .buffer = HOP_NONE, .type = type};
+}
+
+/* NULL if there is no such link. */
+static inline const hop_term *hop_linked(const hop_stage *stage, const hop_term *term, int link) {
+  return term->link[link] == HOP_NONE ? NULL : &stage->terms[term->link[link]];
 }
 
 static inline bool hop_is_load(const hop_term *term) {
@@ -72,6 +77,8 @@ hop_stage *hop_copy_stage(const hop_stage *stage);
 int hop_add_term(hop_stage *draft, hop_term term);
 int hop_add_operation(hop_stage *draft, int kind, hop_dtype type, int a, int b);
 int hop_add_integer(hop_stage *draft, int64_t value);
+/* The value of another term's form. */
+int hop_add_counter_of(hop_stage *draft, const hop_term *term);
 /* What `value` would read as after a store. Unless `exactly`, a 16-bit float stays unrounded. */
 int hop_add_as_stored(hop_stage *draft, int value, hop_dtype dtype, bool exactly);
 /* A term of another stage, whose earlier terms went to the places in `moved`. */
@@ -84,6 +91,8 @@ bool hop_split_axis(hop_stage *stage, int axis, int64_t inner);
 int hop_count_terms(const hop_stage *stage, int kind);
 /* The first store into the buffer, or NULL. */
 const hop_term *hop_find_store(const hop_stage *stage, int buffer);
+/* Whether it is a cast for the sake of a store that has since been dropped. */
+bool hop_is_idle(const hop_stage *stage, const hop_term *term);
 bool hop_loads(const hop_stage *stage, int buffer);
 /* The points at which the formula is evaluated. */
 int64_t hop_stage_points(const hop_stage *stage);

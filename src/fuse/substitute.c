@@ -180,11 +180,7 @@ static int add_formula(substitution *s, const hop_term *piece) {
 
 static int add_holds(hop_stage *draft, int bound_term) {
   hop_term bound = draft->terms[bound_term];
-  hop_term counter = hop_new_term(HOP_COUNTER, HOP_INT64, HOP_NONE, HOP_NONE, HOP_NONE);
-  counter.form = bound.form;
-  counter.dtype = HOP_INT64;
-  counter.op = bound.op;
-  int value = hop_add_term(draft, counter);
+  int value = hop_add_counter_of(draft, &bound);
   int zero = hop_add_integer(draft, 0), limit = hop_add_integer(draft, bound.number);
   int above = hop_add_operation(draft, HOP_AT_MOST, HOP_INT64, zero, value);
   int below = hop_add_operation(draft, HOP_LESS, HOP_INT64, value, limit);

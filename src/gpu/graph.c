@@ -7,7 +7,7 @@
 struct hop_gpu_graph {
   void *description; /* owns the nodes, by which the instance is updated */
   void *instance, *last_node;
-  int node_count;
+  int64_t node_count, updates;
 };
 
 typedef union kernel_node {
@@ -55,10 +55,11 @@ hop_status hop_gpu_finish_graph(hop_gpu_queue *gpu, hop_gpu_graph *graph) {
                         gpu->runtime->instantiate_graph(&graph->instance, graph->description, 0));
 }
 
-hop_status hop_gpu_update_graph(hop_gpu_queue *gpu, const hop_gpu_graph *graph, void *node,
+hop_status hop_gpu_update_graph(hop_gpu_queue *gpu, hop_gpu_graph *graph, void *node,
                                 const hop_gpu_launch *launch) {
   void *arguments = launch->arguments;
   kernel_node kernel = describe(gpu, launch, &arguments);
+  graph->updates++;
   return hop_gpu_check(gpu, "update a graph",
                        gpu->runtime->update_kernel_node(graph->instance, node, &kernel));
 }
@@ -67,6 +68,10 @@ hop_status hop_gpu_launch_graph(hop_gpu_queue *gpu, const hop_gpu_graph *graph) 
   int error = gpu->runtime->launch_instance(graph->instance, gpu->queue.stream);
   if (!error) gpu->queue.context->launches += graph->node_count;
   return hop_gpu_check(gpu, "launch a graph", error);
+}
+
+bool hop_gpu_graph_is_worn(const hop_gpu_queue *gpu, const hop_gpu_graph *graph) {
+  return gpu->runtime->vendor == HOP_AMD && graph->updates >= 1024 * graph->node_count;
 }
 
 void hop_gpu_destroy_graph(hop_gpu_queue *gpu, hop_gpu_graph *graph) {

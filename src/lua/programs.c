@@ -40,6 +40,11 @@ static hop_status is_tracing(hop_frame *frame) {
   return HOP_OK;
 }
 
+static hop_status check_printable(hop_frame *frame) {
+  hop_lua_self(frame);
+  return hop_need_no_tracer(frame->context, "read a value back");
+}
+
 /* untraced(f) gives what f does. Its work is real, and leaves the random sequence as it was. */
 static hop_status untraced(hop_frame *frame) {
   hop_context *context = frame->context;
@@ -176,6 +181,7 @@ static hop_status free_program(hop_frame *frame) {
 const hop_lua_function hop_lua_programs[] = {
     {"layout", layout, .arguments = 1, .part_of = "compile"},
     {"is_tracing", is_tracing, .arguments = 0},
+    {"check_printable", check_printable, .arguments = 1, .part_of = "tostring"},
     {"untraced", untraced, .arguments = 1},
     {"record", record, .arguments = 2, .part_of = "compile"},
     {"add_argument", add_argument, .arguments = 1, .tensors = 1, .part_of = "compile"},

@@ -14,10 +14,6 @@ typedef struct exporter {
   int node_of[HOP_MAX_TERMS]; /* counted from 1 */
 } exporter;
 
-static const hop_term *linked(const exporter *ex, const hop_term *term, int link) {
-  return term->link[link] == HOP_NONE ? NULL : &ex->stage->terms[term->link[link]];
-}
-
 /* The next free place of an array. A full one starts again, and the plan is then worthless. */
 static int take(exporter *ex, int *count, int most) {
   ex->has_failed |= *count == most;
@@ -45,15 +41,16 @@ static hop_piece *add_pieces(exporter *ex, const hop_term *term, bool is_top) {
   int place = term == ex->lead ? 0 : take(ex, &plan->piece_count, HOP_MAX_PIECES);
   if (term == ex->lead) ex->lead = NULL;
   hop_piece piece = {.source = add_operand(ex, term)};
-  for (const hop_term *t = linked(ex, term, HOP_ITS_BOUNDS); t; t = linked(ex, t, 0)) {
+  for (const hop_term *t = hop_linked(ex->stage, term, HOP_ITS_BOUNDS); t;
+       t = hop_linked(ex->stage, t, 0)) {
     hop_form *bound = add_form(ex, t);
     bound->is_bound = true;
     bound->limit = t->number;
     bound->next_bound = piece.bounds;
     piece.bounds = bound;
   }
-  piece.below = add_pieces(ex, linked(ex, term, HOP_ITS_BELOW), false);
-  const hop_term *picks = linked(ex, term, HOP_ITS_PICKS);
+  piece.below = add_pieces(ex, hop_linked(ex->stage, term, HOP_ITS_BELOW), false);
+  const hop_term *picks = hop_linked(ex->stage, term, HOP_ITS_PICKS);
   if (picks) {
     ex->has_failed |= !is_top || piece.bounds || piece.below;
     piece.indices = add_operand(ex, picks);
@@ -67,18 +64,16 @@ static hop_piece *add_pieces(exporter *ex, const hop_term *term, bool is_top) {
 static int add_node(exporter *ex, const hop_term *term) {
   int *known = &ex->node_of[term - ex->stage->terms];
   if (*known) return *known - 1;
-  if (term->kind == HOP_CAST && term->buffer != HOP_NONE &&
-      !hop_find_store(ex->stage, term->buffer))
-    return add_node(ex, linked(ex, term, 0));
+  if (hop_is_idle(ex->stage, term)) return add_node(ex, hop_linked(ex->stage, term, 0));
   hop_node node = {.operation = term->kind,
                    .type = term->type,
                    .is_coarse = term->is_coarse,
                    .dtype = term->dtype};
   int *operands[] = {&node.a, &node.b, &node.c};
   for (int i = 0; i < hop_arity(node.operation); i++)
-    *operands[i] = add_node(ex, linked(ex, term, i));
+    *operands[i] = add_node(ex, hop_linked(ex->stage, term, i));
   if (term->kind == HOP_READ) {
-    node.top = add_pieces(ex, linked(ex, term, 0), true);
+    node.top = add_pieces(ex, hop_linked(ex->stage, term, 0), true);
     node.fill = term->number;
   } else if (term->kind == HOP_COUNTER) {
     node.form = add_form(ex, term);
@@ -95,8 +90,9 @@ static int add_node(exporter *ex, const hop_term *term) {
 
 /* A store converts by itself. */
 static const hop_term *stored_value(const exporter *ex, const hop_term *store) {
-  const hop_term *value = linked(ex, store, 0);
-  return value->kind == HOP_CAST && value->dtype == store->dtype ? linked(ex, value, 0) : value;
+  const hop_term *value = hop_linked(ex->stage, store, 0);
+  return value->kind == HOP_CAST && value->dtype == store->dtype ? hop_linked(ex->stage, value, 0)
+                                                                 : value;
 }
 
 static bool is_per_row(const hop_space *space, const hop_term *store) {
@@ -109,17 +105,17 @@ static bool is_per_row(const hop_space *space, const hop_term *store) {
 static bool add_reduction(exporter *ex, const hop_term *const *stores, int count) {
   hop_plan *plan = ex->plan;
   const hop_term *value = stored_value(ex, stores[0]);
-  const hop_term *fold = value->kind == HOP_PLACE ? linked(ex, value, 0) : value;
+  const hop_term *fold = value->kind == HOP_PLACE ? hop_linked(ex->stage, value, 0) : value;
   if (fold->kind != HOP_FOLD || hop_count_terms(ex->stage, HOP_FOLD) > 1 ||
       !is_per_row(&ex->stage->space, stores[0]) || count > 1 + hop_count_terms(ex->stage, HOP_TIES))
     return false;
-  plan->indices = add_operand(ex, linked(ex, fold, 1));
+  plan->indices = add_operand(ex, hop_linked(ex->stage, fold, 1));
   plan->skeleton = plan->indices.tensor ? HOP_SEGMENT_SUM : HOP_REDUCE;
   plan->reducer = (hop_reducer)fold->number;
   plan->output = add_operand(ex, stores[0]);
   if (count > 1) plan->ties = add_operand(ex, stores[1]);
   if (value != fold) plan->position = add_form(ex, value);
-  add_node(ex, linked(ex, fold, 0));
+  add_node(ex, hop_linked(ex->stage, fold, 0));
   return true;
 }
 
@@ -163,7 +159,7 @@ static const hop_term *find_lead(const hop_stage *stage) {
   return lead;
 }
 
-bool hop_plan_stage(hop_program *program, const hop_stage *stage, hop_plan *plan) {
+bool hop_export_plan(hop_program *program, const hop_stage *stage, hop_plan *plan) {
   exporter ex = {program, stage, plan, .lead = find_lead(stage)};
   const hop_term *stores[HOP_MAX_STORES];
   const char *checker = NULL; /* a plan has one name to give to a bad index */
@@ -192,7 +188,7 @@ bool hop_plan_stage(hop_program *program, const hop_stage *stage, hop_plan *plan
 
 hop_stage *hop_if_accepted(hop_program *program, hop_stage *stage) {
   hop_plan plan;
-  if (stage && hop_plan_stage(program, stage, &plan)) {
+  if (stage && hop_export_plan(program, stage, &plan)) {
     hop_arrange_for_running(&plan);
     if (program->queue->backend->accepts(program->queue, &plan)) return stage;
   }
