@@ -91,7 +91,8 @@ static double traffic(const hop_stage *stage, const hop_term *term) {
 static bool pays_to_recompute(const inliner *in, const hop_stage *map, const hop_term *store) {
   bool is_cpu = in->program->queue->device == HOP_CPU;
   const double per_operation = is_cpu ? 1 : 0.1, per_launch = is_cpu ? 1e4 : 4e6;
-  double evaluations = 0, loads = 0, inputs = 0, storing = per_launch + traffic(map, store);
+  double evaluations = 0, tests = 0, loads = 0, inputs = 0;
+  double storing = per_launch + traffic(map, store);
   EACH_READING(r, in, store->buffer) {
     const hop_stage *reader = in->program->stages[r->stage];
     HOP_EACH_TERM(term, reader) {
@@ -99,11 +100,14 @@ static bool pays_to_recompute(const inliner *in, const hop_stage *map, const hop
       loads++;
       evaluations += (double)hop_stage_points(reader) / (double)hop_stage_points(map);
       storing += traffic(reader, term);
+      /* Around a formula, a bound is tested at every point. */
+      for (const hop_term *bound = term; (bound = hop_linked(reader, bound, 0));)
+        tests += 8 * (double)hop_stage_points(reader);
     }
   }
   HOP_EACH_TERM(term, map) inputs += hop_is_load(term) ? traffic(map, term) : 0;
   double repeated = evaluations > 1 ? (evaluations - 1) * in->work[store->buffer] : 0;
-  return repeated * per_operation + (loads - 1) * inputs < storing;
+  return (repeated + tests) * per_operation + (loads - 1) * inputs < storing;
 }
 
 /* ---- The pass ---- */
