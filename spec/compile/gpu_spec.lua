@@ -4,7 +4,6 @@ if not host.on_gpu then
   return
 end
 
-local core = require "hop.core"
 local expect = require "spec.support.expect"
 local hop = require "hop"
 local support = require "spec.compile.support"
@@ -21,9 +20,12 @@ local CHAIN = [[
   end
   local window = hop.tensor({ { 1, 2 }, { 2, 0 }, { 0, 0 } }, { dtype = "int64" })
   local compiled, results = hop.compile(chain), {}
+  local launches = require("hop.core").launches
+  local before = launches()
   for i = 1, 5 do
     results[i] = compiled(hop.tensor { i, 10, 100 }, window)
   end
+  assert(launches() - before == 5 * 6)
   for i, result in ipairs(results) do
     local expected = chain(hop.tensor({ i, 10, 100 }, { device = "cpu" }), window:to "cpu")
     assert(hop.equal(result:to "cpu", expected))
@@ -32,9 +34,7 @@ local CHAIN = [[
 
 describe("a compiled function on a GPU", function()
   it("keeps each call's addresses while earlier calls are still queued", function()
-    local before = core.launches()
     assert(load(CHAIN, "=chain", "t", setmetatable({ hop = hop }, { __index = _G })))()
-    assert.equal(5 * 6, core.launches() - before)
   end)
 
   it("follows the mailbox when it moves, and draws afresh", function()

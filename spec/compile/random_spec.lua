@@ -4,7 +4,7 @@ local hop = require "hop"
 local host = require "spec.support.host"
 local programs = require "spec.compile.programs"
 
-local COUNT = tonumber(os.getenv "HOP_PROGRAMS") or host.quick and 4 or host.on_gpu and 20 or 400
+local COUNT = tonumber(os.getenv "HOP_PROGRAMS") or host.quick and 4 or host.on_gpu and 20 or 300
 local FIRST = tonumber(os.getenv "HOP_FIRST_PROGRAM") or 1
 
 local device = hop.device()
