@@ -6,12 +6,12 @@ end
 local host = require "spec.support.host"
 
 -- Returns the child's result, with its `calls` in order and the position of the one that `failed`.
-local function run_workout(failure)
+local function run_workout(failure, settings)
   local log = host.temporary_file ""
   -- With no cache on disk, every kernel goes through the compiler's calls.
   local command =
-    "XDG_CACHE_HOME=/dev/null HOP_MOCK_LOG=%s HOP_MOCK_FAIL=%s %s spec/gpu/workout.lua"
-  local result = host.run(command:format(log, failure, host.hopsh))
+    "XDG_CACHE_HOME=/dev/null HOP_MOCK_LOG=%s HOP_MOCK_FAIL=%s %s %s spec/gpu/workout.lua"
+  local result = host.run(command:format(log, failure, settings or "", host.hopsh))
   result.calls = {}
   for line in io.lines(log) do
     local outcome, name = line:match "^(%a+) (%S+)$"
@@ -46,10 +46,25 @@ local function assert_all_released(result, failure)
   end
 end
 
--- An allocation is tried again, and a release has nobody to tell.
+-- Whether a call is among those that compile a batch's kernels ahead of its first launch. A step
+-- that is tried twice starts no more than two compilations between launches.
+local function is_ahead(calls, position)
+  local started = 0
+  for i, name in ipairs(calls) do
+    if name == "hipModuleLaunchKernel" and i >= position then
+      return i > position and started > 2
+    end
+    started = name == "hipModuleLaunchKernel" and 0
+      or started + (name == "hiprtcCreateProgram" and 1 or 0)
+  end
+end
+
+-- An allocation is tried again, as is a kernel made ahead, and a release has nobody to tell.
 local function may_pass_unsaid(calls, position)
   local name = calls[position]
-  if name == "hipSetDevice" or name == "hipStreamSynchronize" then
+  if is_ahead(calls, position) then
+    return true
+  elseif name == "hipSetDevice" or name == "hipStreamSynchronize" then
     local next_position = position + (name == "hipSetDevice" and 2 or 1)
     return calls[next_position] == "hipFree" and calls[next_position - 1] == "hipStreamSynchronize"
   end
@@ -71,7 +86,8 @@ describe("a runtime call that fails", function()
     local table_text = host.run("cat src/gpu/vendor_abi.h").stdout
     local rows = assert(table_text:match "define HOP_RUNTIME_SYMBOLS(.-)\n\n")
     for name in rows:gmatch ", (hip%w+)," do
-      assert(count(sound.calls, name) > 0, "spec/gpu/workout.lua never calls " .. name)
+      local is_elsewhere = name:find "^hipGraph" -- in spec/compile/gpu_spec.lua
+      assert(is_elsewhere or count(sound.calls, name) > 0, "the workout never calls " .. name)
     end
   end)
 
@@ -91,6 +107,20 @@ describe("a runtime call that fails", function()
           assert.matches(one_line, reported, failure)
         end
       end
+    end)
+  end
+
+  -- The workout compiles three kernels, and then the six of a sorted sum ahead of their launches.
+  for _, sound_kernels in ipairs({ 0, 2 }) do
+    it(("is reported once, and ends a batch after %d launches"):format(sound_kernels), function()
+      local turns = 4 + sound_kernels .. "-10"
+      local result = run_workout("hiprtcCompileProgram:" .. turns, "OMP_NUM_THREADS=1")
+      assert.same({ 0, "" }, { result.status, result.stderr })
+      assert.matches("^gather_backward: [^\n]*ERROR_COMPILATION\nfinished\n$", result.stdout)
+      assert_all_released(result, turns)
+      local launched = "hipModuleLaunchKernel"
+      local more = count(result.calls, launched) - count(sound.calls, launched)
+      assert.equal(sound_kernels + 1, more) -- the second try fills its picks again
     end)
   end
 

@@ -1,29 +1,55 @@
 -- Tells from the test runtime's log which kernels were launched, and what kind each one is.
 local launches = {}
 
--- Patterns in the text that the launch rules write. A kernel's name, less "hop_", is a trait too.
+-- Patterns in the text that the launch rules write. A kernel's name, less "hop_", is a trait too,
+-- and so are "pieces" and "four blocks each", which is for each multiprocessor.
 local TRAITS = {
-  ["lanes"] = "SiteOf<%d+, [248],",
+  ["lanes"] = "SiteOf<%d+, %d?[2468],",
+  ["two lanes"] = "SiteOf<%d+, 2,",
+  ["32 lanes"] = "SiteOf<%d+, 32,",
   ["short runs"] = "SiteOf<%d+, 8, [124], 0>",
   ["straddling"] = "SiteOf<%d+, %d+, %d+, 1>",
   ["wide indices"] = "typedef u64 Index",
   ["tail"] = "struct Part1",
   ["two tails"] = "struct Part3",
   ["vectors"] = "VECTORS = [2-9]",
+  ["four vectors"] = "VECTORS = 4",
   ["whole blocks"] = "GUARDED = 0",
+  ["guards"] = "GUARDED = 1",
   ["stacked"] = "STACKED = 1",
   ["tiles"] = "TILE = [1-9]",
+  ["skew"] = "SKEW = [1-9]",
   ["small blocks"] = "THREADS = 1?%d%d,",
   ["one whole round"] = "return TEAM %* UNROLL",
+  ["shifts"] = "Axes<%d+, [2-9], %d+, 1>",
   ["short divisors"] = "Axes<%d+, [2-9], %d+, 2>",
   ["long divisors"] = "Axes<%d+, [2-9], %d+, 3>",
   ["reversed groups"] = "%d*[13579]>, [248]>",
   ["ragged"] = "RAGGED = 1",
-  ["shared reads"] = "::read_shared",
+  ["shared reads"] = "::read_shared<1>",
+  ["guarded shared reads"] = "::read_shared<0>",
+  ["bounds"] = "Bound<",
+  ["whole divisors"] = "divide_by_whole",
+  ["exact functions"] = "Math::",
+  ["coarse functions"] = "Coarse::",
   ["team"] = "TEAM = %d*[2468];",
+  ["part of a wave"] = "TEAM = [248];",
+  ["team of 32"] = "TEAM = 32;",
+  ["team of 64"] = "TEAM = 64;",
   ["block team"] = "TEAM = 256",
+  ["team of 512"] = "TEAM = 512",
+  ["means"] = "Mean<",
+  ["positions"] = "LocatedExtreme<",
+  ["narrow totals"] = "Extreme<i32",
+  ["bundles"] = "bundled%(",
+  ["epilogue"] = "struct Epilogue",
+  ["point stores"] = "write_points",
+  ["row stores"] = "write_once",
+  ["reduced axes"] = "Axes<%d+, [2-9], %d+, %d> Reduced",
+  ["formula"] = "EACH%(",
   ["split"] = "SPLIT = 1",
   ["rounds"] = "ROUNDS = [2-9]",
+  ["sparse"] = "SPARSE = [1-9]",
   ["passes"] = "IS_FIRST = 0",
   ["chunks"] = "TASKS = 0",
   ["counts"] = "SCATTERS = 0",
@@ -33,6 +59,7 @@ local TRAITS = {
 
 ---@class Launch
 ---@field kernel string
+---@field blocks_each number for each multiprocessor
 ---@field path string of its source
 ---@field recipe string the source, less what comes from src/kernels
 
@@ -42,14 +69,15 @@ function launches.of(f)
   local log = assert(os.getenv "HOP_MOCK_LOG")
   assert(io.open(log, "w")):close()
   f()
-  local list = {}
+  local list, multiprocessors = {}, os.getenv "HOP_MOCK_MULTIPROCESSORS" or 2
   for line in io.lines(log) do
-    local kernel, path = line:match "^launch hop_(%S+) %d+ %d+ (.*)"
+    local kernel, blocks, path = line:match "^launch hop_(%S+) (%d+) %d+ (.*)"
     if kernel then
       local file <close> = assert(io.open(path))
       local source = file:read "a"
       local recipe = source:match "typedef u%d+ Index;.-union" .. source:match "\nstruct Part0.*"
-      list[#list + 1] = { kernel = kernel, path = path, recipe = recipe }
+      list[#list + 1] =
+        { kernel = kernel, blocks_each = blocks / multiprocessors, path = path, recipe = recipe }
     end
   end
   os.remove(log)
@@ -62,6 +90,8 @@ local function has_trait(list, trait)
       if i > 1 and launch.path == list[i - 1].path then
         return true
       end
+    elseif trait == "four blocks each" then
+      return launch.blocks_each == 4
     elseif launch.kernel == trait or TRAITS[trait] and launch.recipe:find(TRAITS[trait]) then
       return true
     end

@@ -30,8 +30,9 @@ for _, case in ipairs(cases.all(cases.CARD_SCALE)) do
 end
 
 -- These are no cases, since the CPU has no result for them, or none in time.
-local function add(name, reaches, f)
-  calls[#calls + 1] = { name = name, dtype = "uint8", reaches = reaches, launches = launches.of(f) }
+local function add(name, reaches, f, dtype)
+  calls[#calls + 1] =
+    { name = name, dtype = dtype or "uint8", reaches = reaches, launches = launches.of(f) }
 end
 add("the timer's delay", "delay", function()
   core.start_timer("gpu", 1)
@@ -42,5 +43,26 @@ end)
 add("more threads than a grid holds", "map, wide indices, pieces", function()
   hop.empty({ (1 << 34) + 9 }, { dtype = "uint8" })["1:"]:fill(1)
 end)
+
+-- Nor are these, since devices differ in a function's last place. See functions_spec.lua.
+local FORMULAS = {
+  ["exp, log, sqrt, tanh, sigmoid and div"] = function(x)
+    return x:exp():log():sqrt():tanh():sigmoid() ^ -0.5 / x
+  end,
+  ["sin and cos"] = function(x)
+    return x:sin():cos()
+  end,
+  ["pow"] = function(x)
+    return x ^ x
+  end,
+}
+for _, dtype in ipairs({ "float16", "float32", "float64" }) do
+  local x = hop.empty({ 160000 * cases.CARD_SCALE }, { dtype = dtype })
+  for name, formula in pairs(FORMULAS) do
+    add(name, dtype == "float16" and "coarse functions" or "exact functions", function()
+      hop.compile(formula)(x)
+    end, dtype)
+  end
+end
 
 print(json.encode(calls))

@@ -4,6 +4,9 @@ local hop = require "hop"
 local placement = require "spec.gpu.placement"
 
 ---@class Trial
+---@field call function
+---@field results hop.Tensor[]
+---@field destinations table[]
 local Trial = {}
 Trial.__index = Trial
 
@@ -19,6 +22,14 @@ local function call(case, arguments, out)
   local all = { table.unpack(arguments) }
   all[#all + 1] = options
   return { (hop[case.op] or case.op)(table.unpack(all)) }
+end
+
+-- A compiled function makes its own results, and so has no `out` and no guards.
+local function caller(case, inputs, out)
+  local compiled = case.fused and hop.compile(case.op)
+  return function()
+    return compiled and { compiled(table.unpack(inputs)) } or call(case, inputs, out)
+  end
 end
 
 local function draw(operand, dtype)
@@ -58,21 +69,27 @@ function Trial.new(case, device, adjust)
   end
 
   local out, destinations = {}, {}
+  local trial = setmetatable({ destinations = destinations }, Trial)
   for i, result in ipairs(expected) do
-    local view, storage = placement.guarded(result.shape, case.out or {}, result.dtype)
-    local download
-    out[i], download = placement.upload(view, storage, case.out or {}, device)
-    destinations[i] = { view = view:copy_from(result), storage = storage, download = download }
+    if case.fused then
+      local function download()
+        return trial.results[i]:to "cpu"
+      end
+      destinations[i] = { view = result, storage = result, download = download }
+    else
+      local view, storage = placement.guarded(result.shape, case.out or {}, result.dtype)
+      local download
+      out[i], download = placement.upload(view, storage, case.out or {}, device)
+      destinations[i] = { view = view:copy_from(result), storage = storage, download = download }
+    end
   end
-  return setmetatable(
-    { case = case, inputs = on_gpu, out = out, destinations = destinations },
-    Trial
-  )
+  trial.call = caller(case, on_gpu, out)
+  return trial
 end
 
 ---Queues the case's call on the GPU.
 function Trial:run()
-  call(self.case, self.inputs, self.out)
+  self.results = self.call()
 end
 
 ---The first result's storage, on the CPU.
@@ -84,6 +101,7 @@ local function assert_same(actual, expected, what)
   local cell = core.first_difference(actual, expected, 0, 0)
   if cell then
     local text = "%s: storage cell %d of %d is %s, not %s"
+    actual, expected = actual:reshape({ -1 }), expected:reshape({ -1 })
     error(text:format(what, cell, actual:numel(), actual:at(cell), expected:at(cell)), 0)
   end
 end
@@ -117,12 +135,10 @@ function Trial.rehearsal(case, device, dtype)
       inputs[i] = placement.empty({ table.unpack(argument) }, argument, own, device)
     end
   end
-  for i, result in ipairs(call(case, inputs)) do
+  for i, result in ipairs(case.fused and {} or call(case, inputs)) do
     out[i] = placement.empty(result.shape, case.out or {}, result.dtype, device)
   end
-  return function()
-    call(case, inputs, out)
-  end
+  return caller(case, inputs, out)
 end
 
 return Trial

@@ -6,6 +6,7 @@
 ---@class Case
 ---@field name string
 ---@field op string|function the name of an op, or a function that takes `out` as one does
+---@field fused? boolean the function takes no options, and the GPU runs it by hop.compile
 ---@field dtype string of the operands that name none
 ---@field arguments any[] an operand is a Layout with the `range` of its integers
 ---@field options? table
@@ -18,7 +19,7 @@
 
 local cases = {}
 
-cases.SKELETONS = { "map", "reduce", "segment_sum" }
+cases.SKELETONS = { "map", "reduce", "segment_sum", "fused" }
 
 ---The scale of an H100, with its 132 multiprocessors.
 cases.CARD_SCALE = 66

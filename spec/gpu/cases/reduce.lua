@@ -21,9 +21,26 @@ local function plant_extreme_integers(x)
   x["0"], x["1, -1"] = math.maxinteger, math.mininteger
 end
 
+local function plant_last_bytes(x)
+  x["-1, ::3"] = 255
+end
+
+local function plant_nans(x)
+  x["-1"] = -math.huge
+  x["0, 7::9"], x["1, -1"] = 0 / 0, 0 / 0
+end
+
+-- Only the last element of every other row differs from the rest.
+local function lone(usual, other)
+  return function(x)
+    x:fill(usual)
+    x["::2, -1"] = other
+  end
+end
+
 -- "Along" a reduced axis that is the fastest in memory, and "across" one that is not.
 return function(scale)
-  local long = 40000 * scale
+  local long, vast = 40000 * scale, 540000 * scale
   local COLUMNS = { 1, 0 }
 
   -- stylua: ignore
@@ -124,6 +141,50 @@ return function(scale)
     { name = "across split columns with special values", reaches = "split",
       op = "amax", dtype = "float64", arguments = { tied { 4, long // 4, order = COLUMNS } },
       options = counted(1), adjust = plant_special_values },
+
+    { name = "means along odd rows", reaches = "means, ragged, team",
+      op = "mean", dtype = "int32", arguments = { data { 21 * scale, 2001 } },
+      options = { axes = 1 } },
+    { name = "means across split columns", reaches = "means, split, lanes",
+      op = "mean", dtype = "float32", arguments = { data { 3001 * scale, 24 } },
+      options = { axes = 0 } },
+
+    { name = "positions along rows", reaches = "positions, lanes, team, no split",
+      op = "argmax", dtype = "float16", arguments = { data { 301 * scale, 136 } },
+      options = { axis = 1 }, family = true, wide_loads = true },
+    { name = "positions along odd rows with NaNs", reaches = "positions, ragged",
+      op = "argmax", dtype = "float16", arguments = { data { 21 * scale, 2001 } },
+      options = { axis = 1 }, adjust = plant_nans },
+    { name = "positions along reversed split rows with NaNs", reaches = "positions, split",
+      op = "argmin", dtype = "float32", arguments = { data { 2, long, step = -1 } },
+      options = { axis = 1 }, adjust = plant_nans },
+    { name = "the position in a transposed matrix", reaches = "positions, narrow totals",
+      op = "argmin", dtype = "int32", arguments = { data { 70 * scale, 52, order = COLUMNS } } },
+    { name = "positions across columns", reaches = "positions, lanes, team, no split",
+      op = "argmin", dtype = "float16", arguments = { tied { 61, 1000 * scale } },
+      options = { axis = 0 }, wide_loads = true },
+    { name = "positions across split columns with NaNs", reaches = "positions, split",
+      op = "argmax", dtype = "float64", arguments = { data { 4, long // 4, order = COLUMNS } },
+      options = { axis = 1 }, adjust = plant_nans },
+
+    { name = "all along odd rows", reaches = "narrow totals, ragged",
+      op = "all", dtype = "bool", arguments = { data { 21 * scale, 2001 } },
+      options = { axes = 1 }, adjust = lone(true, false) },
+    { name = "any across split columns", reaches = "narrow totals, split, lanes",
+      op = "any", dtype = "bool", arguments = { data { 24, 3001 * scale, order = COLUMNS } },
+      options = { axes = 1 }, adjust = lone(false, true) },
+    { name = "along rows of the least 32-bit integers", reaches = "narrow totals, lanes",
+      op = "amax", dtype = "int32", arguments = { data { 101 * scale, 1096 } },
+      options = { axes = 1 }, adjust = lone(-(1 << 31), (1 << 31) - 1) },
+
+    { name = "along one vast row", reaches = "split, block team, four blocks each",
+      op = "sum", dtype = "float32", arguments = { data { vast } } },
+    { name = "across vast columns of bytes", reaches = "split, narrow totals, lanes",
+      op = "amax", dtype = "uint8", options = { axes = 0 },
+      arguments = { data { vast // 136, 136, range = { 0, 200 } } }, adjust = plant_last_bytes },
+    { name = "across vast columns, in long bursts", reaches = "split, team of 32",
+      op = "sum", dtype = "float32", arguments = { data { vast // 64, 64 } },
+      options = { axes = 0 } },
 
     { name = "along far-apart rows", reaches = "wide indices, lanes, team", family = true,
       op = "amax", dtype = "float16", arguments = { tied { 301 * scale, 136, far = true } },

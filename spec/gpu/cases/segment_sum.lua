@@ -33,11 +33,19 @@ local function crowd(_, picks)
   picks["::2"], picks["1::8"] = 77, 5
 end
 
+-- The rows at the ends of the table, and the last under both of its names.
+local function pick_edges(_, picks, shape)
+  picks["0"], picks["1"], picks["-1"] = 0, -1, shape[1] - 1
+end
+
 local function pick_one_row(_, picks)
   picks:fill(-1)
 end
 
 return function(scale)
+  -- The work of a sparse list grows with the square of its picks, and these are too many for one.
+  local few = 500 * math.ceil(math.sqrt(scale))
+
   -- stylua: ignore
   return {
     embedding { name = "a scan of a few picks", reaches = "reduce", family = true,
@@ -72,6 +80,25 @@ return function(scale)
       dtype = "float16", rows = 7 * scale, picks = 300, width = 16, dy = { far = true },
       family = true },
 
+    embedding { name = "a sparse list of more sums than spans", reaches = "sparse, lanes, team",
+      dtype = "float16", rows = 2000 * scale + 1, picks = 280, width = 8, adjust = crowd,
+      family = true, wide_loads = true },
+    embedding { name = "a sparse list of fewer sums than spans", reaches = "sparse, no rounds",
+      dtype = "float32", rows = 40000 * scale + 1, picks = 13, width = 4, index_dtype = "int32",
+      adjust = pick_edges },
+    embedding { name = "a sparse list of one row", reaches = "sparse, rounds",
+      dtype = "float32", rows = 3000 * scale, picks = 290, width = 4, adjust = pick_one_row,
+      out = { gap = 4 } },
+    embedding { name = "a sparse list of wide rows", reaches = "sparse, no team, small blocks",
+      dtype = "float32", rows = 800 * scale, picks = 200, width = 4 * 150, adjust = crowd },
+    embedding { name = "a sparse list of odd rows, to a strided view", reaches = "sparse, ragged",
+      dtype = "float16", rows = 1000 * scale, picks = 200, width = 35, adjust = crowd,
+      out = { step = -2, skew = 1 } },
+    batched { name = "a sparse list in batches", reaches = "sparse",
+      dtype = "float32", batches = 5 * scale, rows = 2003, picks = 150 },
+    embedding { name = "a sparse list of far-apart slices", reaches = "sparse, wide indices",
+      dtype = "float16", rows = 2000 * scale, picks = 200, width = 8, dy = { far = true } },
+
     embedding { name = "a sort by one digit", reaches = "sorted_sum, chunks, no passes",
       dtype = "float16", rows = 200, picks = 5001 * scale, width = 8,
       family = true, wide_loads = true },
@@ -80,22 +107,23 @@ return function(scale)
     embedding { name = "a sort by three digits, of few picks", reaches = "no chunks, clearing",
       dtype = "float32", rows = 66000 * scale, picks = 30, width = 1, family = true },
     embedding { name = "a sort of few picks, to odd bytes", reaches = "sort, no clearing",
-      dtype = "float16", rows = 10000 * scale + 1, picks = 300, width = 3 },
+      dtype = "float16", rows = 10000 * scale + 1, picks = few, width = 3 },
     embedding { name = "a sort of few picks, to rows with gaps", reaches = "sort, no clearing",
-      dtype = "float32", rows = 10000 * scale, picks = 300, width = 4, out = { gap = 4 } },
+      dtype = "float32", rows = 10000 * scale, picks = few, width = 4, out = { gap = 4 } },
     embedding { name = "a sort of few picks, to a misaligned view", reaches = "sort, no clearing",
-      dtype = "float32", rows = 10000 * scale, picks = 300, width = 4, out = { skew = 1 } },
+      dtype = "float32", rows = 10000 * scale, picks = few, width = 4, out = { skew = 1 } },
     embedding { name = "a sort of crowded rows among many", reaches = "clearing, counts, chunks",
       dtype = "float16", rows = 30000 * scale, picks = 5001 * scale, width = 8, adjust = crowd },
     embedding { name = "a sort of one row among many", reaches = "clearing, chunks, no counts",
-      dtype = "float32", rows = 10000 * scale, picks = 1025, width = 4, adjust = pick_one_row },
+      dtype = "float32", rows = 5000, picks = 1025, width = 16 * scale, adjust = pick_one_row },
     embedding { name = "a sort for odd rows", reaches = "sorted_sum, ragged, chunks",
-      dtype = "float16", rows = 1000 * scale, picks = 1001, width = 35, adjust = crowd },
+      dtype = "float16", rows = 1000 * scale, picks = 2 * few + 1, width = 35, adjust = crowd },
     embedding { name = "a sort of columns", reaches = "tasks first, ragged, chunks",
       dtype = "float32", rows = 100 * scale, picks = 301, width = 303, adjust = crowd,
       dy = { order = { 1, 0 } }, out = { order = { 1, 0 } }, family = true },
     embedding { name = "a sort of a few columns", reaches = "tasks first, no lanes",
-      dtype = "float64", rows = 1000 * scale, picks = 1001, width = 5, dy = { order = { 1, 0 } } },
+      dtype = "float64", rows = 1000 * scale, picks = 2 * few + 1, width = 5,
+      dy = { order = { 1, 0 } } },
     embedding { name = "a sort with crowded rows", reaches = "sorted_sum, chunks, passes",
       dtype = "float64", rows = 1000, picks = 9001 * scale, width = 4, adjust = crowd,
       family = true, wide_loads = true },
@@ -103,13 +131,15 @@ return function(scale)
       dtype = "float32", rows = 200 * scale, picks = 9001, width = 1,
       adjust = pick_one_row },
     embedding { name = "a sort with one row that fills its chunks", reaches = "sorted_sum, chunks",
-      dtype = "float32", rows = 1000 * scale, picks = 2048, width = 2, adjust = pick_one_row },
+      dtype = "float32", rows = 1000 * scale, picks = 2048 * scale, width = 2,
+      adjust = pick_one_row },
     embedding { name = "a sort, to a misaligned view", reaches = "sorted_sum, lanes",
-      dtype = "bfloat16", rows = 1000 * scale, picks = 1001, width = 16, out = { skew = 1 } },
+      dtype = "bfloat16", rows = 1000 * scale, picks = 2 * few + 1, width = 16,
+      out = { skew = 1 } },
     batched { name = "a sort in batches", reaches = "sorted_sum, chunks",
       dtype = "float32", batches = 5 * scale, rows = 150, picks = 1500 },
     batched { name = "a sort of few picks in batches", reaches = "clearing",
-      dtype = "float32", batches = 5 * scale, rows = 2000, picks = 150 },
+      dtype = "float32", batches = 5 * scale, rows = 2000, picks = 450 },
     embedding { name = "a sort of far-apart slices", reaches = "sorted_sum, wide indices, passes",
       dtype = "float16", rows = 300, picks = 3001 * scale, width = 8, dy = { far = true },
       adjust = crowd, family = true },

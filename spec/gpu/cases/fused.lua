@@ -1,0 +1,117 @@
+-- Kernels that only hop.compile makes. The CPU runs the same functions op by op.
+local hop = require "hop"
+local operands = require "spec.gpu.cases.operands"
+
+local data, indices = operands.data, operands.indices
+
+local ROW = { axes = -1, keepdims = true }
+
+local function below_peak(x)
+  return x - x:amax(ROW)
+end
+
+-- The shape of a softmax that keeps its statistics: the second fold waits for the first.
+local function two_folds(x)
+  local peak = x:amax(ROW)
+  local total = (x - peak):sum(ROW)
+  return x * 2 + total, peak, total
+end
+
+local function centred(x, weights)
+  return (x - x:mean(ROW)) * weights
+end
+
+local function centred_planes(x)
+  return x - x:sum({ axes = { 1, 2 }, keepdims = true })
+end
+
+local function padded_rows(x)
+  return two_folds(x:pad({ { 0, 0 }, { 3, 2 } }, { value = 7 }))
+end
+
+local function with_epilogue(axis)
+  return function(x, bias)
+    return (x * 2):sum({ axes = axis }) * 4 + bias
+  end
+end
+
+local function moments(axis)
+  return function(x)
+    return x:sum({ axes = axis }), (x * x):mean({ axes = axis })
+  end
+end
+
+local function weighted_gradient(rows)
+  return function(dy, weights, picks)
+    return hop.gather_backward(dy * weights + 1, picks, { rows, dy.shape[2] })
+  end
+end
+
+local function small(layout)
+  layout.range = { -5, 5 }
+  return layout
+end
+
+return function(scale)
+  local function embedding(case)
+    case.op, case.dtype = weighted_gradient(case.rows), "float32"
+    case.arguments =
+      { small({ case.picks, 8 }), small({ case.picks, 1 }), indices(case.rows, { case.picks }) }
+    return case
+  end
+
+  -- stylua: ignore
+  local list = {
+    { name = "rows that part of a wave holds", op = two_folds, dtype = "float32",
+      reaches = "rows, part of a wave, no guards, point stores, row stores",
+      arguments = { data { 21, 8 } } },
+    { name = "rows that 32 threads hold", reaches = "rows, team of 32, guards, no row stores",
+      op = below_peak, dtype = "float16", wide_loads = true,
+      arguments = { data { 21 * scale, 200 } } },
+    { name = "rows that 64 threads hold, with a mean", reaches = "rows, team of 64, means",
+      op = centred, dtype = "float32", wide_loads = true,
+      arguments = { data { 9 * scale, 256 }, small { 256 } } },
+    { name = "odd rows that several waves hold", reaches = "rows, block team, guards",
+      op = two_folds, dtype = "float32", arguments = { data { 7 * scale, 1501 } } },
+    { name = "rows of 32 lanes", reaches = "rows, 32 lanes, team of 512, guards",
+      op = two_folds, dtype = "float32", wide_loads = true, arguments = { data { 2, 9000 } } },
+    { name = "16-bit rows of 32 whole lanes", reaches = "rows, 32 lanes, no guards",
+      op = below_peak, dtype = "bfloat16", wide_loads = true, arguments = { data { 2, 16384 } } },
+    { name = "rows of doubles", reaches = "rows, team of 512",
+      op = two_folds, dtype = "float64", wide_loads = true, arguments = { data { 2, 7002 } } },
+    { name = "rows of two axes", reaches = "rows, reduced axes",
+      op = centred_planes, dtype = "float32", arguments = { data { 5 * scale, 7, 44, gap = 4 } } },
+    { name = "padded rows", reaches = "rows, bounds",
+      op = padded_rows, dtype = "float32", arguments = { data { 21 * scale, 95 } } },
+    { name = "far-apart rows of integers", reaches = "rows, wide indices, narrow totals",
+      op = below_peak, dtype = "int32", arguments = { data { 21 * scale, 100, far = true } } },
+
+    { name = "an epilogue along rows", reaches = "reduce, epilogue, team, no split",
+      op = with_epilogue(1), dtype = "float32", wide_loads = true,
+      arguments = { data { 101 * scale, 1096 }, data { 101 * scale } } },
+    { name = "an epilogue across columns", reaches = "reduce, epilogue, lanes, no split",
+      op = with_epilogue(0), dtype = "float32", wide_loads = true,
+      arguments = { data { 61, 1004 * scale }, data { 1004 * scale } } },
+    { name = "an epilogue across split columns", reaches = "epilogue, split",
+      op = with_epilogue(0), dtype = "float32",
+      arguments = { small { 1001 * scale, 35 }, data { 35 } } },
+    { name = "two sums along odd rows", reaches = "bundles, ragged, no split",
+      op = moments(1), dtype = "float32", arguments = { small { 21 * scale, 2001 } } },
+    { name = "two sums across split columns", reaches = "bundles, split, lanes",
+      op = moments(0), dtype = "float32", wide_loads = true,
+      arguments = { small { 3001 * scale, 24 } } },
+    { name = "two sums of doubles along a split row", reaches = "bundles, split",
+      op = moments(1), dtype = "float64", arguments = { small { 2, 20000 * scale } } },
+
+    embedding { name = "a list of products", reaches = "listed_sum, formula, no sparse",
+      rows = 7 * scale, picks = 300 },
+    embedding { name = "a sparse list of products", reaches = "sparse, formula",
+      rows = 2000 * scale, picks = 200 },
+    embedding { name = "a sort of products", reaches = "sorted_sum, formula, chunks",
+      rows = 200, picks = 5001 * scale },
+  }
+  for _, case in ipairs(list) do
+    case.fused = true
+  end
+  return list
+end
