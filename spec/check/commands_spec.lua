@@ -43,13 +43,14 @@ describe_on_cpu("hopsh check", function()
   end)
 
   it("passes right ops whose records say nothing of rounding", function()
-    passes("check --load %s scale count_positive sum_of_fours outer", RIGHT)
+    passes("check --load %s scale narrow_reference count_positive sum_of_fours outer", RIGHT)
     passes("check --load %s --dtype bfloat16 gelu logit threshold softmax layer_norm", RIGHT)
   end)
 
   for _, fault in ipairs({
     { "off_by_one", "result 1: element", 4 },
     { "missed_tail", "result 1: element %[0%] is nan", 1 },
+    { "missed_tail_of_large", "is nan", 1 },
     { "ignored_strides", "result 1: element", 4 },
     { "wrong_count", "is 1, expected 2", 2 },
     { "narrow_sum", "result 1: element", 1500 },

@@ -59,6 +59,11 @@ end, amax)
 
 define("missed_tail", double_in_fours, double)
 
+define("missed_tail_of_large", double_in_fours, double, nil, {
+  dtypes = { "float64" },
+  samples = { { x = { 8, 8, 1024 } } },
+})
+
 define("ignored_strides", double_row_major, double)
 
 define("wrong_count", function(x)

@@ -42,8 +42,9 @@ end
 
 ---@return hop.Sample? resized, integer? size
 local function resize(record, sample, settings, which, axis, length)
+  local most = math.max(MOST_ELEMENTS, 3 * samples.size(record, sample))
   for _, resized in ipairs(samples.resized(record, sample, which, axis, length)) do
-    if samples.size(record, resized) <= MOST_ELEMENTS then
+    if samples.size(record, resized) <= most then
       local size, is_taken = vary.try(record, resized, settings)
       if is_taken then
         return resized, size
@@ -76,7 +77,7 @@ local function lengthen(record, sample, settings, which, axis, add)
   sample = narrow(record, sample, settings, which, axis)
   local length, size, power = own, vary.try(record, sample, settings), 1
   for _, wanted in ipairs(size and size > 0 and { own + 4 - (own + 1) % 4, ODD, LONG } or {}) do
-    local room = math.floor(length * (MOST_ELEMENTS / size) ^ (1 / power))
+    local room = math.max(math.floor(length * (MOST_ELEMENTS / size) ^ (1 / power)), own + 4)
     wanted = math.min(wanted, room - 1 + room % 2)
     local multiple = own * (2 * math.floor(wanted / own / 2) + 1)
     for _, longer in ipairs({ wanted, multiple }) do
@@ -114,7 +115,7 @@ function vary.all(record, settings_of)
       end
     end
     local size, before = samples.size(record, sample), {}
-    if size > 1 and size <= MOST_ELEMENTS then
+    if size > 1 then
       add(sample, "tied")
       for which, shape in ipairs(select(2, samples.open(record, sample))) do
         for axis = #shape, 1, -1 do

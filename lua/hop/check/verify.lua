@@ -41,7 +41,9 @@ local function expect(trial, direction, oracle, dtype_of)
       end
     end
     if rule == "estimated" then
-      allows = tolerance.estimated(exact, dtype, {
+      -- hop.tensor makes float32 unless told otherwise, so a reference may well give that.
+      local is_coarse = dtype == "float64" and named.tensor.dtype == "float32" and direction == "forward"
+      allows = tolerance.estimated(exact, is_coarse and "float32" or dtype, {
         dtype = of_floats and trial.settings.dtype or "float32",
         terms = terms,
         evaluate = function(move)
