@@ -181,6 +181,7 @@ describe("a checking command", function()
       { "check", "samples = { { x = { 2 } } }", "has no reference" },
       { "check", "reference = same", "has no samples" },
       { "check", "reference = same, samples = { { x = { { 1, 2 } } } }", "constants or lists" },
+      { "check", "reference = same, samples = { { x = { 1 << 32, 1 << 32 } } }", "at most 2%^24" },
       { "check", "reference = error, samples = { { x = { 2 } } }", "reference: " },
       { "check", "reference = tostring, samples = { { x = { 2 } } }", "must be a tensor" },
       { "check --dtype int32", whole, "nothing was checked" },

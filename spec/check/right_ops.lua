@@ -88,11 +88,17 @@ end, function(dy, x)
   return hop.where(columns:eq(x:argmax({ axis = -1, keepdims = true })), dy, 0)
 end, { { x = { 3, 5 } } })
 
-define("narrow_reference", function(x)
-  return x / 3
-end, nil, { { x = {} } }, function(x)
-  return hop.tensor(x:item() / 3)
-end)
+define(
+  "narrow_reference",
+  function(x)
+    return x / 3
+  end,
+  nil,
+  { { x = {} } },
+  function(x)
+    return hop.tensor(x:item() / 3)
+  end
+)
 
 define("count_positive", function(x)
   return x:gt(0):sum(LAST)

@@ -140,6 +140,16 @@ describe("hop.check", function()
     catches("is nan", "pad", wrong, PADDED, {})
   end)
 
+  it("runs a user's reference with the CPU as the default device", function()
+    local device = hop.device()
+    local function count(x)
+      return x + hop.arange(x:size(0))
+    end
+    hop.op({ name = "counts", inputs = { "x" }, forward = count, reference = count })
+    assert(check.sample("counts", { x = { 3 } }))
+    assert.equal(device, hop.device())
+  end)
+
   it("gives back the memory of its guards", function()
     local before = expect.live_bytes()
     assert(check.sample("pad", PADDED))

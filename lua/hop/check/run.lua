@@ -6,6 +6,8 @@ local samples = require "hop.check.samples"
 local shrink = require "hop.check.shrink"
 local vary = require "hop.check.vary"
 
+local MOST_ELEMENTS = 2 ^ 24 -- they are drawn and compared in Lua
+
 ---Why a record cannot be checked, if it cannot.
 ---@param record hop.Record
 ---@return string?
@@ -21,6 +23,8 @@ local function lack(record, command)
     local opened, _, tensors = pcall(samples.open, record, sample)
     if not opened or not samples.are_shapes(tensors) then
       return advice:format("a sample", samples.spell(sample))
+    elseif samples.size(record, sample) > MOST_ELEMENTS then
+      return "a sample's tensor may have at most 2^24 elements, got " .. samples.spell(sample)
     end
   end
   return nil

@@ -1,5 +1,4 @@
 -- Samples as data: their tensors, copies of them in other sizes, and their text in Lua.
-local array = require "hop.array"
 local compare = require "hop.check.compare"
 local values = require "hop.values"
 
@@ -60,11 +59,15 @@ end
 ---The elements of a sample's largest tensor.
 ---@param record hop.Record
 ---@param sample hop.Sample
----@return integer
+---@return number
 function samples.size(record, sample)
   local size = 0
   for _, tensor in ipairs(select(2, samples.open(record, sample))) do
-    size = math.max(size, array.count(tensor))
+    local count = 1.0 -- an integer would wrap around
+    for _, length in ipairs(tensor) do
+      count = count * length
+    end
+    size = math.max(size, count)
   end
   return size
 end

@@ -62,7 +62,7 @@ local function mover(probe, size)
   end
 end
 
-local NONE = 1e-300 -- unlike 0 it counts towards a typical size, so that one jump is not typical
+local JUMP = 2 ^ 20 -- in roundings: anything larger is a step in the function
 local TINY, FURTHER, ROUNDING_OF_FLOAT64 = 2 ^ -40, 1.618034, 2 ^ -53
 
 ---@class hop.Probed
@@ -86,7 +86,7 @@ local function widen(reach, probe, exact, probed)
   for i, value in ipairs(exact) do
     local noise = math.abs(far[i] - value - FURTHER * (near[i] - value)) / ROUNDING_OF_FLOAT64
     noise = noise - of_a_long_sum * math.abs(value)
-    noises[i] = noise > 0 and noise < math.huge and noise or NONE
+    noises[i] = noise > 0 and noise < JUMP and noise or 0
   end
   local typical_noise = tolerance.typical_size(noises) -- one element's may be 0 by chance
   for i, value in ipairs(exact) do

@@ -202,25 +202,15 @@ function Trial:forward(inputs, options)
   return Trial.watch(self.call, self, self.record.forward, inputs, options or self.options)
 end
 
----Runs an oracle with the CPU as the default device, so that what it creates lies with its inputs.
----@param f function
-function Trial.on_cpu(f, ...)
-  local device = hop.device()
-  hop.set_device "cpu"
-  local ok, result = pcall(f, ...)
-  hop.set_device(device)
-  if not ok then
-    error("reference: " .. tostring(result), 0)
-  end
-  return result
-end
-
 ---@param move? fun(value: number): number
 ---@return any[] results
 function Trial:reference(move)
   local inputs = Trial.map(self.arguments, Trial.twin(move))
   local options = op.with_defaults(self.record, self.options)
-  local results = Trial.on_cpu(self.call, self, self.record.reference, inputs, options)
+  local ok, results = pcall(self.call, self, self.record.reference, inputs, options)
+  if not ok then
+    error("reference: " .. tostring(results), 0)
+  end
   for i = 1, math.max(#results, 1) do
     if not hop.is_tensor(results[i]) then
       error(("reference: result %d must be a tensor, got %s"):format(i, tostring(results[i])), 0)

@@ -17,7 +17,7 @@ local MOST_AXES, MOST_ELEMENTS, FEW_ROWS = 6, 50000, 2
 ---@param record hop.Record
 ---@param sample hop.Sample
 ---@param settings hop.CheckSettings
----@return integer? size the elements of its largest input or result, if it is fair
+---@return number? size the elements of its largest input or result, if it is fair
 ---@return boolean? is_taken whether the op takes it too
 function vary.try(record, sample, settings)
   local accepted, trial = pcall(Trial.new, record, sample, settings)
@@ -40,7 +40,7 @@ function vary.try(record, sample, settings)
   return size, is_taken or Trial.is_stray_write(why_not) or not Trial.is_device_alive()
 end
 
----@return hop.Sample? resized, integer? size
+---@return hop.Sample? resized, number? size
 local function resize(record, sample, settings, which, axis, length)
   local most = math.max(MOST_ELEMENTS, 3 * samples.size(record, sample))
   for _, resized in ipairs(samples.resized(record, sample, which, axis, length)) do

@@ -42,7 +42,9 @@ local function expect(trial, direction, oracle, dtype_of)
     end
     if rule == "estimated" then
       -- hop.tensor makes float32 unless told otherwise, so a reference may well give that.
-      local is_coarse = dtype == "float64" and named.tensor.dtype == "float32" and direction == "forward"
+      local is_coarse = dtype == "float64"
+        and named.tensor.dtype == "float32"
+        and direction == "forward"
       allows = tolerance.estimated(exact, is_coarse and "float32" or dtype, {
         dtype = of_floats and trial.settings.dtype or "float32",
         terms = terms,
@@ -150,6 +152,7 @@ local function result_dtypes(trial)
     found = { record.result_dtypes(dtype, inputs, op.with_defaults(record, trial.options)) }
   elseif record.user then
     for i, result in ipairs(trial:forward(inputs)) do
+      fail_if(not hop.is_tensor(result) and "is not a tensor", "result " .. i)
       local is_open = not dtypes.FORMATS[dtype]
         or not dtypes.FORMATS[result.dtype] and is_whole(trial:reference()[i] or result)
       found[i] = is_open and result.dtype or nil
@@ -200,14 +203,12 @@ local function gradient_oracle(trial, dy)
   return function(move)
     if record.reference_backward then
       local twin, outputs = Trial.twin(move), trial:reference(move)
-      return Trial.on_cpu(function()
-        local call = saved(Trial.map(trial.arguments, twin), outputs)
-        local options = op.with_defaults(record, trial.options)
-        return name_gradients(
-          trial,
-          { record.reference_backward(Trial.map(dy, twin), call, options) }
-        )
-      end)
+      local call = saved(Trial.map(trial.arguments, twin), outputs)
+      local options = op.with_defaults(record, trial.options)
+      return name_gradients(
+        trial,
+        { record.reference_backward(Trial.map(dy, twin), call, options) }
+      )
     end
     local twin = Trial.twin(move, widest, record.user and trial.settings.device or "cpu")
     local inputs = Trial.map(trial.arguments, twin)

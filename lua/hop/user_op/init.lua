@@ -138,6 +138,20 @@ local function checked_backward(record, backward)
   end
 end
 
+---A reference runs with the CPU as the default device, so that what it makes lies with its inputs.
+local function on_cpu(reference)
+  return function(...)
+    local device = hop.device()
+    hop.set_device "cpu"
+    local results = pack(pcall(reference, ...))
+    hop.set_device(device)
+    if not results[1] then
+      error(results[2], 0)
+    end
+    return unpack(results, 2, results.n)
+  end
+end
+
 ---@param given hop.Record
 ---@return function
 function user_op.op(given, surplus)
@@ -154,6 +168,8 @@ function user_op.op(given, surplus)
   end
   record.forward = checked_forward(record, record.forward)
   record.backward = record.backward and checked_backward(record, record.backward)
+  record.reference = record.reference and on_cpu(record.reference)
+  record.reference_backward = record.reference_backward and on_cpu(record.reference_backward)
 
   local call = op.define(record)
   if not user_op.takes(record, "float64") then
