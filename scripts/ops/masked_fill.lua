@@ -1,21 +1,20 @@
 -- masked_fill(x, mask, { value = 0 }) is x, with `value` wherever the bool mask is true. The mask
 -- is broadcast to x.
 --
---   hopsh check --load scripts/ops/masked_fill.lua masked_fill
+--   hopsh check --load scripts/ops/masked_fill.lua
 local hop = require "hop"
 
 local kernel = hop.kernel({
   name = "masked_fill",
   args = { "in x", "in bool mask", "float64 value", "out y" },
-  -- A thread takes 16 bytes of x, and a block has 256 threads.
-  launch = function(x)
-    return math.ceil(x:numel() * x.itemsize / (16 * 256))
+  elements = function(x)
+    return x:numel()
   end,
   source = [[
-    Index first = thread_index() * x.LANES;
-    auto values = x.load(first);
-    auto masked = mask.load<x.LANES>(first);
-    UNROLLED (i, x.LANES) values[i] = masked[i] ? (x_type)value : values[i];
+    Index first = thread_index() * LANES;
+    auto values = x.load<LANES>(first);
+    auto masked = mask.load<LANES>(first);
+    UNROLLED (i, LANES) values[i] = masked[i] ? (x_type)value : values[i];
     y.store(first, values);
   ]],
 })
@@ -34,8 +33,7 @@ local function broadcast(mask, x)
 end
 
 local function by_kernel(x, mask, o)
-  local y = hop.empty(x.shape, { dtype = x.dtype, device = x.device })
-  return kernel(x, broadcast(mask, x), o.value, y)
+  return kernel(x, broadcast(mask, x), o.value, x.shape)
 end
 
 local function by_where(x, mask, o)

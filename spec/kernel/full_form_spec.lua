@@ -31,6 +31,7 @@ describe("hop.kernel", function()
       ["289 combinations; the limit is 256"] = {
         params = { M = hop.arange(17):totable(), N = hop.arange(17):totable() },
       },
+      ["body alone"] = { source = "__global__ void twice(float *y) {}" },
       ["zero byte"] = { header = "\0" },
     }) do
       expect.refuses("kernel", message, declared(changes))
@@ -203,12 +204,32 @@ describe("a kernel on a GPU", function()
     assert.is_true(core.storage_version(total) > written)
   end)
 
+  it("gives each thread as many lanes as suit the work, and makes a result of a shape", function()
+    local k = hop.kernel({
+      name = "lanes",
+      args = { "in x", "index row", "out int32 y" },
+      elements = function(_, row, y)
+        return y:numel(), row
+      end,
+      source = "UNROLLED (i, LANES) y[thread_index() * LANES + i] = LANES;",
+    })
+    local x = hop.empty({}, { dtype = "uint8" })
+    local many = 512 * core.device_properties(x.device).multiprocessors + 1
+    for _, case in ipairs({ { 5, 8, 1 }, { many, 8, 4 }, { many, 6, 2 } }) do
+      local y = k(x, case[2], { case[1] })
+      expect.values(case[3], y:amin(), "int32")
+      expect.values(case[3], y:amax())
+    end
+    expect.refusal("lanes", "a shape must hold integers, got 0.5", k, x, 8, { 0.5 })
+    expect.refusal("lanes", "x must be a tensor, got 1", k, 1, 8, { 5 })
+  end)
+
   it("refuses a grid that a device would", function()
     for message, grid in pairs({
       ["got 1.5"] = { 1.5 },
       ["got -1"] = { -1 },
-      ["blocks from 0 to 16777215, got 16777216"] = { 1 << 24 },
-      ["1 to 1024 threads for a block, got 1025"] = { 1, 1025 },
+      ["blocks must be a whole number from 0 to 16777215, got 16777216"] = { 1 << 24 },
+      ["threads in a block must be a whole number from 1 to 1024, got 1025"] = { 1, 1025 },
     }) do
       local k = hop.kernel(declared({
         launch = function()

@@ -89,6 +89,17 @@ describe("scripts/ops", function()
     assert.same({ 0, 0.25 }, curvature(hop.tensor({ 3, 0 })):totable())
   end)
 
+  it("works inside hop.compile, backward too", function()
+    local glu = dofile "scripts/ops/glu.lua"
+    local step = hop.compile(hop.value_and_grad(function(x)
+      return glu(x * 2):sum()
+    end))
+    for _, a in ipairs({ 3, 5 }) do
+      local value, gradient = step(hop.tensor({ a, 0 }))
+      assert.same({ a, { 1, a } }, { value:item(), gradient:totable() })
+    end
+  end)
+
   it("has masked_fill", function()
     local x, mask = { { 1, 2 }, { 3, 4 } }, hop.tensor({ 0, 1 }, { dtype = "bool" })
     local y, dx = forward_and_backward("masked_fill", x, x, mask, { value = 9 })
@@ -103,4 +114,19 @@ describe("scripts/ops", function()
     assert.same({ { 6, 5, 4, 5, 6, 5 }, { 3, 2, 1, 2, 3, 2 }, { 6, 5, 4, 5, 6, 5 } }, y:totable())
     assert.same({ { 0, 0, 0 }, { 4, 2 + 8 + 32 + 128, 1 + 16 + 64 } }, dx:totable())
   end)
+
+  for _, name in ipairs({ "glu", "masked_fill", "reflection_pad" }) do
+    for _, command in ipairs({ "check", "gradcheck" }) do
+      it(("has a %s that passes hopsh %s"):format(name, command), function()
+        local line = ("%s %s --load scripts/ops/%s.lua --dtype float32 %s"):format(
+          host.hopsh,
+          command,
+          name,
+          host.quick and "--layout contiguous" or ""
+        )
+        local result = host.run(line)
+        assert.matches("1 passed, 0 failed", result.stdout .. result.stderr)
+      end)
+    end
+  end
 end)

@@ -15,10 +15,9 @@ for _, name in ipairs { "glu", "masked_fill", "reflection_pad" } do
   dofile("scripts/ops/" .. name .. ".lua")
 end
 local x = hop.empty({ 8, 64 }, { dtype = "bfloat16" })
-local half = x[":, :32"]
 for name, arguments in pairs {
-  glu = { half, half, half },
-  glu_backward = { half, half, half, half, half },
+  glu = { x[":, :32"], 16, x },
+  glu_backward = { x, 32, x, x },
   masked_fill = { x, x:to "bool", 1, x },
   reflection_pad = { x, x, 1, 1, 1, 1, 0, 0 },
   reflection_fold = { x, x, 1, 1, 1, 1, 0, 0 },

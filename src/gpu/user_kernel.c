@@ -44,6 +44,7 @@ static void classify_tensor(hop_user_call *call, const hop_tensor *tensor) {
 
 hop_status hop_classify_user_call(hop_context *context, hop_user_call *call) {
   const hop_user_argument *first = NULL;
+  bool writes = false;
   call->axes = 0;
   call->is_wide = false;
   call->most_elements = 0;
@@ -61,7 +62,9 @@ hop_status hop_classify_user_call(hop_context *context, hop_user_call *call) {
     if (a->kind != HOP_USER_INPUT)
       HOP_TRY(hop_check_distinct_elements(context, a->name, a->tensor));
     classify_tensor(call, a->tensor);
+    writes |= a->kind != HOP_USER_INPUT && hop_tensor_numel(a->tensor);
   }
+  if (!writes) call->most_elements = 0;
   return HOP_OK;
 }
 

@@ -36,7 +36,7 @@ typedef struct hop_user_call {
   hop_queue *queue;
   int axes;     /* of each layout; 0 if all the tensors are contiguous */
   bool is_wide; /* whether an index needs 64 bits */
-  int64_t most_elements;
+  int64_t most_elements; /* of any tensor; 0 if there is nothing to write */
 } hop_user_call;
 
 /* Checks the tensors, of which there is at least one, and sets the fields from `queue` on. */

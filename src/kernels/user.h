@@ -59,7 +59,6 @@ template <> struct Layout<0> {
 template <class Dtype, class Element, int AXES> struct Input {
   typedef typename Dtype::Bits Bits;
   typedef decltype(Dtype::value(0)) Value;
-  static constexpr int LANES = 16 / sizeof(Bits);
   Bits *data;
   Index numel;
   Layout<AXES> layout;
@@ -67,7 +66,7 @@ template <class Dtype, class Element, int AXES> struct Input {
   DEV const Element *address(Index position) const { return (Element *)place(position); }
   DEV Value operator[](Index position) const { return Dtype::value(bits_at(position)); }
 
-  template <int N = LANES> DEV Lanes<Value, N> load(Index first) const {
+  template <int N> DEV Lanes<Value, N> load(Index first) const {
     Lanes<Value, N> lanes;
     constexpr int G = group_size(N);
     UNROLLED (group, N / G) {
@@ -79,7 +78,9 @@ template <class Dtype, class Element, int AXES> struct Input {
 
 protected:
   // The greatest power of two that divides `count` and fits in one access.
-  static __device__ constexpr int group_size(int count) { return least(count & -count, LANES); }
+  static __device__ constexpr int group_size(int count) {
+    return least(count & -count, 16 / sizeof(Bits));
+  }
 
   DEV Bits *place(Index position) const { return data + layout.offset(position); }
   DEV bool has(Index position) const { return (UnsignedIndex)position < (UnsignedIndex)numel; }
@@ -87,6 +88,7 @@ protected:
 
   // Without branches, so that the address is worked out once.
   template <int G> DEV bool is_one_access(Index first, const Bits *at) const {
+    if constexpr (G == 1) return false; // it is quicker as an element
     return (first >= 0) & (first <= numel - G) & layout.side_by_side(first, G) &
            ((u64)at % sizeof(Pack<Bits, G>) == 0);
   }

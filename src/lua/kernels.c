@@ -60,7 +60,7 @@ static void with_call(hop_frame *frame, hop_status (*act)(hop_frame *, hop_user_
 }
 
 static hop_status push_class(hop_frame *frame, hop_user_call *call) {
-  int size_class = (64 - __builtin_clzll(call->most_elements | 1)) / 2;
+  int size_class = call->most_elements ? (65 - __builtin_clzll(call->most_elements)) / 2 : 0;
   char key[4 + HOP_MAX_USER_ARGUMENTS] = {(char)call->queue->device, (char)call->axes,
                                           (char)call->is_wide, (char)size_class};
   for (int i = 0; i < call->count; i++)
@@ -89,6 +89,22 @@ static hop_status submit(hop_frame *frame, hop_user_call *call) {
 static hop_status launch(hop_frame *frame) {
   with_call(frame, submit);
   return HOP_OK;
+}
+
+/* make(declaration, shape, like, its position, dtype) is like `like`, unless a dtype is named. */
+static hop_status make(hop_frame *frame) {
+  hop_frame named = *frame;
+  named.function = &(hop_lua_function){.name = entry_of(frame, 1)};
+  int first = (int)hop_lua_integer(frame, 4, "a position");
+  const hop_tensor *like = hop_lua_tensor(&named, 3, entry_of(frame, 2 + first));
+  hop_shape shape = hop_lua_integers(&named, 2, "a shape");
+  hop_dtype dtype = like->dtype;
+  if (!lua_isnil(frame->L, 5))
+    HOP_TRY(hop_dtype_from_name(frame->context, hop_lua_string(frame, 5, "dtype"), &dtype));
+  hop_status status = hop_empty(frame->context, shape.rank, shape.length, dtype,
+                                hop_tensor_device(like), frame->results[0]);
+  if (status == HOP_ERROR_ARGUMENT) hop_lua_refuse(&named, "%s", hop_last_error(frame->context));
+  return status; /* the gate tries again after a lack of memory */
 }
 
 static hop_status load(hop_frame *frame) {
@@ -128,6 +144,7 @@ static hop_status recall(hop_frame *frame) {
 const hop_lua_function hop_lua_kernels[] = {
     {"classify", classify, .arguments = 2},
     {"launch", launch, .arguments = 6},
+    {"make", make, .arguments = 5, .tensors = 1, .part_of = "kernel"},
     {"load", load, .arguments = 3},
     {"headers", headers, .arguments = 0},
     {"remember", remember, .arguments = 2},

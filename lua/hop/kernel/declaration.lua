@@ -119,6 +119,8 @@ end
 ---@field written integer[] positions among the arguments
 ---@field params table<string, (number|boolean)[]>
 ---@field launch? fun(...): integer, integer?
+---@field elements? fun(...): integer, integer?
+---@field first_read? integer the position of the first tensor that is not "out"
 ---@field reference? function
 ---@field tolerance { rtol: number?, atol: number? }
 ---@field native string[] as src/lua/kernels.c reads it
@@ -133,6 +135,7 @@ function declaration.parse(spec)
     header = "string?",
     params = "table?",
     launch = "function?",
+    elements = "function?",
     reference = "function?",
     rtol = "number?",
     atol = "number?",
@@ -143,13 +146,19 @@ function declaration.parse(spec)
     refuse("kernel", "args has %d entries; the limit is %d", #spec.args, MOST_ARGUMENTS)
   elseif (spec.source .. (spec.header or "")):find("\0", 1, true) then
     refuse("kernel", "source and header must not contain a zero byte")
+  elseif spec.launch and spec.elements then
+    refuse("kernel", "give launch or elements, not both")
+  elseif spec.source:find "__global__%s+void" then
+    refuse("kernel", "source is the kernel's body alone: hop writes its __global__ line from args")
   end
-  local args, written, native, taken = {}, {}, { spec.name, "" }, {}
+  local args, written, native, taken = {}, {}, { spec.name, "" }, { LANES = spec.elements and true }
+  local first_read
   for i, text in ipairs(spec.args) do
     local argument = parse_argument(text, taken)
     args[i], written[#written + 1] = argument, argument.is_written and i or nil
     native[2] = native[2] .. (TENSORS[argument.kind] or SCALARS[argument.kind])
     native[2 + i] = argument.name
+    first_read = first_read or argument.is_tensor and argument.kind ~= "out" and i or nil
   end
   if #written == 0 then
     refuse("kernel", 'args must have an "out" or "inout" tensor')
@@ -162,7 +171,9 @@ function declaration.parse(spec)
     written = written,
     native = native,
     params = parse_params(spec.params or {}, taken),
+    first_read = first_read,
     launch = spec.launch,
+    elements = spec.elements,
     reference = spec.reference,
     tolerance = { rtol = spec.rtol, atol = spec.atol },
   }

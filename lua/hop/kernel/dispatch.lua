@@ -27,16 +27,14 @@ local function check_entries(record)
   end
 end
 
--- Goes by the first tensor, or outline of one.
-local function is_on_gpu(inputs)
-  for _, input in ipairs(inputs) do
-    local device = is_tensor(input) and device_of(input)
-      or type(input) == "table" and (input.device or is_tensor(input[1]) and device_of(input[1]))
-    if device then
-      return device ~= "cpu"
-    end
+-- Goes by the first tensor, outline of one or list of them. The last argument is the options.
+local function is_on_gpu(input, ...)
+  local device = is_tensor(input) and device_of(input)
+    or type(input) == "table" and (input.device or is_tensor(input[1]) and device_of(input[1]))
+  if device then
+    return device ~= "cpu"
   end
-  return false
+  return select("#", ...) > 0 and is_on_gpu(...)
 end
 
 local function any_differentiated(list)
@@ -56,7 +54,7 @@ return function(record)
   local last = #record.inputs + 1
 
   ---@param direction "forward"|"backward"
-  ---@return (fun(arguments: any[]): function)? picks for the inputs, followed by the options
+  ---@return (fun(...): function)? picks for the inputs, followed by the options
   local function picker(direction)
     local fall_back, entries = record[direction], {}
     for _, entry in ipairs(record.kernels) do
@@ -65,10 +63,11 @@ return function(record)
     if #entries == 0 and not fall_back then
       return nil
     end
-    return function(arguments)
-      if not fall_back or is_on_gpu(arguments) then
-        for _, entry in ipairs(entries) do
-          if not entry.applicable or entry.applicable(unpack(arguments, 1, last)) then
+    return function(...)
+      if not fall_back or is_on_gpu(...) then
+        for i = 1, #entries do
+          local entry = entries[i]
+          if not entry.applicable or entry.applicable(...) then
             return entry[direction]
           end
         end
@@ -82,7 +81,7 @@ return function(record)
   local own_backward = record.backward
 
   local function forward(...)
-    return pick_forward({ ... })(...)
+    return pick_forward(...)(...)
   end
 
   local function backward(dy, saved, o)
@@ -94,7 +93,7 @@ return function(record)
     end
     local arguments = { unpack(saved.inputs, 1, last - 1) }
     arguments[last] = o
-    return pick_backward(arguments)(dy, saved, o)
+    return pick_backward(unpack(arguments, 1, last))(dy, saved, o)
   end
 
   return pick_forward and forward, pick_backward and backward

@@ -1,19 +1,19 @@
 -- hop.kernel: a device kernel from source text.
 local core = require "hop.core"
 local declaration = require "hop.kernel.declaration"
+local grid = require "hop.kernel.grid"
 local op = require "hop.op"
 local places = require "hop.kernel.places"
 local source = require "hop.kernel.source"
 local values = require "hop.values"
 
-local native, refuse, unpack = core.kernels, values.refuse, values.unpack
-
-local THREADS, MOST_THREADS = 256, 1024
+local native, refuse = core.kernels, values.refuse
 
 ---Values for the parameters, and the functions that are loaded with them for one class of calls.
 ---@class hop.KernelChoice
 ---@field params hop.KernelParams
----@field functions table<integer, userdata> by the bound on threads, negated for 64-bit indices
+---@field lanes hop.KernelLanes
+---@field functions table<integer, userdata> by the bound on threads, the lanes and the index width
 
 ---@class hop.Kernel
 ---@field declared hop.KernelDeclaration
@@ -26,39 +26,10 @@ Kernel.__index = Kernel
 ---@type table<string, userdata>
 local loaded = {}
 
-local function is_within(value, low, high)
-  return type(value) == "number" and value % 1 == 0 and value >= low and value <= high
-end
-
----@param arguments any[]
----@param params hop.KernelParams
----@return integer blocks, integer threads
-function Kernel:grid(arguments, params)
-  local declared = self.declared
-  local blocks, threads
-  if declared.launch then
-    local last = #declared.args + 1
-    arguments[last] = params
-    blocks, threads = declared.launch(unpack(arguments, 1, last))
-  else
-    blocks = math.ceil(arguments[declared.written[1]]:numel() / THREADS)
-  end
-  threads = threads == nil and THREADS or threads
-  if not is_within(threads, 1, MOST_THREADS) then
-    local message = "launch must give 1 to %d threads for a block, got %s"
-    refuse(declared.name, message, MOST_THREADS, values.describe(threads))
-  end
-  local most_blocks = math.min(2 ^ 31 - 1, (2 ^ 32 - 1) / threads) -- CUDA's limit, and HIP's
-  if not is_within(blocks, 0, most_blocks) then
-    local message = "launch must give a whole number of blocks from 0 to %d, got %s"
-    refuse(declared.name, message, math.floor(most_blocks), values.describe(blocks))
-  end
-  return blocks, threads
-end
-
 ---@return integer bound, boolean is_wide
-local function fit(blocks, threads, is_wide)
-  return threads <= THREADS and THREADS or MOST_THREADS, is_wide or blocks * threads >= 2 ^ 30
+local function fit(blocks, threads, lanes, is_wide)
+  local bound = threads <= grid.THREADS and grid.THREADS or grid.MOST_THREADS
+  return bound, is_wide or blocks * threads * (lanes or 1) >= 2 ^ 30
 end
 
 ---Calls one of the core's functions that compile.
@@ -79,16 +50,16 @@ end
 ---@param is_wide boolean
 function Kernel:launch(arguments, choice, axes, is_wide)
   local declared = self.declared
-  local blocks, threads = self:grid(arguments, choice.params)
+  local blocks, threads, lanes = grid.of(declared, arguments, choice.params, choice.lanes)
   if blocks == 0 then
     return
   end
-  local bound, wide = fit(blocks, threads, is_wide)
-  local slot = wide and -bound or bound
+  local bound, wide = fit(blocks, threads, lanes, is_wide)
+  local slot = (bound + (lanes or 0)) * (wide and -1 or 1)
   if not choice.functions[slot] then
     local tensor = arguments[declared.written[1]]
     local wave = core.device_properties(tensor.device).wave_size
-    local variant = { axes = axes, is_wide = wide, bound = bound, wave = wave }
+    local variant = { axes = axes, is_wide = wide, bound = bound, wave = wave, lanes = lanes }
     local text = source.text(declared, arguments, choice.params, variant)
     local key = tensor.device .. "\n" .. text
     loaded[key] = loaded[key] or self:compiling(native.load, tensor, text, source.symbol(declared))
@@ -99,10 +70,19 @@ end
 
 ---@return any[] arguments, any options
 function Kernel:collect(...)
-  local arguments, count = { ... }, #self.declared.args
+  local declared = self.declared
+  local arguments, count = { ... }, #declared.args
   for i = count + 2, select("#", ...) do
     if arguments[i] ~= nil then
-      refuse(self.declared.name, "takes at most %d arguments, got %d", count + 1, i)
+      refuse(declared.name, "takes at most %d arguments, got %d", count + 1, i)
+    end
+  end
+  local first, positions = declared.first_read, declared.written
+  for place = 1, first and #positions or 0 do
+    local i = positions[place]
+    if type(arguments[i]) == "table" and declared.args[i].kind == "out" then
+      local shape, dtype = arguments[i], declared.args[i].dtype
+      arguments[i] = native.make(declared.native, shape, arguments[first], first, dtype)
     end
   end
   return arguments, arguments[count + 1]
@@ -128,11 +108,11 @@ function Kernel:choose(arguments, candidates)
   if arguments[first].device == "cpu" then
     refuse(declared.name, "a kernel needs a GPU, but %s is on cpu", declared.args[first].name)
   end
+  local params, lanes = candidates[1], grid.lanes(declared, arguments, arguments[first].device)
   if #candidates > 1 then
-    refuse(declared.name, "give each parameter one value")
+    params = require "hop.kernel.tuning"(self, arguments, candidates)
   end
-  local params = candidates[1]
-  return { params = params, functions = {} }
+  return { params = params, lanes = lanes, functions = {} }
 end
 
 local function written(arguments, positions, i)
@@ -171,10 +151,11 @@ function Kernel:compile(target, ...)
   local _, axes, is_wide = native.classify(declared.native, arguments)
   self:check_dtypes(arguments)
   local params = declaration.candidates(declared, o)[1]
-  local blocks, threads = self:grid(arguments, params)
-  local bound, wide = fit(blocks, threads, is_wide)
+  local blocks, threads, lanes =
+    grid.of(declared, arguments, params, grid.lanes(declared, arguments))
+  local bound, wide = fit(blocks, threads, lanes, is_wide)
   local wave = target:find "^gfx%d%w%w%f[%W]" and 64 or 32 -- 32 from gfx1010 on
-  local variant = { axes = axes, is_wide = wide, bound = bound, wave = wave }
+  local variant = { axes = axes, is_wide = wide, bound = bound, wave = wave, lanes = lanes }
   local text = source.text(declared, arguments, params, variant)
   return require "hop.kernel.report"(
     declared.name,
@@ -208,9 +189,11 @@ end
 local function kernel(spec, surplus)
   if type(spec) ~= "table" or surplus ~= nil then
     refuse("kernel", "takes one table, got %s", values.describe(surplus or spec))
+  elseif spec.expression ~= nil then
+    return require "hop.kernel.expression"(spec)
   end
   local declared = declaration.parse(spec)
-  local origins = places.origins(declared.launch)
+  local origins = places.origins(declared.launch or declared.elements)
   return handle_of(setmetatable({ declared = declared, origins = origins, choices = {} }, Kernel))
 end
 

@@ -57,6 +57,7 @@ extern "C" __global__ void __launch_bounds__($bound) $symbol(Args args) {
 ---@field is_wide boolean
 ---@field bound integer the most threads in a block
 ---@field wave integer
+---@field lanes? integer
 
 ---@param declared hop.KernelDeclaration
 ---@return string
@@ -91,6 +92,7 @@ end
 function source.text(declared, arguments, params, variant)
   local members, parameters, passed = {}, {}, {}
   local definitions = { source.spell_params(params, "constexpr auto %s = %s;", "\n") }
+  definitions[2] = variant.lanes and ("constexpr int LANES = %d;"):format(variant.lanes)
   for i, argument in ipairs(declared.args) do
     local c_type = C_TYPES[argument.kind]
     if argument.is_tensor then
