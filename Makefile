@@ -9,6 +9,8 @@ HOP_CFLAGS = -std=c11 -D_GNU_SOURCE -Isrc -fPIC -fvisibility=hidden -fopenmp -ff
 HOP_LIBS = -fopenmp -lm -ldl -pthread
 # OpenMP's threads and the loaded kernels outlive a dlclose.
 SHARED = -shared -Wl,-z,nodelete
+# The number in the sonames. It rises only if a program built against an older hop would break.
+ABI = 0
 
 # The CPU's inner loops are compiled for each instruction set, and one is chosen at run time.
 INSTRUCTION_SETS := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),avx2 avx512)
@@ -19,7 +21,9 @@ LOOPS = $(INSTRUCTION_SETS:%=$(BUILD)/obj/cpu/loops_%.o)
 objects = $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=src/%/*.c)))
 LIBRARY = $(call objects,core ops fuse cpu gpu) $(LOOPS) $(BUILD)/obj/kernel_files.o
 BINDING = $(call objects,lua)
-HOPSH = $(call objects,hopsh) $(BUILD)/obj/lua_files.o
+INTERPRETER = $(call objects,interpreter) $(BINDING) $(BUILD)/obj/lua_files.o
+HOPSH = $(call objects,hopsh)
+LIBRARIES = libhop libhop-lua
 
 # Where a stock Lua finds hop without an install.
 LUA_ENV = LUA_PATH_5_4="lua/?.lua;lua/?/init.lua;$${LUA_PATH_5_4:-;}" \
@@ -33,7 +37,7 @@ SANITIZED = BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)" LDFLAGS="$(SA
 .PHONY: all sanitized test test-sanitized test-toolchain tidy demo report clean
 .DELETE_ON_ERROR:
 
-all: $(BUILD)/hopsh $(BUILD)/hop/core.so $(BUILD)/libhop.so $(BUILD)/libhop.a
+all: $(BUILD)/hopsh $(BUILD)/hop/core.so $(LIBRARIES:%=$(BUILD)/%.so) $(LIBRARIES:%=$(BUILD)/%.a)
 
 sanitized:
 	$(MAKE) $(SANITIZED)
@@ -68,20 +72,28 @@ report: all
 clean:
 	rm -rf $(BUILD)
 
-$(BUILD)/libhop.a: $(LIBRARY)
+# The binding calls hidden functions of the core, so libhop-lua holds all of libhop.
+$(BUILD)/libhop.a $(BUILD)/libhop.so.$(ABI): $(LIBRARY)
+$(BUILD)/libhop-lua.a $(BUILD)/libhop-lua.so.$(ABI): $(INTERPRETER) $(LIBRARY)
+$(BUILD)/libhop-lua.so.$(ABI): HOP_LIBS += $(LUA_LIBS)
+
+$(BUILD)/%.a:
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/libhop.so: $(LIBRARY)
-	$(CC) $(LDFLAGS) $(SHARED) -o $@ $^ $(HOP_LIBS)
+$(BUILD)/%.so.$(ABI): packaging/exports.map
+	$(CC) $(LDFLAGS) $(SHARED) -Wl,-soname,$(@F),--version-script,$< -o $@ $(filter %.o,$^) $(HOP_LIBS)
+
+$(BUILD)/%.so: $(BUILD)/%.so.$(ABI)
+	ln -sf $(<F) $@
 
 $(BUILD)/hop/core.so: $(BINDING) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(LDFLAGS) $(SHARED) -Wl,-Bsymbolic -o $@ $^ $(HOP_LIBS)
 
-$(BUILD)/hopsh: $(HOPSH) $(BINDING) $(LIBRARY)
+$(BUILD)/hopsh: $(HOPSH) $(INTERPRETER) $(LIBRARY)
 	$(CC) $(LDFLAGS) -o $@ $^ $(LUA_LIBS) $(HOP_LIBS)
 
-$(BINDING) $(HOPSH): HOP_CFLAGS += $(LUA_CFLAGS)
+$(INTERPRETER) $(HOPSH): HOP_CFLAGS += $(LUA_CFLAGS)
 
 $(BUILD)/obj/%.o: src/%.c
 	@mkdir -p $(@D)
@@ -103,4 +115,5 @@ $(BUILD)/obj/lua_files.c: scripts/embed.lua $(shell find lua -name '*.lua')
 	@mkdir -p $(@D)
 	$(LUA) $< hop_lua_files lua/ $(sort $(filter lua/%,$^)) --modules argparse dkjson >$@
 
+include packaging/install.mk
 -include $(wildcard $(BUILD)/obj/*/*.d)
