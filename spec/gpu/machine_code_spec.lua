@@ -42,6 +42,9 @@ local TARGETS = {
 -- A thread has too few lanes to fill 16 bytes with these.
 local NARROW = { uint8 = true, bool = true }
 
+-- CUDA's sin and cos of a double keep this many bytes on the stack, for huge arguments.
+local STACKS = { ["sin and cos, in float64"] = 40 }
+
 -- hipRTC takes longer to start than to compile a kernel, so many share a program.
 local BATCH = 32
 
@@ -60,6 +63,7 @@ local function kernels_of(calls)
       if not kernel then
         kernel = { number = #kernels + 1, path = launch.path, name = launch.kernel }
         kernel.title = ("%s, in %s: %s"):format(call.name, call.dtype, launch.path)
+        kernel.vendors_stack = STACKS[kernel.title:match "[^:]*"]
         kernels[kernel.number], by_path[launch.path] = kernel, kernel
       end
     end
@@ -147,7 +151,7 @@ for _, target in ipairs(TARGETS) do
 
     it("use no scratch memory", function()
       local spilling = titles(function(kernel)
-        return kernel.scratch ~= 0
+        return kernel.scratch ~= 0 and kernel.scratch ~= kernel.vendors_stack
       end)
       assert.equal("", spilling)
     end)
