@@ -87,7 +87,14 @@ local CASES = {
     end,
   },
   { name = "softmax and its gradient", on_gpu = 1, f = with_gradient(softmax) },
-  { name = "layer norm and its gradient", on_gpu = 1, f = with_gradient(layer_norm) },
+  {
+    name = "layer norm and its gradients, of which two are sums of columns",
+    on_gpu = 2,
+    f = function(x, dy, weight, bias)
+      local y, pullback = hop.vjp(layer_norm, x, weight, bias)
+      return y, pullback(dy)
+    end,
+  },
   { name = "GELU and its gradient", on_gpu = 1, f = with_gradient(gelu) },
   {
     name = "a reduction along the first axis and what follows it",
