@@ -100,9 +100,9 @@ hop_fold hop_fold_of(const hop_plan *plan, const hop_node *node) {
     for (node = plan->nodes; node->operation != HOP_FOLD;) node++;
   hop_reducer reducer = node ? (hop_reducer)node->number.integer : plan->reducer;
   const hop_node *value = node ? &plan->nodes[node->a] : hop_result_node(plan);
-  bool is_narrow =
-      hop_is_test(value->operation) ||
-      (value->operation == HOP_READ && !hop_is_float(value->dtype) && value->dtype != HOP_INT64);
+  bool is_narrow = hop_is_test(value->operation) ||
+                   ((value->operation == HOP_READ || value->operation == HOP_CAST) &&
+                    !hop_is_float(value->dtype) && value->dtype != HOP_INT64);
   return (hop_fold){reducer, is_narrow && reducer != HOP_SUM ? HOP_INT32 : value->type,
                     count ? count : 1};
 }
