@@ -81,7 +81,10 @@ hop_status hop_load_user_kernel(hop_queue *queue, const char *source, const char
   return hop_gpu_check(gpu, "load a kernel", error);
 }
 
-/* ---- Arguments. Each starts at a multiple of 8 bytes. ---- */
+/* ---- Arguments ----
+ *
+ * Addresses and 8-byte scalars come first, and then all that has the size of an index. That leaves
+ * no gaps, and a small kernel starts sooner for each 64 bytes that it need not read. */
 
 typedef struct packer {
   int size, index_bytes;
@@ -109,38 +112,36 @@ static char *address_of(const hop_tensor *tensor) {
   return tensor->storage->data + tensor->offset * hop_dtype_size(tensor->dtype);
 }
 
-static void put_tensor(packer *pack, const hop_tensor *tensor, int axes) {
-  put(pack, (uintptr_t)address_of(tensor), 8);
+static void put_layout(packer *pack, const hop_tensor *tensor, int axes) {
   put_index(pack, hop_tensor_numel(tensor));
-  if (!axes) {
-    put_index(pack, 0);
-    return;
-  }
+  if (!axes) return;
   layout merged;
   merge_axes(tensor, &merged);
   for (int i = 0; i < axes; i++) put_index(pack, i < merged.rank ? merged.stride[i] : 0);
   for (int i = 0; i < axes - 1; i++) put_divisor(pack, i < merged.rank ? merged.length[i] : 1);
 }
 
-static hop_status put_argument(packer *pack, const hop_user_call *call,
-                               const hop_user_argument *argument) {
+static hop_status put_indices(packer *pack, const hop_user_call *call,
+                              const hop_user_argument *argument) {
   hop_context *context = call->queue->context;
   int64_t integer = argument->scalar.value.integer;
   switch (argument->kind) {
   case HOP_USER_INPUT:
   case HOP_USER_OUTPUT:
-  case HOP_USER_BOTH: put_tensor(pack, argument->tensor, call->axes); break;
-  case HOP_USER_FLOAT32: put(pack, hop_scalar_bits(HOP_FLOAT32, argument->scalar), 8); break;
-  case HOP_USER_FLOAT64: put(pack, hop_scalar_bits(HOP_FLOAT64, argument->scalar), 8); break;
+  case HOP_USER_BOTH: put_layout(pack, argument->tensor, call->axes); break;
+  case HOP_USER_FLOAT32:
+    put_index(pack, (int64_t)hop_scalar_bits(HOP_FLOAT32, argument->scalar));
+    break;
+  case HOP_USER_FLOAT64:
+  case HOP_USER_INT64: break;
   case HOP_USER_DIVISOR:
     if (integer < 1)
       return hop_refuse(context, "%s must be positive, got %lld", argument->name,
                         (long long)integer);
     put_divisor(pack, integer);
     break;
-  default: put(pack, integer, 8);
+  default: put_index(pack, integer);
   }
-  pack->size = (pack->size + 7) / 8 * 8;
   if (pack->size <= HOP_MAX_ARGUMENT_BYTES) return HOP_OK;
   return hop_refuse(context, "views of %d axes take more than a launch's %d bytes of arguments",
                     call->axes, HOP_MAX_ARGUMENT_BYTES);
@@ -154,11 +155,14 @@ hop_status hop_launch_user_kernel(const hop_user_call *call, void *function, int
   hop_gpu_use uses[HOP_MAX_USER_ARGUMENTS];
   int use_count = 0;
   for (const hop_user_argument *a = call->arguments; a < call->arguments + call->count; a++) {
-    int slot = pack.size / 8;
-    HOP_TRY(put_argument(&pack, call, a));
     if (a->tensor && hop_tensor_numel(a->tensor))
-      uses[use_count++] = (hop_gpu_use){a->tensor, slot, a->kind != HOP_USER_INPUT};
+      uses[use_count++] = (hop_gpu_use){a->tensor, pack.size / 8, a->kind != HOP_USER_INPUT};
+    if (a->tensor) put(&pack, (uintptr_t)address_of(a->tensor), 8);
+    if (a->kind == HOP_USER_FLOAT64) put(&pack, hop_scalar_bits(HOP_FLOAT64, a->scalar), 8);
+    if (a->kind == HOP_USER_INT64) put(&pack, a->scalar.value.integer, 8);
   }
+  for (int i = 0; i < call->count; i++) HOP_TRY(put_indices(&pack, call, &call->arguments[i]));
+  put(&pack, 0, pack.size % 8);
   hop_gpu_queue *gpu = (hop_gpu_queue *)call->queue;
   HOP_TRY(hop_gpu_activate(gpu));
   return hop_gpu_submit(gpu, &(hop_gpu_launch){.function = function,

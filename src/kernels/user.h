@@ -1,6 +1,6 @@
 // What the source of a hop.kernel sees. It follows prelude.h, numeric.h and element.h, which are in
 // the namespace hop_detail: users can rely only on the names at the end, outside it.
-// gpu/user_kernel.c fills the structs here, field by field.
+// gpu/user_kernel.c fills Divisor and Layout, field by field.
 namespace hop_detail {
 
 typedef typename Unsigned<sizeof(Index)>::Type UnsignedIndex;
@@ -48,8 +48,6 @@ template <int AXES> struct Layout {
 
 // Row-major, with no gaps.
 template <> struct Layout<0> {
-  Index unused;
-
   DEV Index offset(Index position) const { return position; }
   DEV bool side_by_side(Index, int) const { return true; }
 };

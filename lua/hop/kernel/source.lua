@@ -33,6 +33,7 @@ constexpr int WAVE = $wave;
 $prelude
 #line 1 "hop_args"
 struct Args {
+$addresses
 $members
 };
 namespace hop_user {
@@ -90,7 +91,8 @@ end
 ---@param variant hop.KernelVariant
 ---@return string
 function source.text(declared, arguments, params, variant)
-  local members, parameters, passed = {}, {}, {}
+  -- gpu/user_kernel.c packs the members in the same order.
+  local addresses, members, parameters, passed = {}, {}, {}, {}
   local definitions = { source.spell_params(params, "constexpr auto %s = %s;", "\n") }
   definitions[2] = variant.lanes and ("constexpr int LANES = %d;"):format(variant.lanes)
   for i, argument in ipairs(declared.args) do
@@ -104,16 +106,27 @@ function source.text(declared, arguments, params, variant)
         variant.axes
       )
       definitions[#definitions + 1] = ("typedef %s::Value %s_type;"):format(c_type, argument.name)
+      addresses[#addresses + 1] = ("  %s::Bits *data_%d;"):format(c_type, i)
+      members[#members + 1] = ("  Index numel_%d;"):format(i)
+      local layout = variant.axes > 0 and "args.layout_" .. i
+      if layout then
+        members[#members + 1] = ("  hop_detail::Layout<%d> layout_%d;"):format(variant.axes, i)
+      end
+      local fields = ("{args.data_%d, args.numel_%d, %s}"):format(i, i, layout or "{}")
+      passed[i] = argument.is_written and "{" .. fields .. "}" or fields
+    else
+      local list = argument.kind:find "64" and addresses or members
+      list[#list + 1] = ("  alignas(Index) alignas(%s) %s at_%d;"):format(c_type, c_type, i)
+      passed[i] = "args.at_" .. i
     end
-    members[i] = ("  alignas(8) %s at_%d;"):format(c_type, i)
     parameters[i] = ("const %s %s"):format(c_type, argument.name)
-    passed[i] = "args.at_" .. i
   end
   return (
     KERNEL:gsub("%$(%a+)", {
       index = variant.is_wide and "long long" or "int",
       wave = ("%d"):format(variant.wave),
       prelude = PRELUDE,
+      addresses = table.concat(addresses, "\n"),
       members = table.concat(members, "\n"),
       definitions = table.concat(definitions, "\n"),
       header = declared.header,
