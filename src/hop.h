@@ -4,7 +4,7 @@
  * results only on success. Nothing here aborts, exits or prints.
  *
  * Axes, indices and offsets count from 0, and negative ones from the end. Strides and offsets
- * count elements. */
+ * count elements. docs/c-api.md is the manual. */
 #ifndef HOP_H
 #define HOP_H
 
@@ -18,17 +18,23 @@ extern "C" {
 #pragma GCC visibility push(default)
 
 #define HOP_VERSION "0.1.0"
+#define HOP_VERSION_NUMBER 100 /* 10000 * major + 100 * minor + patch */
 #define HOP_MAX_RANK 16
 
-/* The HOP_VERSION that the library was built with. */
+/* The HOP_VERSION and HOP_VERSION_NUMBER that the library was built with. */
 const char *hop_version(void);
+int hop_version_number(void);
 
+/* A later version may add to these. */
 typedef enum hop_status {
   HOP_OK = 0,
-  HOP_ERROR_ARGUMENT = 1, /* the call was refused, and changed nothing */
-  HOP_ERROR_MEMORY = 2,   /* release some tensors and call again */
-  HOP_ERROR_DEVICE = 3,   /* a GPU is missing, or its runtime or compiler failed */
-  HOP_ERROR_INDEX = 4     /* an operator met an index out of range; a GPU tells at the next wait */
+  HOP_ERROR_ARGUMENT = 1,  /* the call was refused, and changed nothing */
+  HOP_ERROR_MEMORY = 2,    /* release some tensors and call again */
+  HOP_ERROR_DEVICE = 3,    /* a GPU is missing, or its runtime or compiler failed */
+  HOP_ERROR_INDEX = 4,     /* an operator met an index out of range; a GPU tells at the next wait */
+  HOP_ERROR_LIMIT = 5,     /* the work is more than a restricted interpreter may do */
+  HOP_ERROR_CANCELLED = 6, /* an interpreter was stopped; a destination may be partly written */
+  HOP_ERROR_SCRIPT = 7     /* a Lua error; only hop_lua.h gives it */
 } hop_status;
 
 /* ---- Contexts ---- */
@@ -74,6 +80,10 @@ hop_status hop_threads(hop_context *context, int *count);
 hop_status hop_set_threads(hop_context *context, int64_t count);
 /* The hipStream_t or CUstream on which the context queues its work; NULL for the CPU. */
 hop_status hop_stream(hop_context *context, hop_device device, void **stream);
+/* Queues a GPU's later work on `stream`, behind the work so far, without waiting. NULL is the
+ * default stream. It must live until another is set, or the context and its tensors are released.
+ * To go back, set the stream that hop_stream gave at first. */
+hop_status hop_set_stream(hop_context *context, hop_device device, void *stream);
 
 /* ---- Dtypes ---- */
 
@@ -101,6 +111,8 @@ typedef struct hop_tensor hop_tensor;
 /* A row-major tensor whose values are unspecified. */
 hop_status hop_empty(hop_context *context, int rank, const int64_t *lengths, hop_dtype dtype,
                      hop_device device, hop_tensor **result);
+/* One more handle for the same view. */
+hop_status hop_tensor_share(hop_context *context, const hop_tensor *tensor, hop_tensor **result);
 /* Storage goes back to its context with its last view. Accepts NULL. */
 void hop_tensor_release(hop_tensor *tensor);
 
@@ -112,7 +124,8 @@ int64_t hop_tensor_numel(const hop_tensor *tensor);
 hop_dtype hop_tensor_dtype(const hop_tensor *tensor);
 hop_device hop_tensor_device(const hop_tensor *tensor);
 bool hop_tensor_is_contiguous(const hop_tensor *tensor);
-/* The address, on the tensor's device, of the element whose indices are all 0. */
+bool hop_tensor_is_read_only(const hop_tensor *tensor);
+/* The address, on the tensor's device, of the element whose indices are all 0. NULL if revoked. */
 void *hop_tensor_data(const hop_tensor *tensor);
 
 /* Copy all elements from and to row-major host memory of the tensor's dtype. `bytes` must be their
@@ -136,6 +149,23 @@ hop_status hop_fill_arange(hop_context *context, hop_tensor *tensor);
 hop_status hop_fill_rand(hop_context *context, hop_tensor *tensor);  /* uniform in [0, 1) */
 hop_status hop_fill_randn(hop_context *context, hop_tensor *tensor); /* standard normal */
 hop_status hop_fill_randint(hop_context *context, hop_tensor *tensor, int64_t low, int64_t high);
+
+/* ---- The host's own memory ---- */
+
+/* It may release tensors, but must make no other call on their context. */
+typedef void hop_release_callback(void *owner);
+#define HOP_READ_ONLY 1u
+
+/* A tensor over the host's memory, with no copy. `data` is the element whose indices are all 0, and
+ * NULL `strides` are row-major. `flags` is 0 or HOP_READ_ONLY. No view reaches any other element,
+ * even in a gap. Once the last view is released and queued work has ended, hop calls
+ * `release(owner)`, unless `release` is NULL or this call failed. */
+hop_status hop_wrap(hop_context *context, void *data, int rank, const int64_t *lengths,
+                    const int64_t *strides, hop_dtype dtype, hop_device device, unsigned flags,
+                    hop_release_callback *release, void *owner, hop_tensor **result);
+/* Takes wrapped memory back through any of its views: waits for queued work, and calls `release`.
+ * Every view is then refused as freed, but must still be released. A second call does nothing. */
+hop_status hop_revoke(hop_context *context, hop_tensor *tensor);
 
 /* ---- Views ---- */
 

@@ -34,6 +34,7 @@ CHECK_VALUE(0, HIPRTC_SUCCESS)
 CHECK_VALUE(0, AMD_COMGR_STATUS_SUCCESS)
 CHECK_VALUE(HOP_GPU_OUT_OF_MEMORY, hipErrorOutOfMemory)
 CHECK_VALUE(HOP_GPU_STREAM_NON_BLOCKING, hipStreamNonBlocking)
+CHECK_VALUE(HOP_GPU_EVENT_UNTIMED, hipEventDisableTiming)
 CHECK_VALUE(HOP_GPU_HOST_MAPPED, hipHostMallocMapped)
 
 // The first layout that this version has must be the one that its header means.

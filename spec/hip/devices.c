@@ -66,6 +66,12 @@ hipError_t hipDeviceGet(hipDevice_t *handle, int device) {
   return is_device(device) ? hipSuccess : hipErrorInvalidDevice;
 }
 
+hipError_t hipGetDevice(int *device) {
+  MOCK_CALL(hipErrorUnknown);
+  *device = current_device;
+  return hipSuccess;
+}
+
 hipError_t hipSetDevice(int device) {
   MOCK_CALL(hipErrorUnknown);
   if (!is_device(device)) return hipErrorInvalidDevice;

@@ -7,25 +7,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/export.h"
 #include "core/numeric.h"
 
 const char *hop_version(void) { return HOP_VERSION; }
+int hop_version_number(void) { return HOP_VERSION_NUMBER; }
 
 hop_context *hop_context_create(void) {
   hop_context *context = calloc(1, sizeof *context);
-  if (context) context->references = 1;
+  if (context) context->holders = context->references = 1;
   return context;
 }
 
 void hop_context_release(hop_context *context) {
-  if (!context || --context->references) return;
-  while (context->queues) {
-    hop_queue *queue = context->queues;
-    context->queues = queue->next;
-    hop_empty_cache(queue);
-    queue->backend->close(queue);
-  }
-  free(context);
+  if (context && !--context->references) hop_leave_to_exports(context);
 }
 
 void hop_seed(hop_context *context, uint64_t seed) {
@@ -114,6 +109,7 @@ hop_status hop_take_fault(hop_queue *queue) {
 }
 
 hop_status hop_sync(hop_context *context) {
+  hop_collect_exports(context);
   for (hop_queue *queue = context->queues; queue; queue = queue->next)
     HOP_TRY(queue->backend->wait(queue));
   for (hop_queue *queue = context->queues; queue; queue = queue->next)
@@ -125,6 +121,7 @@ hop_status hop_memory(hop_context *context, hop_device device, size_t *in_use, s
                       size_t *peak) {
   hop_queue *queue;
   HOP_TRY(hop_queue_of(context, device, &queue));
+  hop_collect_exports(context);
   *in_use = queue->allocator.bytes_in_use;
   *cached = queue->allocator.bytes_cached;
   *peak = queue->allocator.bytes_peak;
@@ -150,5 +147,23 @@ hop_status hop_stream(hop_context *context, hop_device device, void **stream) {
   hop_queue *queue;
   HOP_TRY(hop_queue_of(context, device, &queue));
   *stream = queue->stream;
+  return HOP_OK;
+}
+
+hop_status hop_order_streams(hop_queue *queue, void *earlier, void *later) {
+  if (queue->device == HOP_CPU || earlier == later) return HOP_OK;
+  const char *error = queue->backend->order(queue, earlier, later);
+  if (!error) return HOP_OK;
+  return hop_fail(queue->context, HOP_ERROR_DEVICE, "cannot order two streams on gpu:%d: %s",
+                  queue->device, error);
+}
+
+hop_status hop_set_stream(hop_context *context, hop_device device, void *stream) {
+  if (device == HOP_CPU && stream) return hop_refuse(context, "the CPU has no streams");
+  hop_queue *queue;
+  HOP_TRY(hop_queue_of(context, device, &queue));
+  /* Cached blocks are reused with no wait, so the work on them must stay in one order. */
+  HOP_TRY(hop_order_streams(queue, queue->stream, stream));
+  queue->stream = stream;
   return HOP_OK;
 }

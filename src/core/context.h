@@ -2,10 +2,13 @@
 #ifndef HOP_CORE_CONTEXT_H
 #define HOP_CORE_CONTEXT_H
 
+#include <stdatomic.h>
+
 #include "core/error.h"
 #include "core/guard.h"
 #include "core/storage.h"
 
+typedef struct hop_export hop_export;
 typedef struct hop_plan hop_plan;
 typedef struct hop_tracer hop_tracer;
 
@@ -20,7 +23,7 @@ typedef struct hop_backend {
   hop_status (*open)(hop_context *context, hop_device device, hop_queue **queue);
   void (*close)(hop_queue *queue);
   hop_status (*allocate)(hop_queue *queue, size_t bytes, void **address);
-  /* Waits for queued work first. */
+  /* Waits for queued work first, and leaves the context alone. With NULL it only waits. */
   void (*free)(hop_queue *queue, void *address);
   /* Both are done with the host's memory when they return. */
   hop_status (*upload)(hop_queue *queue, void *address, const void *host, size_t bytes);
@@ -33,6 +36,12 @@ typedef struct hop_backend {
   /* A GPU idles for the delay first, so that the host can queue the timed work ahead of it. */
   hop_status (*start_timer)(hop_queue *queue, double delay_microseconds);
   hop_status (*stop_timer)(hop_queue *queue, double *microseconds);
+
+  /* A GPU alone has these. */
+  hop_status (*clear)(hop_queue *queue, void *address, size_t bytes);
+  /* Has later work on one stream wait for the work so far on another. It leaves the context alone,
+   * so any thread may call it. Returns NULL, or the runtime's error. */
+  const char *(*order)(const hop_queue *queue, void *earlier, void *later);
 } hop_backend;
 
 extern const hop_backend hop_cpu_backend, hop_gpu_backend;
@@ -47,9 +56,17 @@ struct hop_queue {
 
   char description[384];
   size_t memory_bytes;
-  void *stream;
+  void *stream, *own_stream; /* they differ while the host has set one */
   hop_fault *fault;
 };
+
+/* For scripts that the host does not trust. Each is off while it is 0. */
+typedef struct hop_limits {
+  size_t bytes;     /* of storage on all devices, cached blocks included and wrapped memory not */
+  int64_t elements; /* that one plan may visit */
+  bool zeroes_storage;
+  atomic_bool is_cancelled; /* any thread may set it */
+} hop_limits;
 
 struct hop_context {
   size_t references; /* its creator's, and one for each storage in use */
@@ -61,14 +78,25 @@ struct hop_context {
   uint64_t calls;     /* from a binding */
   uint64_t launches;
   hop_guards guards;
+  hop_limits limits;
+  /* See export.h. */
+  atomic_size_t holders;
+  _Atomic(hop_export *) returned;
   char message[HOP_MESSAGE_SIZE];
 };
+
+static inline bool hop_is_cancelled(const hop_context *context) {
+  return atomic_load_explicit(&context->limits.is_cancelled, memory_order_relaxed);
+}
+#define hop_cancelled(context) hop_fail(context, HOP_ERROR_CANCELLED, "cancelled")
 
 /* The key of the random sequence for a draw, which is counted from the latest seed. */
 uint64_t hop_random_key(const hop_context *context, uint64_t draw);
 
 /* Opens the queue on first use. */
 hop_status hop_queue_of(hop_context *context, hop_device device, hop_queue **result);
+/* Has later work on one stream wait for the work so far on another. Does nothing on the CPU. */
+hop_status hop_order_streams(hop_queue *queue, void *earlier, void *later);
 /* Reports the queue's fault, if any, and forgets it. The queue must be idle. */
 hop_status hop_take_fault(hop_queue *queue);
 

@@ -4,8 +4,18 @@
 #include "core/numeric.h"
 #include "core/tensor.h"
 
+/* A host may wrap the same memory twice, or memory that is hop's own. */
+static bool may_share_memory(const hop_storage *a, const hop_storage *b) {
+  return a == b || ((a->loan || b->loan) && a->queue == b->queue);
+}
+
+static uintptr_t address_at(const hop_tensor *tensor, int64_t offset) {
+  return (uintptr_t)tensor->storage->data + offset * hop_dtype_size(tensor->dtype);
+}
+
 bool hop_same_view(const hop_tensor *a, const hop_tensor *b) {
-  if (a->storage != b->storage || a->offset != b->offset || !hop_same_shape(&a->shape, &b->shape))
+  if (!may_share_memory(a->storage, b->storage) || a->dtype != b->dtype ||
+      address_at(a, a->offset) != address_at(b, b->offset) || !hop_same_shape(&a->shape, &b->shape))
     return false;
   for (int axis = 0; axis < a->shape.rank; axis++)
     if (hop_step(a, axis) != hop_step(b, axis)) return false;
@@ -13,11 +23,13 @@ bool hop_same_view(const hop_tensor *a, const hop_tensor *b) {
 }
 
 bool hop_byte_ranges_overlap(const hop_tensor *a, const hop_tensor *b) {
-  if (a->storage != b->storage || !hop_tensor_numel(a) || !hop_tensor_numel(b)) return false;
-  int64_t a_low, a_high, b_low, b_high; /* views of one storage have one dtype */
+  if (!may_share_memory(a->storage, b->storage) || !hop_tensor_numel(a) || !hop_tensor_numel(b))
+    return false;
+  int64_t a_low, a_high, b_low, b_high;
   hop_tensor_reach(a, &a_low, &a_high);
   hop_tensor_reach(b, &b_low, &b_high);
-  return a_low <= b_high && b_low <= a_high;
+  return address_at(a, a_low) < address_at(b, b_high + 1) &&
+         address_at(b, b_low) < address_at(a, a_high + 1);
 }
 
 /* True of nearly every view: each stride clears all that the smaller ones span. */

@@ -1,5 +1,6 @@
 #include "core/plan.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/tracer.h"
@@ -143,12 +144,26 @@ static void note_write(hop_operand operand) {
   if (operand.tensor) operand.tensor->storage->version++;
 }
 
+static hop_status check_work(hop_context *context, const hop_plan *plan) {
+  /* A segmented sum goes once through its terms and once through its output, not through both. */
+  double size[HOP_ROLE_COUNT] = {1, 1, 1, 1};
+  for (int axis = 0; axis < plan->rank; axis++)
+    size[plan->role[axis]] *= (double)plan->length[axis];
+  double elements = size[HOP_BATCH] * size[HOP_KEPT] * fmax(size[HOP_ROW], size[HOP_REDUCED]);
+  if (elements <= (double)context->limits.elements) return HOP_OK;
+  return hop_fail(context, HOP_ERROR_LIMIT, "an op may visit at most %lld elements, not %.0f",
+                  (long long)context->limits.elements, elements);
+}
+
 hop_status hop_run(hop_queue *queue, hop_plan *plans, int count) {
+  hop_context *context = queue->context;
+  if (hop_is_cancelled(context)) return hop_cancelled(context);
   hop_plan *ready[HOP_MAX_PLANS];
   int ready_count = 0;
   for (hop_plan *plan = plans; plan < plans + count; plan++) {
     if (is_empty(plan)) continue;
-    hop_tracer *tracer = queue->context->tracer;
+    if (context->limits.elements) HOP_TRY(check_work(context, plan));
+    hop_tracer *tracer = context->tracer;
     if (tracer && tracer->record_plan) {
       HOP_TRY(tracer->record_plan(tracer, queue, plan));
       continue;

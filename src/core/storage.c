@@ -1,7 +1,10 @@
 #include "core/storage.h"
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "core/export.h"
+#include "core/loan.h"
 #include "core/tracer.h"
 
 enum { SMALLEST_BLOCK = 256 };
@@ -15,8 +18,12 @@ static int size_class(size_t bytes, size_t *block_bytes) {
   return shift * 8 + (int)eighths - 9;
 }
 
-static void free_block(hop_storage *storage) {
-  storage->queue->backend->free(storage->queue, storage->data);
+void hop_storage_destroy(hop_storage *storage) {
+  if (storage->loan)
+    hop_end_loan(storage);
+  else if (!storage->is_placeholder)
+    storage->queue->backend->free(storage->queue, storage->data);
+  free(storage->loan);
   free(storage);
 }
 
@@ -26,7 +33,7 @@ void hop_empty_cache(hop_queue *queue) {
     while (allocator->cached[i]) {
       hop_storage *storage = allocator->cached[i];
       allocator->cached[i] = storage->next_cached;
-      free_block(storage);
+      hop_storage_destroy(storage);
     }
   }
   allocator->bytes_cached = 0;
@@ -71,27 +78,50 @@ static hop_status create_placeholder(hop_queue *queue, size_t bytes, hop_storage
   return HOP_OK;
 }
 
+static hop_status make_room_within_limit(hop_context *context, size_t bytes) {
+  size_t in_use = 0, cached = 0, limit = context->limits.bytes;
+  for (const hop_queue *queue = context->queues; queue; queue = queue->next) {
+    in_use += queue->allocator.bytes_in_use;
+    cached += queue->allocator.bytes_cached;
+  }
+  if (in_use + bytes > limit)
+    return hop_fail(context, HOP_ERROR_MEMORY,
+                    "tensor memory is limited to %zu bytes: %zu wanted, %zu in use", limit, bytes,
+                    in_use);
+  if (in_use + cached + bytes > limit)
+    for (hop_queue *queue = context->queues; queue; queue = queue->next) hop_empty_cache(queue);
+  return HOP_OK;
+}
+
+static hop_status clear(hop_storage *storage) {
+  hop_queue *queue = storage->queue;
+  if (queue->device != HOP_CPU) return queue->backend->clear(queue, storage->data, storage->bytes);
+  memset(storage->data, 0, storage->bytes);
+  return HOP_OK;
+}
+
 hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **result) {
-  if (queue->context->tracer) return create_placeholder(queue, bytes, result);
+  hop_context *context = queue->context;
+  if (context->tracer) return create_placeholder(queue, bytes, result);
+  hop_collect_exports(context);
   hop_allocator *allocator = &queue->allocator;
-  size_t block_bytes, band = hop_guard_band(&queue->context->guards, bytes);
-  hop_storage **cached = &allocator->cached[size_class(bytes + 2 * band, &block_bytes)];
+  size_t block_bytes;
+  hop_storage **cached = &allocator->cached[size_class(bytes, &block_bytes)];
   hop_storage *storage = *cached;
   if (storage) {
     *cached = storage->next_cached;
     allocator->bytes_cached -= block_bytes;
   } else {
+    if (context->limits.bytes) HOP_TRY(make_room_within_limit(context, block_bytes));
     HOP_TRY(allocate_block(queue, block_bytes, &storage));
   }
   storage->bytes = bytes;
-  storage->band = band;
-  storage->data += band;
   storage->references = 1;
-  queue->context->references++;
+  context->references++;
   allocator->bytes_in_use += block_bytes;
   if (allocator->bytes_in_use > allocator->bytes_peak)
     allocator->bytes_peak = allocator->bytes_in_use;
-  hop_status status = band ? hop_guard(storage) : HOP_OK;
+  hop_status status = context->limits.zeroes_storage && bytes ? clear(storage) : HOP_OK;
   if (status == HOP_OK)
     *result = storage;
   else
@@ -99,27 +129,30 @@ hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **resu
   return status;
 }
 
-void hop_storage_release(hop_storage *storage) {
-  if (!storage || --storage->references) return;
-  if (storage->is_placeholder) {
-    hop_context_release(storage->queue->context);
-    free(storage);
+void hop_storage_recycle(hop_storage *storage) {
+  if (storage->is_placeholder || storage->loan) {
+    hop_storage_destroy(storage);
     return;
   }
   hop_queue *queue = storage->queue;
   hop_allocator *allocator = &queue->allocator;
-  size_t block_bytes, bytes = storage->bytes + 2 * storage->band;
-  hop_storage **cached = &allocator->cached[size_class(bytes, &block_bytes)];
-  storage->data -= storage->band;
+  size_t block_bytes;
+  hop_storage **cached = &allocator->cached[size_class(storage->bytes, &block_bytes)];
   allocator->bytes_in_use -= block_bytes;
   if (block_bytes > allocator->cache_limit) {
-    free_block(storage);
-  } else {
-    /* The latest block is the likeliest to be wanted again, so the others make room for it. */
-    if (allocator->bytes_cached + block_bytes > allocator->cache_limit) hop_empty_cache(queue);
-    storage->next_cached = *cached;
-    *cached = storage;
-    allocator->bytes_cached += block_bytes;
+    hop_storage_destroy(storage);
+    return;
   }
-  hop_context_release(queue->context);
+  /* The latest block is the likeliest to be wanted again, so the others make room for it. */
+  if (allocator->bytes_cached + block_bytes > allocator->cache_limit) hop_empty_cache(queue);
+  storage->next_cached = *cached;
+  *cached = storage;
+  allocator->bytes_cached += block_bytes;
+}
+
+void hop_storage_release(hop_storage *storage) {
+  if (!storage || --storage->references) return;
+  hop_context *context = storage->queue->context;
+  if (!storage->exports) hop_storage_recycle(storage);
+  hop_context_release(context);
 }

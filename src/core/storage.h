@@ -5,6 +5,8 @@
 #ifndef HOP_CORE_STORAGE_H
 #define HOP_CORE_STORAGE_H
 
+#include <stdatomic.h>
+
 #include "hop.h"
 
 typedef struct hop_queue hop_queue;
@@ -17,6 +19,10 @@ typedef struct hop_storage {
   size_t references;
   uint64_t version; /* rises with each write, so that differentiation can notice one */
   struct hop_storage *next_cached;
+  atomic_size_t exports; /* see export.h */
+
+  struct hop_loan *loan; /* if the memory is the host's: see loan.h */
+  bool is_read_only, is_revoked;
 
   bool is_placeholder; /* see tracer.h */
   uint64_t call;       /* the context's count of calls when a placeholder was made */
@@ -35,6 +41,10 @@ typedef struct hop_allocator {
 hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **result);
 /* Accepts NULL. */
 void hop_storage_release(hop_storage *storage);
+/* For storage that nothing holds any more. The first caches its block. The second frees it, and
+ * leaves the context alone. */
+void hop_storage_recycle(hop_storage *storage);
+void hop_storage_destroy(hop_storage *storage);
 /* Gives every cached block back to the device. */
 void hop_empty_cache(hop_queue *queue);
 

@@ -119,17 +119,23 @@ hop_status hop_empty(hop_context *context, int rank, const int64_t *lengths, hop
 }
 
 hop_status hop_check_owner(hop_context *context, const hop_tensor *tensor) {
-  if (tensor->storage->queue->context == context) return HOP_OK;
-  return hop_refuse(context, "the tensor belongs to another context");
+  if (tensor->storage->queue->context != context)
+    return hop_refuse(context, "the tensor belongs to another context");
+  return tensor->storage->is_revoked ? hop_refuse(context, "the tensor has been freed") : HOP_OK;
 }
 
-hop_status hop_tensor_share(hop_context *context, const hop_tensor *view, hop_tensor **result) {
-  HOP_TRY(hop_check_owner(context, view));
-  hop_tensor *tensor = malloc(sizeof *tensor);
-  if (!tensor) return hop_out_of_host_memory(context);
-  *tensor = *view;
-  tensor->storage->references++;
-  *result = tensor;
+hop_status hop_check_writable(hop_context *context, const char *name, const hop_tensor *tensor) {
+  HOP_TRY(hop_check_owner(context, tensor));
+  return tensor->storage->is_read_only ? hop_refuse(context, "%s is read-only", name) : HOP_OK;
+}
+
+hop_status hop_tensor_share(hop_context *context, const hop_tensor *tensor, hop_tensor **result) {
+  HOP_TRY(hop_check_owner(context, tensor));
+  hop_tensor *handle = malloc(sizeof *handle);
+  if (!handle) return hop_out_of_host_memory(context);
+  *handle = *tensor;
+  handle->storage->references++;
+  *result = handle;
   return HOP_OK;
 }
 
@@ -153,8 +159,10 @@ int64_t hop_tensor_offset(const hop_tensor *tensor) { return tensor->offset; }
 int64_t hop_tensor_numel(const hop_tensor *tensor) { return hop_shape_size(&tensor->shape); }
 hop_dtype hop_tensor_dtype(const hop_tensor *tensor) { return tensor->dtype; }
 hop_device hop_tensor_device(const hop_tensor *tensor) { return tensor->storage->queue->device; }
+bool hop_tensor_is_read_only(const hop_tensor *tensor) { return tensor->storage->is_read_only; }
 
 void *hop_tensor_data(const hop_tensor *tensor) {
+  if (tensor->storage->is_revoked) return NULL;
   return tensor->storage->data + tensor->offset * hop_dtype_size(tensor->dtype);
 }
 

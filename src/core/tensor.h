@@ -13,6 +13,7 @@ typedef struct hop_shape {
   int64_t length[HOP_MAX_RANK];
 } hop_shape;
 
+/* A view is made by changing a copy on the stack, and giving that to hop_tensor_share. */
 struct hop_tensor {
   hop_storage *storage;
   hop_dtype dtype;
@@ -38,10 +39,10 @@ hop_status hop_resolve_axes(hop_context *context, int count, const int64_t *axes
 /* A dense tensor whose axes lie in memory in the order of `like`'s, or row-major for NULL. */
 hop_status hop_tensor_create(hop_queue *queue, const hop_shape *shape, hop_dtype dtype,
                              const hop_tensor *like, hop_tensor **result);
-/* A new handle with the fields of `view`, which may be a changed copy on the stack. */
-hop_status hop_tensor_share(hop_context *context, const hop_tensor *view, hop_tensor **result);
-/* Refuses a tensor of another context: its storage is ordered by another stream. */
+/* Refuses a tensor that was revoked, or is another context's and so ordered by another stream. */
 hop_status hop_check_owner(hop_context *context, const hop_tensor *tensor);
+/* Refuses a read-only tensor too, which is called `name` in the message. */
+hop_status hop_check_writable(hop_context *context, const char *name, const hop_tensor *tensor);
 void hop_row_major_strides(const hop_shape *shape, int64_t *strides);
 
 /* The stride, or 0 on an axis too short to step along, where a stride may be anything. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/loan.h"
 #include "core/numeric.h"
 
 static void remove_axis(hop_tensor *view, int axis) {
@@ -17,16 +18,19 @@ static void advance(hop_tensor *view, int64_t elements) {
   if (hop_tensor_numel(view)) view->offset += elements;
 }
 
-static bool lies_in_storage(const hop_tensor *view) {
-  int64_t capacity = (int64_t)(view->storage->bytes / hop_dtype_size(view->dtype));
-  if (view->offset < 0 || view->offset > capacity) return false;
-  /* Bounded spans keep all later arithmetic on the view, even an empty one, from overflowing. */
+bool hop_has_bounded_strides(const hop_tensor *view) {
   int64_t room = HOP_MAX_ELEMENTS;
   for (int axis = 0; axis < view->shape.rank; axis++) {
     int64_t stride = view->strides[axis], steps = hop_max(view->shape.length[axis] - 1, 1);
     if (stride < -room / steps || stride > room / steps) return false;
     if (view->shape.length[axis] > 1) room -= hop_abs(stride) * steps;
   }
+  return true;
+}
+
+static bool lies_in_storage(const hop_tensor *view) {
+  int64_t capacity = (int64_t)(view->storage->bytes / hop_dtype_size(view->dtype));
+  if (view->offset < 0 || view->offset > capacity || !hop_has_bounded_strides(view)) return false;
   if (!hop_tensor_numel(view)) return true;
   int64_t low, high;
   hop_tensor_reach(view, &low, &high);
@@ -46,6 +50,11 @@ hop_status hop_as_strided(hop_context *context, const hop_tensor *tensor, int ra
         context, "shape %s, strides %s and offset %" PRId64 " leave the storage of %zu elements",
         HOP_SHAPE_TEXT(&view.shape), hop_list(rank, strides).text, offset,
         view.storage->bytes / hop_dtype_size(view.dtype));
+  if (view.storage->loan && !hop_lies_in_loan(&view))
+    return hop_refuse(context,
+                      "shape %s, strides %s and offset %" PRId64
+                      " do not keep to the elements that the host gave",
+                      HOP_SHAPE_TEXT(&view.shape), hop_list(rank, strides).text, offset);
   return hop_tensor_share(context, &view, result);
 }
 

@@ -9,4 +9,8 @@ bool hop_broadcast_view(hop_tensor *view, const hop_shape *shape);
 /* `shape` must have the view's size. */
 bool hop_reshape_view(hop_tensor *view, const hop_shape *shape);
 
+/* Whether the strides are small enough that no arithmetic on the view, even an empty one,
+ * overflows. */
+bool hop_has_bounded_strides(const hop_tensor *view);
+
 #endif

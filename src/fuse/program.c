@@ -146,6 +146,8 @@ static hop_status find_address(hop_program *program, hop_buffer *buffer, const h
   default:
     if (buffer->kind == HOP_RESULT)
       HOP_TRY(hop_storage_create(buffer->storage.queue, buffer->storage.bytes, &buffer->origin));
+    if (buffer->origin->is_revoked)
+      return hop_refuse(context, "a tensor that the function captured has been freed");
     buffer->storage.data = buffer->origin->data;
   }
   return HOP_OK;

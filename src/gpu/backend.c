@@ -51,6 +51,7 @@ static int acquire_resources(hop_gpu_queue *gpu) {
   int error = runtime->activate(queue->device);
   if (!error) error = runtime->describe(queue->device, &gpu->properties);
   if (!error) error = runtime->create_stream(&queue->stream, HOP_GPU_STREAM_NON_BLOCKING);
+  queue->own_stream = queue->stream;
   if (!error) error = runtime->create_event(&gpu->timer_start, 0);
   if (!error) error = runtime->create_event(&gpu->timer_stop, 0);
   if (!error) error = runtime->allocate_host(&fault, sizeof(hop_fault), HOP_GPU_HOST_MAPPED);
@@ -95,7 +96,26 @@ static void free_block(hop_queue *queue, void *address) {
   const hop_gpu_runtime *runtime = gpu_of(queue)->runtime;
   runtime->activate(queue->device);
   runtime->wait_for_stream(queue->stream);
-  runtime->free(address);
+  if (address) runtime->free(address);
+}
+
+static hop_status clear(hop_queue *queue, void *address, size_t bytes) {
+  hop_gpu_queue *gpu = gpu_of(queue);
+  HOP_TRY(hop_gpu_activate(gpu));
+  return hop_gpu_check(gpu, "clear memory",
+                       gpu->runtime->set_bytes(address, 0, bytes, queue->stream));
+}
+
+/* Both runtimes keep a destroyed event until the streams have passed it. */
+static const char *order(const hop_queue *queue, void *earlier, void *later) {
+  const hop_gpu_runtime *runtime = ((const hop_gpu_queue *)queue)->runtime;
+  void *event = NULL;
+  int error = runtime->activate(queue->device);
+  if (!error) error = runtime->create_event(&event, HOP_GPU_EVENT_UNTIMED);
+  if (!error) error = runtime->record_event(event, earlier);
+  if (!error) error = runtime->wait_for_event(later, event, 0);
+  if (event) runtime->destroy_event(event);
+  return error ? runtime->error_text(error) : NULL;
 }
 
 hop_status hop_gpu_reserve_mailbox(hop_gpu_queue *gpu, size_t bytes) {
@@ -103,10 +123,10 @@ hop_status hop_gpu_reserve_mailbox(hop_gpu_queue *gpu, size_t bytes) {
   bytes *= 2; /* so that it seldom grows */
   void *larger;
   HOP_TRY(allocate(&gpu->queue, bytes, &larger));
-  int error = gpu->runtime->set_bytes(larger, 0, bytes, gpu->queue.stream);
-  void *unused = error ? larger : gpu->mailbox;
+  hop_status status = clear(&gpu->queue, larger, bytes);
+  void *unused = status != HOP_OK ? larger : gpu->mailbox;
   if (unused) free_block(&gpu->queue, unused);
-  HOP_TRY(hop_gpu_check(gpu, "clear memory", error));
+  HOP_TRY(status);
   gpu->mailbox = larger;
   gpu->mailbox_bytes = bytes;
   return HOP_OK;
@@ -182,4 +202,6 @@ const hop_backend hop_gpu_backend = {
     .wait = wait_for_queue,
     .start_timer = start_timer,
     .stop_timer = stop_timer,
+    .clear = clear,
+    .order = order,
 };

@@ -62,6 +62,8 @@ static size_t hip_target_offset;
 
 static const char *hip_error_text(int error) { return hip.error_text(error); }
 static int hip_activate(int device) { return hip.set_device(device); }
+static int hip_save(hop_gpu_current *saved) { return hip.get_device(&saved->device); }
+static int hip_restore(hop_gpu_current saved) { return hip.set_device(saved.device); }
 
 static int hip_describe(int device, hop_gpu_properties *properties) {
   alignas(max_align_t) char raw[HOP_HIP_PROPERTIES_ROOM] = {0};
@@ -93,6 +95,8 @@ static bool load_hip(void) {
   runtime = (hop_gpu_runtime){.name = attempts[HOP_AMD].name,
                               .vendor = HOP_AMD,
                               .activate = hip_activate,
+                              .save_device = hip_save,
+                              .restore_device = hip_restore,
                               .describe = hip_describe,
                               .error_text = hip_error_text};
   hop_load_problem problem = {""};
@@ -128,6 +132,9 @@ static int cuda_activate(int device) {
   return cuda.set_context(context);
 }
 
+static int cuda_save(hop_gpu_current *saved) { return cuda.get_context(&saved->context); }
+static int cuda_restore(hop_gpu_current saved) { return cuda.set_context(saved.context); }
+
 static int cuda_describe(int device, hop_gpu_properties *properties) {
   int handle, major, minor;
   int error = describe(device, &handle, properties);
@@ -149,6 +156,8 @@ static bool load_cuda(void) {
   runtime = (hop_gpu_runtime){.name = attempts[HOP_NVIDIA].name,
                               .vendor = HOP_NVIDIA,
                               .activate = cuda_activate,
+                              .save_device = cuda_save,
+                              .restore_device = cuda_restore,
                               .describe = cuda_describe,
                               .error_text = cuda_error_text};
   hop_load_problem problem = {""};
@@ -178,6 +187,8 @@ static void cut_off_child(void) {
 #define X(field, ...) memcpy(&runtime.field, &stand_in, sizeof stand_in);
   HOP_RUNTIME_SYMBOLS(X)
   X(activate, )
+  X(save_device, )
+  X(restore_device, )
   X(describe, )
 #undef X
   runtime.error_text = fork_error_text;

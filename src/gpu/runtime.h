@@ -11,6 +11,7 @@ enum {
   HOP_GPU_OUT_OF_MEMORY = 2,
   HOP_GPU_STREAM_NON_BLOCKING = 1,
   HOP_GPU_HOST_MAPPED = 2,
+  HOP_GPU_EVENT_UNTIMED = 2,
 };
 
 typedef struct hop_gpu_properties {
@@ -23,6 +24,11 @@ typedef struct hop_gpu_properties {
   size_t memory_bytes;
 } hop_gpu_properties;
 
+typedef union hop_gpu_current {
+  int device;    /* HIP */
+  void *context; /* CUDA */
+} hop_gpu_current;
+
 typedef struct hop_gpu_runtime {
   const char *name; /* "HIP" or "CUDA" */
   hop_vendor vendor;
@@ -31,6 +37,9 @@ typedef struct hop_gpu_runtime {
 
   /* Makes `device` current on the calling thread. Cheap enough to precede every use. */
   int (*activate)(int device);
+  /* For code that runs inside another library, whose current device must stay as it was. */
+  int (*save_device)(hop_gpu_current *saved);
+  int (*restore_device)(hop_gpu_current saved);
   int (*describe)(int device, hop_gpu_properties *properties);
   const char *(*error_text)(int error);
 
@@ -50,6 +59,7 @@ typedef struct hop_gpu_runtime {
   int (*create_event)(void **event, unsigned flags);
   int (*destroy_event)(void *event);
   int (*record_event)(void *event, void *stream);
+  int (*wait_for_event)(void *stream, void *event, unsigned flags);
   int (*elapsed_milliseconds)(float *milliseconds, void *start, void *stop);
   int (*load_module)(void **module, const void *binary);
   int (*find_function)(void **function, void *module, const char *name);

@@ -59,8 +59,10 @@ hop_status hop_classify_user_call(hop_context *context, hop_user_call *call) {
       return hop_refuse(context, "%s is on %s, but %s is on %s", a->name,
                         hop_device_name(hop_tensor_device(a->tensor)).text, first->name,
                         hop_device_name(call->queue->device).text);
-    if (a->kind != HOP_USER_INPUT)
+    if (a->kind != HOP_USER_INPUT) {
+      HOP_TRY(hop_check_writable(context, a->name, a->tensor));
       HOP_TRY(hop_check_distinct_elements(context, a->name, a->tensor));
+    }
     classify_tensor(call, a->tensor);
     writes |= a->kind != HOP_USER_INPUT && hop_tensor_numel(a->tensor);
   }

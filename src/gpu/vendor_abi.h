@@ -27,6 +27,7 @@
   X(create_event, hipEventCreateWithFlags, cuEventCreate)                                          \
   X(destroy_event, hipEventDestroy, cuEventDestroy_v2)                                             \
   X(record_event, hipEventRecord, cuEventRecord)                                                   \
+  X(wait_for_event, hipStreamWaitEvent, cuStreamWaitEvent)                                         \
   X(elapsed_milliseconds, hipEventElapsedTime, cuEventElapsedTime)                                 \
   X(load_module, hipModuleLoadData, cuModuleLoadData)                                              \
   X(find_function, hipModuleGetFunction, cuModuleGetFunction)                                      \
@@ -68,12 +69,14 @@ typedef struct hop_device_api {
 /* ---- HIP alone: (field, symbol) ---- */
 
 typedef struct hop_hip_api {
+  int (*get_device)(int *device);
   int (*set_device)(int device);
   const char *(*error_text)(int error);
   int (*get_properties)(void *properties, int device);
 } hop_hip_api;
 
 #define HOP_HIP_SYMBOLS(X)                                                                         \
+  X(get_device, hipGetDevice)                                                                      \
   X(set_device, hipSetDevice)                                                                      \
   X(error_text, hipGetErrorString)
 
@@ -98,6 +101,7 @@ typedef struct hop_hip_kernel_node {
 typedef struct hop_cuda_api {
   int (*get_version)(int *version);
   int (*retain_primary_context)(void **context, int handle);
+  int (*get_context)(void **context);
   int (*set_context)(void *context);
   int (*get_error_text)(int error, const char **text);
 } hop_cuda_api;
@@ -105,6 +109,7 @@ typedef struct hop_cuda_api {
 #define HOP_CUDA_SYMBOLS(X)                                                                        \
   X(get_version, cuDriverGetVersion)                                                               \
   X(retain_primary_context, cuDevicePrimaryCtxRetain)                                              \
+  X(get_context, cuCtxGetCurrent)                                                                  \
   X(set_context, cuCtxSetCurrent)                                                                  \
   X(get_error_text, cuGetErrorString)
 

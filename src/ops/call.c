@@ -33,6 +33,7 @@ static int tensors_of(const hop_call *call, int input, const hop_tensor *const *
 
 /* The first tensor's device is the call's. */
 static hop_status need_device(hop_call *call, const char *name, const hop_tensor *tensor) {
+  if (tensor->storage->is_revoked) return hop_refuse(call->context, "%s has been freed", name);
   if (!call->queue) call->queue = tensor->storage->queue;
   if (tensor->storage->queue == call->queue) return HOP_OK;
   int first = 0;
@@ -50,6 +51,7 @@ static hop_status check_out(hop_call *call, const hop_tensor *out, const hop_sha
   HOP_TRY(hop_need_shape(call, "out", out, shape));
   HOP_TRY(hop_need_dtype(call, "out", out, dtype));
   HOP_TRY(need_device(call, "out", out));
+  HOP_TRY(hop_check_writable(call->context, "out", out));
   HOP_TRY(hop_check_distinct_elements(call->context, "out", out));
   for (int i = 0; op->inputs[i].name; i++) {
     const hop_tensor *const *tensors;

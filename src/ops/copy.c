@@ -35,6 +35,7 @@ hop_status hop_read(hop_context *context, const hop_tensor *tensor, void *host, 
 
 hop_status hop_write(hop_context *context, hop_tensor *tensor, const void *host, size_t bytes) {
   HOP_TRY(check_host_buffer(context, tensor, bytes));
+  HOP_TRY(hop_check_writable(context, "the tensor", tensor));
   if (!bytes) return HOP_OK;
   hop_queue *queue = tensor->storage->queue;
   tensor->storage->version++;
@@ -59,7 +60,7 @@ static bool is_direct(const hop_tensor *destination, const hop_tensor *source) {
 }
 
 hop_status hop_copy(hop_context *context, hop_tensor *destination, const hop_tensor *source) {
-  HOP_TRY(hop_check_owner(context, destination));
+  HOP_TRY(hop_check_writable(context, "the destination", destination));
   HOP_TRY(hop_check_owner(context, source));
   HOP_TRY(hop_check_distinct_elements(context, "the destination", destination));
   hop_tensor spread = *source;

@@ -5,7 +5,7 @@
 #include "core/plan.h"
 
 static hop_status fill(hop_context *context, hop_tensor *tensor, hop_scalar value) {
-  HOP_TRY(hop_check_owner(context, tensor));
+  HOP_TRY(hop_check_writable(context, "the tensor", tensor));
   /* An expanded view is filled through the elements that it was expanded from. */
   hop_tensor stored = *tensor;
   for (int axis = 0; axis < stored.shape.rank; axis++)
@@ -26,7 +26,7 @@ hop_status hop_fill_integer(hop_context *context, hop_tensor *tensor, int64_t va
 
 /* Starts a plan whose last node is each element's row-major position. */
 static hop_status begin_counting(hop_context *context, const hop_tensor *tensor, hop_plan *plan) {
-  HOP_TRY(hop_check_owner(context, tensor));
+  HOP_TRY(hop_check_writable(context, "the tensor", tensor));
   HOP_TRY(hop_check_distinct_elements(context, "the tensor", tensor));
   hop_plan_map(plan, "fill", tensor);
   hop_add_position(plan);

@@ -1,0 +1,131 @@
+#include "core/loan.h"
+
+#include <stdlib.h>
+
+#include "core/export.h"
+#include "core/numeric.h"
+#include "core/view.h"
+
+static void list_elements(const hop_tensor *given, hop_loan *loan) {
+  int order[HOP_MAX_RANK], count = 0;
+  for (int axis = 0; axis < given->shape.rank; axis++) {
+    int64_t stride = hop_abs(hop_step(given, axis));
+    if (!stride) continue;
+    int at = count++;
+    for (; at && hop_abs(given->strides[order[at - 1]]) > stride; at--) order[at] = order[at - 1];
+    order[at] = axis;
+  }
+  for (int i = 0; i < count; i++) {
+    int64_t stride = hop_abs(given->strides[order[i]]), length = given->shape.length[order[i]];
+    int last = loan->rank - 1;
+    if (last >= 0 && stride % loan->stride[last] == 0 &&
+        stride / loan->stride[last] <= loan->length[last]) {
+      loan->length[last] += stride / loan->stride[last] * (length - 1);
+    } else {
+      loan->stride[loan->rank] = stride;
+      loan->length[loan->rank++] = length;
+    }
+  }
+}
+
+/* Finds the indices, on the loan's axes, of the element at an offset that is not negative. */
+static bool locate(const hop_loan *loan, int64_t offset, int64_t *indices) {
+  for (int axis = loan->rank - 1; axis >= 0; axis--) {
+    indices[axis] = hop_min(offset / loan->stride[axis], loan->length[axis] - 1);
+    offset -= indices[axis] * loan->stride[axis];
+  }
+  return offset == 0;
+}
+
+/* Each step of the view moves the loan's indices by fixed amounts, which must stay in range. */
+bool hop_lies_in_loan(const hop_tensor *view) {
+  if (!hop_tensor_numel(view)) return true;
+  const hop_loan *loan = view->storage->loan;
+  int64_t first[HOP_MAX_RANK], next[HOP_MAX_RANK];
+  int64_t down[HOP_MAX_RANK] = {0}, up[HOP_MAX_RANK] = {0};
+  if (!locate(loan, view->offset, first)) return false;
+  for (int axis = 0; axis < view->shape.rank; axis++) {
+    if (!locate(loan, view->offset + hop_step(view, axis), next)) return false;
+    for (int i = 0; i < loan->rank; i++) {
+      int64_t move;
+      if (__builtin_mul_overflow(next[i] - first[i], view->shape.length[axis] - 1, &move) ||
+          move < -(first[i] + down[i]) || move >= loan->length[i] - (first[i] + up[i]))
+        return false;
+      *(move < 0 ? &down[i] : &up[i]) += move;
+    }
+  }
+  return true;
+}
+
+/* Sets the view's offset, and the storage's address and size. */
+static hop_status place(hop_context *context, void *data, hop_tensor *view) {
+  if (!hop_has_bounded_strides(view))
+    return hop_refuse(context, "strides %s overflow with shape %s",
+                      hop_list(view->shape.rank, view->strides).text, HOP_SHAPE_TEXT(&view->shape));
+  size_t width = hop_dtype_size(view->dtype);
+  if (!hop_tensor_numel(view)) {
+    static uint64_t nothing; /* for NULL, to which C lets nothing be added */
+    view->storage->data = data ? data : &nothing;
+    return HOP_OK;
+  }
+  if (!data || (uintptr_t)data % width)
+    return hop_refuse(context, "data must be the address of a %s, aligned to %zu bytes, got %p",
+                      hop_dtype_name(view->dtype), width, data);
+  int64_t low, high;
+  hop_tensor_reach(view, &low, &high);
+  view->offset = -low;
+  view->storage->data = (char *)data - view->offset * width;
+  view->storage->bytes = (high - low + 1) * width;
+  return HOP_OK;
+}
+
+hop_status hop_wrap(hop_context *context, void *data, int rank, const int64_t *lengths,
+                    const int64_t *strides, hop_dtype dtype, hop_device device, unsigned flags,
+                    hop_release_callback *release, void *owner, hop_tensor **result) {
+  if (flags & ~HOP_READ_ONLY)
+    return hop_refuse(context, "flags must be 0 or HOP_READ_ONLY, got %u", flags);
+  if (!hop_dtype_size(dtype)) return hop_refuse(context, "%d is not a dtype", (int)dtype);
+  hop_storage lent = {.is_read_only = flags & HOP_READ_ONLY};
+  hop_tensor view = {.storage = &lent, .dtype = dtype};
+  HOP_TRY(hop_shape_from(context, rank, lengths, &view.shape));
+  HOP_TRY(hop_check_shape(context, &view.shape));
+  hop_row_major_strides(&view.shape, view.strides);
+  for (int axis = 0; strides && axis < rank; axis++) view.strides[axis] = strides[axis];
+  HOP_TRY(place(context, data, &view));
+  HOP_TRY(hop_queue_of(context, device, &lent.queue));
+
+  lent.loan = calloc(1, sizeof *lent.loan);
+  view.storage = malloc(sizeof lent);
+  if (view.storage) *view.storage = lent;
+  hop_status status = lent.loan && view.storage ? hop_tensor_share(context, &view, result)
+                                                : hop_out_of_host_memory(context);
+  if (status != HOP_OK) {
+    free(lent.loan);
+    free(view.storage);
+    return status;
+  }
+  *lent.loan = (hop_loan){.release = release, .owner = owner};
+  if (lent.bytes) list_elements(&view, lent.loan);
+  context->references++;
+  return HOP_OK;
+}
+
+/* A device that fails to wait has stopped for good. The context's next wait reports that. */
+void hop_end_loan(hop_storage *storage) {
+  if (storage->is_revoked) return;
+  storage->is_revoked = true;
+  storage->queue->backend->free(storage->queue, NULL);
+  if (storage->loan->release) storage->loan->release(storage->loan->owner);
+}
+
+hop_status hop_revoke(hop_context *context, hop_tensor *tensor) {
+  hop_storage *storage = tensor->storage;
+  if (storage->queue->context == context && storage->is_revoked) return HOP_OK;
+  HOP_TRY(hop_check_owner(context, tensor));
+  if (!storage->loan) return hop_refuse(context, "only wrapped memory can be revoked");
+  hop_collect_exports(context);
+  if (storage->exports)
+    return hop_refuse(context, "cannot revoke memory that another library holds through DLPack");
+  hop_end_loan(storage);
+  return HOP_OK;
+}
