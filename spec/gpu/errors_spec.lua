@@ -87,6 +87,7 @@ describe("a runtime call that fails", function()
     local rows = assert(table_text:match "define HOP_RUNTIME_SYMBOLS(.-)\n\n")
     for name in rows:gmatch ", (hip%w+)," do
       local is_elsewhere = name:find "^hipGraph" -- in spec/compile/gpu_spec.lua
+        or name == "hipStreamWaitEvent" -- in spec/c/streams_spec.lua
       assert(is_elsewhere or count(sound.calls, name) > 0, "the workout never calls " .. name)
     end
   end)
