@@ -1,37 +1,68 @@
--- Runs the examples of the reference pages. A line `a --> b` says that a is the same as b.
+-- Runs the examples of the manual, each page in a folder of its own.
+--
+-- In a `lua` block, a line `a --> b` says that a is the same as b; a block that starts with a
+-- comment `-- NAME.lua` is that file. In a `console` block, each line after `$ ` is run, and must
+-- print what follows it, with … for any text.
 local Folder = require "spec.support.folder"
 local hop = require "hop"
+local host = require "spec.support.host"
 
-local TENSORS, OPERATORS, FILES = "docs/tensors.md", "docs/operators.md", "docs/files.md"
-local ARITHMETIC = "docs/arithmetic.md"
+-- Every other page is reference. The last of these quotes a spec, and is not run.
+local GUIDES =
+  "tutorial adding-an-op from-pytorch architecture performance test-runtime development"
 
-local function page_of(name)
-  if name == "save" or name == "load" then
-    return FILES
-  end
-  if not require("hop.ops").functions[name] then
-    return TENSORS
-  end
-  return (name:find "_backward" or hop[name .. "_backward"]) and OPERATORS or ARITHMETIC
+local pages, reference_pages = {}, {}
+for page in host.run("ls docs").stdout:gmatch "(%S+)%.md" do
+  pages[#pages + 1] = page ~= "development" and page or nil
+  reference_pages[#reference_pages + 1] = not GUIDES:find(page, 1, true) and page or nil
 end
 
--- hop, with the files of an example kept out of the working directory.
-local function hop_within(folder)
-  local confined = setmetatable({}, { __index = hop })
+local function read(path)
+  local file <close> = assert(io.open(path))
+  return file:read "a"
+end
+
+local function page_text(name)
+  return read("docs/" .. name .. ".md")
+end
+
+---Globals under which the files of an example are those of the folder.
+local function globals_within(folder)
+  local globals = { hop = setmetatable({}, { __index = hop }), same = assert.same }
   for _, name in ipairs({ "save", "load" }) do
-    confined[name] = function(path, ...)
+    globals.hop[name] = function(path, ...)
       return hop[name](folder:path(path), ...)
     end
   end
-  return confined
+  function globals.dofile(path)
+    return assert(loadfile(folder:path(path), "t", globals))()
+  end
+  return setmetatable(globals, { __index = _G })
 end
 
-for _, page in ipairs({ TENSORS, OPERATORS, ARITHMETIC, FILES }) do
-  describe(page, function()
-    local file <close> = assert(io.open(page))
-    local text = file:read "a"
-    local folder
+local function run_lua(example, folder, page)
+  local code, claims = example:gsub("([^\n]+) %-%-> ([^\n]+)", "same(%2, %1);")
+  assert.is_true(claims > 0, "the example claims nothing")
+  assert(load(code, "=" .. page, "t", globals_within(folder)))()
+end
 
+-- On the CPU: what these print does not depend on the device, and each would compile many kernels.
+local function run_console(session, folder)
+  local prefix = ('export HOP_DEVICE=cpu PATH="$(realpath %s):$PATH"; cd %s; '):format(
+    host.build,
+    folder.root
+  )
+  for command, expected in ("\n" .. session):gsub("\n%$ ", "\n\0"):gmatch "\0([^\n]*)\n([^\0]*)" do
+    local result = host.run(prefix .. command)
+    local pattern = "^" .. expected:gsub("%p", "%%%0"):gsub("…", ".-") .. "$"
+    assert(result.stdout:find(pattern), command .. " printed:\n" .. result.stdout .. result.stderr)
+    assert.is_true(result.status == 0 or expected:find "FAILED" ~= nil, result.stderr)
+  end
+end
+
+for _, page in ipairs(host.quick and reference_pages or pages) do
+  describe("docs/" .. page .. ".md", function()
+    local folder
     setup(function()
       folder = Folder.new()
     end)
@@ -39,21 +70,111 @@ for _, page in ipairs({ TENSORS, OPERATORS, ARITHMETIC, FILES }) do
       folder:remove()
     end)
 
-    for example in text:gmatch "```lua\n(.-)```" do
-      it(example:match "[^\n]*", function()
-        local code, claims = example:gsub("([^\n]+) %-%-> ([^\n]+)", "same(%2, %1);")
-        assert.is_true(claims > 0)
-        local globals = { hop = hop_within(folder), same = assert.same }
-        assert(load(code, "=" .. page, "t", setmetatable(globals, { __index = _G })))()
-      end)
-    end
-
-    it("names every function", function()
-      for name in pairs(hop) do
-        if page_of(name) == page then
-          assert.matches("[`.:]" .. name .. "[`(]", text)
-        end
+    for language, example in page_text(page):gmatch "```(%a*)\n(.-)```" do
+      local file = language == "lua" and example:match "^%-%- ([%w_]+%.lua)\n"
+      if file then
+        setup(function()
+          folder:write(file, example)
+        end)
+      elseif language == "lua" or language == "console" and not host.quick then
+        it(example:match "[^\n]*", function()
+          (language == "lua" and run_lua or run_console)(example, folder, page)
+        end)
       end
-    end)
+    end
   end)
 end
+
+describe("the manual", function()
+  local function public_names()
+    local names = {}
+    for _, source in ipairs({ hop, getmetatable(hop).__index, require("hop.core").properties }) do
+      for name in pairs(source) do
+        names[#names + 1] = name
+      end
+    end
+    return names
+  end
+
+  -- Every method is also a function of hop. A name in an example is not an entry.
+  it("has a reference entry for every function, method and property", function()
+    local prose = table.concat(reference_pages, " "):gsub("%S+", page_text):gsub("```.-```", "")
+    for _, name in ipairs(public_names()) do
+      assert(prose:find("`[%a ,=]-[.:]?%f[%w_]" .. name .. "[`({]"), name .. " has no entry")
+    end
+  end)
+
+  it("links only to files and headings that are there", function()
+    for path in host.run("ls README.md docs/*.md").stdout:gmatch "%S+" do
+      for file, anchor in read(path):gsub("```.-```", ""):gmatch "%]%(([%w_./-]*)#?([%w_-]*)%)" do
+        local target = file == "" and path or (path:match ".*/" or "") .. file
+        local opened <close> = assert(io.open(target))
+        local found = anchor == ""
+        for heading in (found and "" or "\n" .. opened:read "a"):gmatch "\n#+ ([^\n]*)" do
+          found = found or heading:lower():gsub("[^%w _-]", ""):gsub(" ", "-") == anchor
+        end
+        assert(found, ("%s links to %s#%s"):format(path, file, anchor))
+      end
+    end
+  end)
+
+  if host.quick then
+    return -- the guides bring many kernels, and nothing that is particular to a device
+  end
+
+  it("gives calls that work to those who come from PyTorch", function()
+    local folder, text = Folder.new(), page_text "from-pytorch"
+    finally(function()
+      folder:remove()
+    end)
+    local prelude, count = text:match("```lua\n(.-)```"):gsub("[^\n]* %-%-> [^\n]*", ""), 0
+    for cell in text:match("\n| PyTorch | Torch7 | hop |(.-\n)\n"):gmatch "([^|]*)|\n" do
+      for call in cell:gmatch "`(.-)`" do
+        local globals = globals_within(folder)
+        local code = load(prelude .. "return " .. call, call, "t", globals)
+        assert(code or load(prelude .. call, call, "t", globals))()
+        count = count + 1
+      end
+    end
+    assert.is_true(count > 50)
+  end)
+
+  it("adds a built-in op that passes both checks", function()
+    local folder, text = Folder.new(), page_text "adding-an-op"
+    finally(function()
+      folder:remove()
+    end)
+    folder:write("shift.c", text:match "```c\n(.-)```")
+    folder:write("registry.c", (read("src/ops/registry.c"):gsub("X%(stack%)", "%0 X(shift)")))
+    local link = "b=%s; ${CC:-cc} -std=c11 -Wall -Wextra -Werror -Isrc %s/*.c $b/obj/hopsh/*.o"
+      .. " $b/obj/lua/*.o $b/obj/lua_files.o $b/libhop.a $(pkg-config --libs lua5.4)"
+      .. " -fopenmp -lm -ldl $LDFLAGS -o %s"
+    local linked = host.run(link:format(host.build, folder.root, folder:path "hopsh"))
+    assert.equal(0, linked.status, linked.stderr)
+
+    local record = text:match "return hop.op (%b{})"
+    local changes = text:match "```\n(forward = .-)```"
+    local script = [[
+      local record = %s
+      for field, value in pairs { %s } do record[field] = value end
+      require("hop.op").builtin(record)
+      for _, command in ipairs { "check", "gradcheck" } do
+        local passed, failure = require "hop.check.run"(command, record, {}, {})
+        assert(passed > 0 and not failure, failure)
+      end]]
+    folder:write("try.lua", script:format(record, changes))
+    assert.equal("", folder:run "./hopsh --device cpu try.lua")
+  end)
+end)
+
+-- It is about the checkers, whose variations would compile many kernels.
+describe("scripts/examples/new_op_spec.lua", function()
+  local device = hop.device()
+  setup(function()
+    hop.set_device "cpu"
+  end)
+  teardown(function()
+    hop.set_device(device)
+  end)
+  assert(loadfile("scripts/examples/new_op_spec.lua", "t", _ENV))()
+end)
