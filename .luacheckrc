@@ -8,3 +8,5 @@ files["lua"] = { std = "min" }
 files["scripts"] = { read_globals = { "hop" } }
 files["spec"] = { std = "+busted" }
 files["scripts/examples/*_spec.lua"] = { std = "+busted" }
+-- An annotation cannot be broken across lines.
+files["types"] = { globals = { "hop" }, max_comment_line_length = false }

@@ -1,0 +1,68 @@
+-- Holds the definitions for editors, in types/, to what hop really has.
+local core = require "hop.core"
+local hop = require "hop"
+local host = require "spec.support.host"
+
+---Each class's parents, and the text after the name of each of its fields.
+local function read_classes()
+  local classes, class = {}, nil
+  for line in host.run("cat types/*.lua").stdout:gmatch "[^\n]+" do
+    local name, parents = line:match "^%-%-%-@class ([%w.]+)(.*)"
+    local field, text = line:match "^%-%-%-@field ([%w_]+)%?? (.*)"
+    if name then
+      class = { parents = parents, fields = {} }
+      classes[name] = class
+    elseif field then
+      class.fields[field] = text
+    end
+  end
+  return classes
+end
+
+local function names(...)
+  local set = {}
+  for _, named in ipairs({ ... }) do
+    for name in pairs(named) do
+      set[name] = true
+    end
+  end
+  return set
+end
+
+describe("the type definitions", function()
+  local classes = read_classes()
+  local everything = names(hop, getmetatable(hop).__index)
+
+  local function fields_of(name, fields)
+    fields = fields or {}
+    for field, text in pairs(classes[name].fields) do
+      fields[field] = text
+    end
+    for parent in classes[name].parents:gmatch "[%w.]+" do
+      fields_of(parent, fields)
+    end
+    return fields
+  end
+
+  it("name all that the module has, and no more", function()
+    assert.same(everything, names(fields_of "hop"))
+  end)
+
+  it("name every method and property of a tensor, and no more", function()
+    local t, members = hop.zeros({}, { device = "cpu" }), names(core.properties)
+    for name in pairs(everything) do
+      members[name] = members[name] or t[name] and true
+    end
+    members.concat, members.stack = nil, nil -- their first argument is a list
+    assert.same(members, names(fields_of "hop.Tensor"))
+  end)
+
+  it("give each op its inputs and options", function()
+    local functions = fields_of "hop"
+    for _, record in ipairs(require("hop.ops").records) do
+      local inputs, options = functions[record.name]:match "^fun%((.*)o%?: ([%w.]+)%)"
+      assert.equal(table.concat(record.inputs, ", ") .. ", ", (inputs:gsub(": [^,]+", "")))
+      assert.same(names(record.options or {}, { out = true }), names(fields_of(options)))
+    end
+  end)
+end)

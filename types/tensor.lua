@@ -1,0 +1,81 @@
+---@meta _
+-- Tensors, and what views, reads, copies and compares them.
+
+---A strided view of storage. A string key is NumPy's basic indexing: `t["1:3, ::2"]`.
+---@class hop.Tensor: hop.Methods
+---@field shape integer[] axis `a` is at `[a + 1]`
+---@field strides integer[] in elements; they may be zero or negative
+---@field offset integer in elements, from the start of the storage
+---@field ndim integer
+---@field itemsize integer in bytes
+---@field dtype hop.Dtype
+---@field device hop.Device
+---@field [string] hop.Tensor|hop.Scalar|table
+---@operator add(hop.Operand): hop.Tensor
+---@operator sub(hop.Operand): hop.Tensor
+---@operator mul(hop.Operand): hop.Tensor
+---@operator div(hop.Operand): hop.Tensor
+---@operator pow(hop.Operand): hop.Tensor
+---@operator unm: hop.Tensor
+
+---Each is both a function of `hop` and a method of its first argument.
+---@class hop.Methods: hop.Views, hop.Values, hop.Operators, hop.Elementwise, hop.Reductions
+
+---@class hop.Views
+---A view where possible, else a copy. One length may be -1.
+---@field reshape fun(t: hop.Tensor, shape: hop.Shape): hop.Tensor
+---A view where possible, else a copy.
+---@field flatten fun(t: hop.Tensor): hop.Tensor
+---@field permute fun(t: hop.Tensor, axes: integer[]): hop.Tensor
+---@field transpose fun(t: hop.Tensor, a: integer, b: integer): hop.Tensor
+---Python's `start:stop:step`, where nil is an open end.
+---@field slice fun(t: hop.Tensor, axis: integer, start?: integer, stop?: integer, step?: integer): hop.Tensor
+---One index, without its axis.
+---@field select fun(t: hop.Tensor, axis: integer, i: integer): hop.Tensor
+---Broadcasts. A length of -1 keeps the tensor's own.
+---@field expand fun(t: hop.Tensor, shape: hop.Shape): hop.Tensor
+---Reverses the axes named, by default all.
+---@field flip fun(t: hop.Tensor, axes?: hop.Axes): hop.Tensor
+---@field squeeze fun(t: hop.Tensor, axis: integer): hop.Tensor
+---@field unsqueeze fun(t: hop.Tensor, axis: integer): hop.Tensor
+---Any view inside the storage.
+---@field as_strided fun(t: hop.Tensor, shape: hop.Shape, strides: integer[], offset?: integer): hop.Tensor
+---The same values and storage, as a constant to differentiation.
+---@field stop_gradient fun(t: hop.Tensor|table): any
+
+---The tolerances default by dtype.
+---@class hop.Closeness
+---@field rtol? number
+---@field atol? number
+---@field equal_nan? boolean
+
+---@class hop.Values
+---@field size fun(t: hop.Tensor, axis: integer): integer
+---@field numel fun(t: hop.Tensor): integer
+---@field is_contiguous fun(t: hop.Tensor): boolean
+---The address of the element whose indices are all 0.
+---@field data_ptr fun(t: hop.Tensor): integer
+---Nested tables, or a bare value at rank 0. Waits for the device.
+---@field totable fun(t: hop.Tensor): any
+---The only element: a number, or a boolean. Waits for the device.
+---@field item fun(t: hop.Tensor): any
+---One element, by an index for each axis. Waits for the device.
+---@field at fun(t: hop.Tensor, ...: integer): any
+---A row-major copy.
+---@field clone fun(t: hop.Tensor): hop.Tensor
+---A row-major copy, unless `t` is row-major already.
+---@field contiguous fun(t: hop.Tensor): hop.Tensor
+---A row-major copy, unless nothing would change.
+---@field to fun(t: hop.Tensor, dtype_or_device: hop.Dtype|hop.Device): hop.Tensor
+---Writes `src` into `t`, broadcasting and converting it. Returns `t`.
+---@field copy_from fun(t: hop.Tensor, src: hop.Tensor): hop.Tensor
+---Returns `t`.
+---@field fill fun(t: hop.Tensor, value: hop.Scalar): hop.Tensor
+---Drops this handle now. Views keep the storage alive.
+---@field free fun(t: hop.Tensor)
+---Whether the shapes and all elements are equal.
+---@field equal fun(a: hop.Tensor, b: hop.Operand|table): boolean
+---Whether `abs(a - b) <= atol + rtol * abs(b)` throughout.
+---@field allclose fun(a: hop.Tensor, b: hop.Operand|table, o?: hop.Closeness): boolean
+---Raises unless they are close, and names the worst element.
+---@field assert_close fun(a: hop.Tensor, b: hop.Operand|table, o?: hop.Closeness)
