@@ -34,9 +34,9 @@
 ---Restarts the random sequence.
 ---@field seed fun(n: integer)
 ---Gives the tensor of a .npy file, or the named tensors of a .safetensors file.
----@field load fun(path: string, o?: { device?: hop.Device }): hop.Tensor|table<string, hop.Tensor>
+---@field load fun(path: string, o?: { device?: hop.Device }): hop.Tensor|any
 ---Writes a tensor as .npy, or named tensors as .safetensors.
----@field save fun(path: string, data: hop.Tensor|table<string, hop.Tensor>)
+---@field save fun(path: string, data: any)
 ---@field is_tensor fun(value: any): boolean
 
 ---@class hop.Devices

@@ -30,7 +30,8 @@
 
 ---One `{ before, after }` for each axis, the first axis first. A negative amount crops.
 ---@alias hop.Pads integer[][]
----@alias hop.Indices hop.Tensor|table
+---An int32 or int64 tensor, or nested tables of integers.
+---@alias hop.Indices any
 
 ---@class hop.Operators
 ---Sums one diagonal of each matrix in the last two axes.

@@ -10,7 +10,7 @@
 ---@field itemsize integer in bytes
 ---@field dtype hop.Dtype
 ---@field device hop.Device
----@field [string] hop.Tensor|hop.Scalar|table
+---@field [string] hop.Tensor|any
 ---@operator add(hop.Operand): hop.Tensor
 ---@operator sub(hop.Operand): hop.Tensor
 ---@operator mul(hop.Operand): hop.Tensor
@@ -41,7 +41,7 @@
 ---Any view inside the storage.
 ---@field as_strided fun(t: hop.Tensor, shape: hop.Shape, strides: integer[], offset?: integer): hop.Tensor
 ---The same values and storage, as a constant to differentiation.
----@field stop_gradient fun(t: hop.Tensor|table): any
+---@field stop_gradient fun(t: any): any
 
 ---The tolerances default by dtype.
 ---@class hop.Closeness
@@ -74,8 +74,8 @@
 ---Drops this handle now. Views keep the storage alive.
 ---@field free fun(t: hop.Tensor)
 ---Whether the shapes and all elements are equal.
----@field equal fun(a: hop.Tensor, b: hop.Operand|table): boolean
+---@field equal fun(a: hop.Tensor, b: any): boolean
 ---Whether `abs(a - b) <= atol + rtol * abs(b)` throughout.
----@field allclose fun(a: hop.Tensor, b: hop.Operand|table, o?: hop.Closeness): boolean
+---@field allclose fun(a: hop.Tensor, b: any, o?: hop.Closeness): boolean
 ---Raises unless they are close, and names the worst element.
----@field assert_close fun(a: hop.Tensor, b: hop.Operand|table, o?: hop.Closeness)
+---@field assert_close fun(a: hop.Tensor, b: any, o?: hop.Closeness)

@@ -82,6 +82,7 @@
 ---@field source? string the kernel's body, in HIP's C++
 ---@field header? string functions and types to go before it
 ---@field launch? fun(...): integer, integer? gives the blocks, and the threads in each
+---@field elements? fun(...): integer, integer? in place of `launch`: a count, and the length of a row
 ---@field params? table<string, hop.Scalar|hop.Scalar[]> constants; a list is tuned
 ---@field reference? function what tuning compares results with
 ---@field rtol? number
