@@ -20,6 +20,7 @@ LOOPS = $(INSTRUCTION_SETS:%=$(BUILD)/obj/cpu/loops_%.o)
 
 objects = $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=src/%/*.c)))
 LIBRARY = $(call objects,core ops fuse cpu gpu) $(LOOPS) $(BUILD)/obj/kernel_files.o
+DLPACK = $(call objects,dlpack)
 BINDING = $(call objects,lua)
 INTERPRETER = $(call objects,interpreter) $(BINDING) $(BUILD)/obj/lua_files.o
 HOPSH = $(call objects,hopsh)
@@ -73,8 +74,8 @@ clean:
 	rm -rf $(BUILD)
 
 # The binding calls hidden functions of the core, so libhop-lua holds all of libhop.
-$(BUILD)/libhop.a $(BUILD)/libhop.so.$(ABI): $(LIBRARY)
-$(BUILD)/libhop-lua.a $(BUILD)/libhop-lua.so.$(ABI): $(INTERPRETER) $(LIBRARY)
+$(BUILD)/libhop.a $(BUILD)/libhop.so.$(ABI): $(LIBRARY) $(DLPACK)
+$(BUILD)/libhop-lua.a $(BUILD)/libhop-lua.so.$(ABI): $(LIBRARY) $(DLPACK) $(INTERPRETER)
 $(BUILD)/libhop-lua.so.$(ABI): HOP_LIBS += $(LUA_LIBS)
 
 $(BUILD)/%.a:
@@ -97,15 +98,15 @@ $(INTERPRETER) $(HOPSH): HOP_CFLAGS += $(LUA_CFLAGS)
 
 $(BUILD)/obj/%.o: src/%.c
 	@mkdir -p $(@D)
-	$(CC) $(HOP_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(HOP_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 $(LOOPS): $(BUILD)/obj/cpu/loops_%.o: src/cpu/loops/table.c
 	@mkdir -p $(@D)
-	$(CC) $(HOP_CFLAGS) $(CFLAGS:-O2=-O3) -fno-math-errno -fno-trapping-math $(FLAGS_$*) \
+	$(CC) $(HOP_CFLAGS) $(CPPFLAGS) $(CFLAGS:-O2=-O3) -fno-math-errno -fno-trapping-math $(FLAGS_$*) \
 	  -DHOP_LOOPS=hop_loops_$* -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/%.o: $(BUILD)/obj/%.c
-	$(CC) $(HOP_CFLAGS) $(CFLAGS) -c -o $@ $<
+	$(CC) $(HOP_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 $(BUILD)/obj/kernel_files.c: scripts/embed.lua $(wildcard src/kernels/*.h)
 	@mkdir -p $(@D)
