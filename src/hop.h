@@ -167,6 +167,26 @@ hop_status hop_wrap(hop_context *context, void *data, int rank, const int64_t *l
  * Every view is then refused as freed, but must still be released. A second call does nothing. */
 hop_status hop_revoke(hop_context *context, hop_tensor *tensor);
 
+/* ---- DLPack. Include <dlpack/dlpack.h> to look inside these. ---- */
+
+struct DLManagedTensorVersioned;
+struct DLManagedTensor; /* the legacy form, which cannot be read-only */
+
+/* Wraps another library's tensor. On success hop will call its deleter, as it would a `release`;
+ * on failure that is still the caller's to do. On a GPU, the context's later work waits for the
+ * work so far on `stream`. NULL is the default stream. */
+hop_status hop_from_dlpack(hop_context *context, struct DLManagedTensorVersioned *managed,
+                           void *stream, hop_tensor **result);
+hop_status hop_from_dlpack_legacy(hop_context *context, struct DLManagedTensor *managed,
+                                  void *stream, hop_tensor **result);
+/* Shares a tensor's memory until the deleter is called, from any thread, even after the context's
+ * release. On a GPU, `stream` waits for the context's work so far, and must live until that call:
+ * the memory is not reused before the work then on the stream has ended. */
+hop_status hop_to_dlpack(hop_context *context, const hop_tensor *tensor, void *stream,
+                         struct DLManagedTensorVersioned **result);
+hop_status hop_to_dlpack_legacy(hop_context *context, const hop_tensor *tensor, void *stream,
+                                struct DLManagedTensor **result);
+
 /* ---- Views ---- */
 
 /* Any view that lies inside the storage. `offset` counts from the storage's start. */
@@ -229,6 +249,10 @@ hop_status hop_call_set_out(hop_call *call, int index, hop_tensor *out);
 
 /* Queues the work, and gives a new handle for each of the operator's `count` results. */
 hop_status hop_call_run(hop_call *call, int count, hop_tensor **results);
+/* The backward of the call, whose first result was `y`: the gradient of one input, given that of
+ * `y`. `input` counts the inputs, or the tensors of a list. The result may be a view of `dy`. */
+hop_status hop_call_gradient(hop_call *call, int input, const hop_tensor *y, const hop_tensor *dy,
+                             hop_tensor **result);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

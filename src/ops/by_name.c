@@ -4,13 +4,18 @@
 
 #include "ops/op.h"
 
-hop_status hop_call_create(hop_context *context, const char *name, hop_call **result) {
+const hop_op *hop_find_op(const char *name) {
   const hop_op *const *op = hop_ops;
   while (*op && strcmp((*op)->name, name) != 0) op++;
-  if (!*op) return hop_refuse(context, "there is no op named \"%.60s\"", name);
+  return *op;
+}
+
+hop_status hop_call_create(hop_context *context, const char *name, hop_call **result) {
+  const hop_op *op = hop_find_op(name);
+  if (!op) return hop_refuse(context, "there is no op named \"%.60s\"", name);
   hop_call *call = malloc(sizeof *call);
   if (!call) return hop_out_of_host_memory(context);
-  hop_call_begin(call, context, *op);
+  hop_call_begin(call, context, op);
   *result = call;
   return HOP_OK;
 }

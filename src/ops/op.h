@@ -56,6 +56,8 @@ typedef struct hop_op {
 
 /* Ends with NULL. */
 extern const hop_op *const hop_ops[];
+/* NULL if there is none of that name. */
+const hop_op *hop_find_op(const char *name);
 
 struct hop_call {
   hop_context *context;
