@@ -1,4 +1,5 @@
 -- Kernels in hop.op, and the three ops in scripts/ops/.
+local core = require "hop.core"
 local expect = require "spec.support.expect"
 local hop = require "hop"
 local host = require "spec.support.host"
@@ -115,6 +116,32 @@ describe("scripts/ops", function()
     assert.same({ { 0, 0, 0 }, { 4, 2 + 8 + 32 + 128, 1 + 16 + 64 } }, dx:totable())
   end)
 
+  it("agrees with the fall-backs where a thread takes several lanes", function()
+    local multiprocessors = core.device_properties(hop.device()).multiprocessors or 1
+    hop.seed(1)
+    -- Whole numbers, so that 16-bit sums are exact.
+    local x = hop.randint(-8, 8, { 23 * multiprocessors, 3, 32 }, { device = "cpu" }):to "bfloat16"
+    for name, last in pairs({
+      glu = {},
+      masked_fill = x["0, :, :"]:gt(0),
+      reflection_pad = { { 0, 0 }, { 1, 2 }, { 3, 0 } },
+    }) do
+      local f = dofile("scripts/ops/" .. name .. ".lua")
+      local function results(device, dtype)
+        local y, pullback = hop.vjp(function(input)
+          return f(input, hop.is_tensor(last) and last:to(device) or last)
+        end, x:to(dtype):to(device))
+        local dy = (hop.arange(y:numel(), { device = "cpu" }):sin() * 4):to "int32"
+        local dx = pullback(dy:to(dtype):reshape(y.shape):to(device))
+        return hop.concat({ y:to("cpu"):flatten(), dx:to("cpu"):flatten() }):to "bfloat16"
+      end
+      hop.assert_close(
+        results(hop.device(), host.on_gpu and "bfloat16" or "float32"),
+        results("cpu", "float64")
+      )
+    end
+  end)
+
   for _, name in ipairs({ "glu", "masked_fill", "reflection_pad" }) do
     for _, command in ipairs({ "check", "gradcheck" }) do
       it(("has a %s that passes hopsh %s"):format(name, command), function()
@@ -122,7 +149,7 @@ describe("scripts/ops", function()
           host.hopsh,
           command,
           name,
-          host.quick and "--layout contiguous" or ""
+          host.quick and "--device cpu" or ""
         )
         local result = host.run(line)
         assert.matches("1 passed, 0 failed", result.stdout .. result.stderr)
