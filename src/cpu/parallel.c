@@ -6,7 +6,7 @@
 #include "cpu/cpu.h"
 
 /* A thread's share must outweigh the microsecond or two that it takes to hand it over. */
-enum { LEAST_BYTES_FOR_A_THREAD = 128 << 10 };
+enum { LEAST_BYTES_FOR_A_THREAD = 128 << 10, BYTES_BETWEEN_LOOKS = 32 << 20 };
 
 /* A forked child has none of its parent's threads, and OpenMP would wait for them for ever. */
 static bool is_forked_child;
@@ -45,6 +45,24 @@ static hop_status reserve_workspaces(hop_cpu *cpu, int count) {
   return HOP_OK;
 }
 
+typedef struct work {
+  const hop_context *context;
+  hop_tasks *tasks;
+  const void *job;
+  int64_t stride; /* tasks between two looks at the cancel flag */
+  atomic_bool was_cut_short;
+} work;
+
+static void do_share(work *w, int64_t first, int64_t end, struct hop_workspace *workspace) {
+  for (; end - first > w->stride; first += w->stride) {
+    w->tasks(w->job, first, first + w->stride, workspace);
+    if (!hop_is_cancelled(w->context)) continue;
+    w->was_cut_short = true;
+    return;
+  }
+  w->tasks(w->job, first, end, workspace);
+}
+
 hop_status hop_cpu_parallel(hop_cpu *cpu, int64_t count, double bytes, hop_tasks *tasks,
                             const void *job) {
   double worthwhile = bytes / LEAST_BYTES_FOR_A_THREAD;
@@ -52,9 +70,12 @@ hop_status hop_cpu_parallel(hop_cpu *cpu, int64_t count, double bytes, hop_tasks
   int threads = shares > 1 ? threads_of(cpu) : 1;
   shares = clamped(shares, 1, threads);
   HOP_TRY(reserve_workspaces(cpu, (int)shares));
+  work w = {cpu->queue.context, tasks, job, count, false};
+  if (bytes > BYTES_BETWEEN_LOOKS)
+    w.stride = 1 + (int64_t)((double)count * BYTES_BETWEEN_LOOKS / bytes);
   if (shares == 1) {
-    tasks(job, 0, count, cpu->workspaces);
-    return HOP_OK;
+    do_share(&w, 0, count, cpu->workspaces);
+    return w.was_cut_short ? hop_cancelled(cpu->queue.context) : HOP_OK;
   }
   static pthread_once_t watching = PTHREAD_ONCE_INIT;
   pthread_once(&watching, watch_for_forks);
@@ -64,7 +85,7 @@ hop_status hop_cpu_parallel(hop_cpu *cpu, int64_t count, double bytes, hop_tasks
 #pragma omp parallel num_threads(threads)
   for (int64_t share = omp_get_thread_num(); share < shares; share += omp_get_num_threads()) {
     int64_t first = share * each + hop_min(share, extra);
-    tasks(job, first, first + each + (share < extra), &cpu->workspaces[share]);
+    do_share(&w, first, first + each + (share < extra), &cpu->workspaces[share]);
   }
-  return HOP_OK;
+  return w.was_cut_short ? hop_cancelled(cpu->queue.context) : HOP_OK;
 }
