@@ -105,8 +105,8 @@ hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **resu
   if (context->tracer) return create_placeholder(queue, bytes, result);
   hop_collect_exports(context);
   hop_allocator *allocator = &queue->allocator;
-  size_t block_bytes;
-  hop_storage **cached = &allocator->cached[size_class(bytes, &block_bytes)];
+  size_t block_bytes, band = hop_guard_band(&context->guards, bytes);
+  hop_storage **cached = &allocator->cached[size_class(bytes + 2 * band, &block_bytes)];
   hop_storage *storage = *cached;
   if (storage) {
     *cached = storage->next_cached;
@@ -116,12 +116,18 @@ hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **resu
     HOP_TRY(allocate_block(queue, block_bytes, &storage));
   }
   storage->bytes = bytes;
+  storage->band = band;
+  storage->data += band;
   storage->references = 1;
   context->references++;
   allocator->bytes_in_use += block_bytes;
   if (allocator->bytes_in_use > allocator->bytes_peak)
     allocator->bytes_peak = allocator->bytes_in_use;
-  hop_status status = context->limits.zeroes_storage && bytes ? clear(storage) : HOP_OK;
+  hop_status status = HOP_OK;
+  if (band)
+    status = hop_guard(storage); /* which also hides what the block held */
+  else if (context->limits.zeroes_storage && bytes)
+    status = clear(storage);
   if (status == HOP_OK)
     *result = storage;
   else
@@ -136,8 +142,9 @@ void hop_storage_recycle(hop_storage *storage) {
   }
   hop_queue *queue = storage->queue;
   hop_allocator *allocator = &queue->allocator;
-  size_t block_bytes;
-  hop_storage **cached = &allocator->cached[size_class(storage->bytes, &block_bytes)];
+  size_t block_bytes, bytes = storage->bytes + 2 * storage->band;
+  hop_storage **cached = &allocator->cached[size_class(bytes, &block_bytes)];
+  storage->data -= storage->band;
   allocator->bytes_in_use -= block_bytes;
   if (block_bytes > allocator->cache_limit) {
     hop_storage_destroy(storage);
