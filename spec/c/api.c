@@ -27,7 +27,10 @@ static void check_holds(hop_context *context, const hop_tensor *tensor, const vo
 static void runs_an_op(hop_context *context) {
   hop_tensor *x = counting_matrix(context), *y;
   hop_call *call;
-  CHECK(strcmp(hop_version(), HOP_VERSION) == 0);
+  int major, minor, patch;
+  CHECK(strcmp(hop_version(), HOP_VERSION) == 0 && hop_version_number() == HOP_VERSION_NUMBER);
+  CHECK(sscanf(HOP_VERSION, "%d.%d.%d", &major, &minor, &patch) == 3);
+  CHECK(HOP_VERSION_NUMBER == 10000 * major + 100 * minor + patch);
   OK(hop_call_create(context, "trace", &call));
   OK(hop_call_set_tensor(call, "x", x));
   for (int offset = 0; offset < 2; offset++) {

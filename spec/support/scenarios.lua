@@ -6,7 +6,8 @@ local QUIET_SUCCESS = { status = 0, stdout = "", stderr = "" }
 
 ---@param source string
 ---@param names string[]
-return function(source, names)
+---@param settings? table<string, string> shell words to go before a scenario's command
+return function(source, names, settings)
   local program
 
   busted.lazy_setup(function()
@@ -19,7 +20,8 @@ return function(source, names)
 
   for _, name in ipairs(names) do
     busted.it((name:gsub("_", " ")), function()
-      busted.assert.same(QUIET_SUCCESS, host.run(program .. " " .. name))
+      local command = ("%s %s %s"):format(settings and settings[name] or "", program, name)
+      busted.assert.same(QUIET_SUCCESS, host.run(command))
     end)
   end
 end

@@ -22,7 +22,7 @@ void hop_storage_destroy(hop_storage *storage) {
   if (storage->loan)
     hop_end_loan(storage);
   else if (!storage->is_placeholder)
-    storage->queue->backend->free(storage->queue, storage->data);
+    storage->queue->backend->free(storage->queue, storage->data - storage->band);
   free(storage->loan);
   free(storage);
 }
@@ -145,6 +145,7 @@ void hop_storage_recycle(hop_storage *storage) {
   size_t block_bytes, bytes = storage->bytes + 2 * storage->band;
   hop_storage **cached = &allocator->cached[size_class(bytes, &block_bytes)];
   storage->data -= storage->band;
+  storage->band = 0;
   allocator->bytes_in_use -= block_bytes;
   if (block_bytes > allocator->cache_limit) {
     hop_storage_destroy(storage);

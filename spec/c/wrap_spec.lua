@@ -1,0 +1,13 @@
+local scenarios = require "spec.support.scenarios"
+
+describe("a C program that lends its memory", function()
+  scenarios("spec/c/wrap.c", {
+    "shares_memory_until_the_last_view_goes",
+    "calls_back_after_the_context_has_gone",
+    "never_writes_what_is_read_only",
+    "revokes_after_queued_work",
+    "sees_overlap_between_two_loans",
+    "keeps_every_view_out_of_the_gaps",
+    "refuses_a_bad_loan_and_keeps_nothing",
+  })
+end)
