@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "core/clock.h"
 #include "core/error.h"
 #include "core/guard.h"
 #include "core/storage.h"
@@ -65,6 +66,7 @@ typedef struct hop_limits {
   size_t bytes;     /* of storage on all devices, cached blocks included and wrapped memory not */
   int64_t elements; /* that one plan may visit */
   bool zeroes_storage;
+  double deadline; /* by hop_now; past it the context counts as cancelled */
   atomic_bool is_cancelled; /* any thread may set it */
 } hop_limits;
 
@@ -86,7 +88,8 @@ struct hop_context {
 };
 
 static inline bool hop_is_cancelled(const hop_context *context) {
-  return atomic_load_explicit(&context->limits.is_cancelled, memory_order_relaxed);
+  return atomic_load_explicit(&context->limits.is_cancelled, memory_order_relaxed) ||
+         (context->limits.deadline && hop_now() > context->limits.deadline);
 }
 #define hop_cancelled(context) hop_fail(context, HOP_ERROR_CANCELLED, "cancelled")
 

@@ -52,6 +52,11 @@ hop_tensor **hop_lua_push_tensor(hop_frame *frame);
 /* Pushes a string, and fails where Lua would raise, so that the caller can free the bytes. */
 hop_status hop_lua_push_bytes(hop_frame *frame, const void *bytes, size_t size);
 
+/* For code outside the gate, once the module is loaded. The context is NULL while Lua closes. */
+hop_context *hop_lua_context(lua_State *L);
+void hop_lua_new_tensor(lua_State *L);
+hop_tensor **hop_lua_find_slot(lua_State *L, int index);
+
 /* ---- programs.c ---- */
 
 /* Puts the file and line of the user's innermost function before the message on top. */

@@ -39,6 +39,8 @@ static void read_level(reader *r, int axis) {
     hop_encode(r->dtype, r->next, 1, 1, &scalar.value, scalar.is_real);
     r->next += hop_dtype_size(r->dtype);
   } else {
+    if (hop_is_cancelled(r->frame->context)) /* one table may stand for any number of rows */
+      hop_lua_refuse(r->frame, "cancelled");
     int64_t length = lua_istable(L, -1) ? hop_lua_list_length(r->frame, -1, r->name) : -1;
     if (length != r->shape.length[axis])
       hop_lua_refuse(r->frame,

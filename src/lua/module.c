@@ -47,12 +47,39 @@ void hop_lua_refuse(hop_frame *frame, const char *format, ...) {
 
 enum { MODULE_UPVALUE = 1, METATABLE_UPVALUE, FUNCTION_UPVALUE };
 
-hop_tensor **hop_lua_push_tensor(hop_frame *frame) {
-  hop_tensor **slot = lua_newuserdatauv(frame->L, sizeof(hop_tensor *), 0);
+/* Under limits it is as large as the handle that it will hold, so that Lua's limit counts views. */
+static hop_tensor **push_slot(lua_State *L, const hop_context *context) {
+  size_t size = context->limits.bytes ? sizeof(hop_tensor) : sizeof(hop_tensor *);
+  hop_tensor **slot = lua_newuserdatauv(L, size, 0);
   *slot = NULL;
+  return slot;
+}
+
+hop_tensor **hop_lua_push_tensor(hop_frame *frame) {
+  hop_tensor **slot = push_slot(frame->L, frame->context);
   lua_pushvalue(frame->L, lua_upvalueindex(METATABLE_UPVALUE));
   lua_setmetatable(frame->L, -2);
   return slot;
+}
+
+static module *module_of(lua_State *L) {
+  lua_getfield(L, LUA_REGISTRYINDEX, MODULE_KEY);
+  module *hop = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return hop;
+}
+
+hop_context *hop_lua_context(lua_State *L) { return module_of(L)->context; }
+
+void hop_lua_new_tensor(lua_State *L) {
+  module *hop = module_of(L);
+  hop_lua_pace_collector(L, hop->context, &hop->settled);
+  push_slot(L, hop->context);
+  luaL_setmetatable(L, TENSOR_KEY);
+}
+
+hop_tensor **hop_lua_find_slot(lua_State *L, int index) {
+  return luaL_testudata(L, index, TENSOR_KEY);
 }
 
 static int push_string(lua_State *L) {

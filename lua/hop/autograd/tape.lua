@@ -38,6 +38,14 @@ function tape.is_running()
   return next(running) ~= nil
 end
 
+---For when the calls that were being recorded will never return.
+function tape.stop_all()
+  for each in pairs(running) do
+    running[each] = nil
+  end
+  op.set_recorder(nil)
+end
+
 ---@param t any
 ---@return integer?
 function tape.variable(t)

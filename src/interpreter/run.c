@@ -1,0 +1,178 @@
+/* Running scripts, and turning Lua's errors into statuses. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/clock.h"
+#include "interpreter/interpreter.h"
+
+/* ---- Errors ---- */
+
+const char *hop_interpreter_error(const hop_interpreter *lua) {
+  return lua->error ? lua->error : hop_last_error(lua->context);
+}
+
+/* The context has room for the start of a long text only. */
+static void set_error(hop_interpreter *lua, const char *text) {
+  char *copy = strdup(text);
+  hop_set_error(lua->context, "%s", text);
+  free(lua->error);
+  lua->error = copy;
+}
+
+hop_status hop_keep_error(hop_interpreter *lua, hop_status status) {
+  if (status != HOP_OK) set_error(lua, hop_last_error(lua->context));
+  return status;
+}
+
+hop_status hop_interpreter_fail(hop_interpreter *lua, const char *message) {
+  set_error(lua, message);
+  return HOP_ERROR_ARGUMENT;
+}
+
+static hop_status explain_stop(hop_interpreter *lua) {
+  if (lua->context->limits.is_cancelled) return hop_cancelled(lua->context);
+  return hop_fail(lua->context, HOP_ERROR_LIMIT, "the script ran past its limit of %" PRId64 " ms",
+                  lua->most_milliseconds);
+}
+
+static int add_traceback(lua_State *L) {
+  hop_interpreter *lua = hop_interpreter_of(L);
+  if (lua->runs && hop_is_cancelled(lua->context)) {
+    if (lua->has_traced_stop) return 1; /* every pending __close raises again */
+    explain_stop(lua);
+    luaL_traceback(L, L, hop_last_error(lua->context), 1);
+    set_error(lua, lua_tostring(L, -1));
+    lua->has_traced_stop = true;
+    return 1;
+  }
+  if (!lua->is_sandbox) luaL_callmeta(L, 1, "__tostring"); /* see lua/hop/sandbox/library.lua */
+  if (!lua_isstring(L, -1)) lua_pushfstring(L, "the error is a %s value", luaL_typename(L, 1));
+  luaL_traceback(L, L, lua_tostring(L, -1), 1);
+  return 1;
+}
+
+hop_status hop_protect(hop_interpreter *lua, lua_CFunction body, const void *request) {
+  lua_State *L = lua->exchange.L;
+  if (!lua_checkstack(L, 3)) return hop_keep_error(lua, hop_out_of_host_memory(lua->context));
+  int top = lua_gettop(L);
+  lua_pushcfunction(L, add_traceback);
+  lua_pushcfunction(L, body);
+  lua_pushlightuserdata(L, (void *)request);
+  int error = lua_pcall(L, 1, 0, top + 1);
+  if (error && !lua->has_traced_stop)
+    set_error(lua, lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "unknown error");
+  lua_settop(L, top);
+  return !error ? HOP_OK : error == LUA_ERRMEM ? HOP_ERROR_MEMORY : HOP_ERROR_SCRIPT;
+}
+
+static int recover(lua_State *L) {
+  hop_call_module(L, "hop.sandbox", "recover", 0);
+  return 0;
+}
+
+/* Only the outermost run starts the clock or takes a cancellation back. */
+hop_status hop_protect_script(hop_interpreter *lua, lua_CFunction body, const void *request) {
+  hop_limits *limits = &lua->context->limits;
+  if (!lua->runs++ && lua->is_sandbox)
+    limits->deadline = hop_now() + 1e-3 * (double)lua->most_milliseconds;
+  hop_status status = hop_is_cancelled(lua->context) ? HOP_OK : hop_protect(lua, body, request);
+  bool is_stopped = hop_is_cancelled(lua->context);
+  if (is_stopped) {
+    status = explain_stop(lua);
+    set_error(lua, lua->has_traced_stop ? hop_interpreter_error(lua) : hop_last_error(lua->context));
+  }
+  lua->has_traced_stop = false;
+  if (--lua->runs) return status;
+  limits->deadline = 0;
+  if (status == HOP_ERROR_CANCELLED) limits->is_cancelled = false;
+  if (is_stopped && lua->is_sandbox) hop_protect(lua, recover, NULL);
+  return status;
+}
+
+/* ---- Runs ---- */
+
+typedef struct request {
+  hop_interpreter *lua;
+  void (*push_function)(lua_State *L, struct request *r);
+  const char *name;
+  FILE *source;
+  bool has_begun;
+  char piece[256];
+} request;
+
+static int call(lua_State *L) {
+  request *r = lua_touserdata(L, 1);
+  hop_interpreter *lua = r->lua;
+  int count = hop_pushed_count(lua);
+  r->push_function(L, r); /* first, as the name may be one of the values */
+  int below = lua_gettop(L) - 1;
+  hop_move_values(L, lua->values, L, count);
+  hop_drop_values(lua);
+  lua_call(L, count, LUA_MULTRET);
+  count = lua_gettop(L) - below;
+  hop_drop_values(lua); /* which a lua_CFunction of the host's may have left */
+  hop_move_values(L, L, lua->values, count);
+  lua->exchange.count = count;
+  return 0;
+}
+
+static hop_status run(request r) {
+  hop_status status = r.lua->exchange.failed_push;
+  if (status == HOP_OK) status = hop_protect_script(r.lua, call, &r);
+  if (status != HOP_OK) hop_drop_values(r.lua);
+  return status;
+}
+
+/* No hook runs in the parser, and some text takes it quadratic time: hence the small pieces.
+ * As in `lua`, a byte order mark and a first line that starts with # are passed over. */
+static const char *read_piece(lua_State *L, void *data, size_t *size) {
+  request *r = data;
+  if (hop_is_cancelled(r->lua->context)) luaL_error(L, "stopped");
+  char *start = r->piece + 1;
+  *size = fread(start, 1, sizeof r->piece - 1, r->source);
+  if (ferror(r->source)) luaL_error(L, "cannot read %s: %s", r->name, strerror(errno));
+  if (r->has_begun) return start;
+  r->has_begun = true;
+  char *end = start + *size;
+  if (*size >= 3 && memcmp(start, "\xEF\xBB\xBF", 3) == 0) start += 3;
+  if (start < end && *start == '#') memset(--start, '-', 2);
+  *size = end - start;
+  return start;
+}
+
+static void push_chunk(lua_State *L, request *r) {
+  if (lua_load(L, read_piece, r, lua_pushfstring(L, "@%s", r->name), "t") != LUA_OK) lua_error(L);
+}
+
+hop_status hop_run_stream(hop_interpreter *lua, const char *name, FILE *source) {
+  return run((request){.lua = lua, .push_function = push_chunk, .name = name, .source = source});
+}
+
+static hop_status run_and_close(hop_interpreter *lua, const char *name, FILE *source) {
+  if (!source) {
+    hop_set_error(lua->context, "cannot open %s: %s", name, strerror(errno));
+    hop_drop_values(lua);
+    return hop_keep_error(lua, HOP_ERROR_ARGUMENT);
+  }
+  hop_status status = hop_run_stream(lua, name, source);
+  fclose(source);
+  return status;
+}
+
+hop_status hop_interpreter_run_file(hop_interpreter *lua, const char *path) {
+  return run_and_close(lua, path, fopen(path, "rbe"));
+}
+
+hop_status hop_interpreter_run_string(hop_interpreter *lua, const char *name, const char *code) {
+  return run_and_close(lua, name, fmemopen((void *)code, strlen(code), "r"));
+}
+
+static void push_named(lua_State *L, request *r) {
+  if (lua_getglobal(L, r->name) == LUA_TNIL) luaL_error(L, "there is no function %s", r->name);
+}
+
+hop_status hop_interpreter_call(hop_interpreter *lua, const char *name) {
+  return run((request){.lua = lua, .push_function = push_named, .name = name});
+}
