@@ -66,7 +66,7 @@ typedef struct hop_limits {
   size_t bytes;     /* of storage on all devices, cached blocks included and wrapped memory not */
   int64_t elements; /* that one plan may visit */
   bool zeroes_storage;
-  double deadline; /* by hop_now; past it the context counts as cancelled */
+  double deadline;          /* by hop_now; past it the context counts as cancelled */
   atomic_bool is_cancelled; /* any thread may set it */
 } hop_limits;
 

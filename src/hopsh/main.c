@@ -35,7 +35,8 @@ int main(int argc, char **argv) {
     return 1;
   }
   command c = {argv, 1};
-  if (hop_protect(lua, run, &c) != HOP_OK) fprintf(stderr, "hopsh: %s\n", hop_interpreter_error(lua));
+  if (hop_protect(lua, run, &c) != HOP_OK)
+    fprintf(stderr, "hopsh: %s\n", hop_interpreter_error(lua));
   hop_interpreter_release(lua);
   return c.status;
 }

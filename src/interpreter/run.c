@@ -81,7 +81,8 @@ hop_status hop_protect_script(hop_interpreter *lua, lua_CFunction body, const vo
   bool is_stopped = hop_is_cancelled(lua->context);
   if (is_stopped) {
     status = explain_stop(lua);
-    set_error(lua, lua->has_traced_stop ? hop_interpreter_error(lua) : hop_last_error(lua->context));
+    set_error(lua,
+              lua->has_traced_stop ? hop_interpreter_error(lua) : hop_last_error(lua->context));
   }
   lua->has_traced_stop = false;
   if (--lua->runs) return status;

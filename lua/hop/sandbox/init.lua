@@ -14,10 +14,12 @@ local LIBRARIES = {
   table = "concat insert move pack remove sort unpack",
   utf8 = "char charpattern codepoint codes len offset",
 }
-local CORE = "first_difference functions methods ops properties storage_version tensor_metatable version"
+local CORE =
+  "first_difference functions methods ops properties storage_version tensor_metatable version"
 local FUNCTIONS = [[arange device devices empty full is_tensor memory ones rand randint randn seed
   set_device sync tensor zeros]]
-local METHODS = [[as_strided at clone contiguous copy_from expand fill flatten flip free is_contiguous
+local METHODS =
+  [[as_strided at clone contiguous copy_from expand fill flatten flip free is_contiguous
   item numel permute reshape select size slice squeeze to totable transpose unsqueeze]]
 local LAZY = "allclose assert_close equal grad gradcheck op stop_gradient value_and_grad vjp"
 

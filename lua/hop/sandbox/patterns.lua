@@ -172,7 +172,10 @@ function patterns.bound(name, subject, pattern, start, most)
   local function spend(count)
     steps = steps + count
     if steps > MOST_STEPS then
-      error(("%s: the pattern %q takes too many steps for a sandbox"):format(name, sub(pattern, 1, 60)), 0)
+      error(
+        ("%s: the pattern %q takes too many steps for a sandbox"):format(name, sub(pattern, 1, 60)),
+        0
+      )
     end
   end
   start = math.tointeger(tonumber(start) or 1) or 1
