@@ -109,16 +109,18 @@ describe("a kernel on a GPU", function()
         t[":0, :"],
       }
     end
-    local source = hop.arange(13 * 48, { dtype = "float32" }):reshape({ 13, 48 })
+    local on_cpu = hop.arange(13 * 48, { dtype = "float32", device = "cpu" }):reshape({ 13, 48 })
+    local source = on_cpu:to(hop.device())
     for i, x in ipairs(views(source)) do
-      local got = hop.zeros(source.shape, { dtype = "float16" })
-      local expected = got:clone()
-      views(expected)[i]:copy_from(x)
+      local expected = hop.zeros(source.shape, { dtype = "float16", device = "cpu" })
+      local got = expected:to(source.device)
+      views(expected)[i]:copy_from(views(on_cpu)[i])
       copy(x, views(got)[i])
       assert.same(expected:totable(), got:totable())
     end
     local row = source["2, :16"]:expand({ 3, 16 })
-    assert.same(row:totable(), copy(row, hop.empty({ 3, 16 }, { dtype = "float16" })):totable())
+    local copied = copy(row, hop.empty({ 3, 16 }, { dtype = "float16" }))
+    assert.same(on_cpu["2, :16"]:expand({ 3, 16 }):totable(), copied:totable())
   end)
 
   it("converts to each tensor's own dtype as `to` does, and reads 0 past the end", function()
@@ -127,8 +129,8 @@ describe("a kernel on a GPU", function()
       { dtype = "float64" }
     )
     for _, dtype in ipairs({ "bfloat16", "int32", "uint8", "bool" }) do
-      local y = copy(x, hop.ones({ 9 }, { dtype = dtype }))
-      expect.values(x:pad({ { 0, 3 } }):to(dtype):totable(), y)
+      local y = copy(x, hop.ones({ 9 }, { dtype = dtype, device = "cpu" }):to(x.device))
+      expect.values(x:to("cpu"):pad({ { 0, 3 } }):to(dtype):totable(), y)
     end
   end)
 
@@ -216,7 +218,7 @@ describe("a kernel on a GPU", function()
     local x = hop.empty({}, { dtype = "uint8" })
     local many = 512 * core.device_properties(x.device).multiprocessors + 1
     for _, case in ipairs({ { 5, 8, 1 }, { many, 8, 4 }, { many, 6, 2 } }) do
-      local y = k(x, case[2], { case[1] })
+      local y = k(x, case[2], { case[1] }):to "cpu"
       expect.values(case[3], y:amin(), "int32")
       expect.values(case[3], y:amax())
     end

@@ -55,6 +55,7 @@ describe("an op with kernels", function()
 
   it("refuses a malformed list", function()
     for message, kernels in pairs({
+      ["bad needs a forward"] = { { backward = print } },
       ["kernels must be a list"] = { forward = print },
       ["kernels[1] must be a table with a forward or a backward"] = { print },
       ['kernels[1] has the field "when"'] = { { forward = print, when = print } },
@@ -145,7 +146,7 @@ describe("scripts/ops", function()
   for _, name in ipairs({ "glu", "masked_fill", "reflection_pad" }) do
     for _, command in ipairs({ "check", "gradcheck" }) do
       it(("has a %s that passes hopsh %s"):format(name, command), function()
-        local line = ("%s %s --load scripts/ops/%s.lua --dtype float32 %s"):format(
+        local line = ("%s %s --load scripts/ops/%s.lua --dtype float32 --layout mixed %s"):format(
           host.hopsh,
           command,
           name,

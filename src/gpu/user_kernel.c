@@ -127,22 +127,21 @@ static hop_status put_indices(packer *pack, const hop_user_call *call,
                               const hop_user_argument *argument) {
   hop_context *context = call->queue->context;
   int64_t integer = argument->scalar.value.integer;
+  if (argument->tensor) put_layout(pack, argument->tensor, call->axes);
   switch (argument->kind) {
-  case HOP_USER_INPUT:
-  case HOP_USER_OUTPUT:
-  case HOP_USER_BOTH: put_layout(pack, argument->tensor, call->axes); break;
+  case HOP_USER_INT32:
+  case HOP_USER_BOOL:
+  case HOP_USER_INDEX: put_index(pack, integer); break;
   case HOP_USER_FLOAT32:
     put_index(pack, (int64_t)hop_scalar_bits(HOP_FLOAT32, argument->scalar));
     break;
-  case HOP_USER_FLOAT64:
-  case HOP_USER_INT64: break;
   case HOP_USER_DIVISOR:
     if (integer < 1)
       return hop_refuse(context, "%s must be positive, got %lld", argument->name,
                         (long long)integer);
     put_divisor(pack, integer);
     break;
-  default: put_index(pack, integer);
+  default: break;
   }
   if (pack->size <= HOP_MAX_ARGUMENT_BYTES) return HOP_OK;
   return hop_refuse(context, "views of %d axes take more than a launch's %d bytes of arguments",

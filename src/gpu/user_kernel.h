@@ -34,8 +34,8 @@ typedef struct hop_user_call {
 
   /* What selects a compiled kernel, beside the dtypes. */
   hop_queue *queue;
-  int axes;     /* of each layout; 0 if all the tensors are contiguous */
-  bool is_wide; /* whether an index needs 64 bits */
+  int axes;              /* of each layout; 0 if all the tensors are contiguous */
+  bool is_wide;          /* whether an index needs 64 bits */
   int64_t most_elements; /* of any tensor; 0 if there is nothing to write */
 } hop_user_call;
 

@@ -122,7 +122,7 @@ end
 ---@field elements? fun(...): integer, integer?
 ---@field first_read? integer the position of the first tensor that is not "out"
 ---@field reference? function
----@field tolerance { rtol: number?, atol: number? }
+---@field tolerance table<string, number> rtol and atol, where given
 ---@field native string[] as src/lua/kernels.c reads it
 
 ---@param spec table

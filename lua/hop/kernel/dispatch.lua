@@ -48,36 +48,41 @@ local function any_differentiated(list)
 end
 
 ---@param record hop.Record
----@return function? forward, function? backward
+---@return function forward, function? backward
 return function(record)
   check_entries(record)
   local last = #record.inputs + 1
 
   ---@param direction "forward"|"backward"
-  ---@return (fun(...): function)? picks for the inputs, followed by the options
+  ---@return fun(...): function pick takes the inputs and the options
+  ---@return boolean has_any
   local function picker(direction)
     local fall_back, entries = record[direction], {}
     for _, entry in ipairs(record.kernels) do
       entries[#entries + 1] = entry[direction] and entry or nil
     end
-    if #entries == 0 and not fall_back then
-      return nil
-    end
-    return function(...)
+    local function pick(...)
       if not fall_back or is_on_gpu(...) then
         for i = 1, #entries do
-          local entry = entries[i]
-          if not entry.applicable or entry.applicable(...) then
-            return entry[direction]
+          if not entries[i].applicable or entries[i].applicable(...) then
+            return entries[i][direction]
           end
         end
       end
-      local message = "no kernel applies to this call, and there is no %s to fall back on"
-      return fall_back or refuse(record.name, message, direction)
+      if not fall_back then
+        local message = "no kernel applies to this call, and there is no %s to fall back on"
+        refuse(record.name, message, direction)
+      end
+      return fall_back
     end
+    return pick, #entries > 0 or fall_back ~= nil
   end
 
-  local pick_forward, pick_backward = picker "forward", picker "backward"
+  local pick_forward, has_forward = picker "forward"
+  local pick_backward, has_backward = picker "backward"
+  if not has_forward then
+    refuse("op", "%s needs a forward, of its own or among its kernels", record.name)
+  end
   local own_backward = record.backward
 
   local function forward(...)
@@ -96,5 +101,5 @@ return function(record)
     return pick_backward(unpack(arguments, 1, last))(dy, saved, o)
   end
 
-  return pick_forward and forward, pick_backward and backward
+  return forward, has_backward and backward or nil
 end

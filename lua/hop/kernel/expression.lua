@@ -11,6 +11,7 @@ local FUNCTIONS = [[abs exp log sqrt tanh sigmoid sin cos pow maximum minimum
   eq ne lt le gt ge isnan logical_and logical_or logical_not where
   sum mean amax amin all any argmax argmin]]
 
+---@type table<string, number|function>
 local NAMES = { pi = math.pi, inf = math.huge }
 for name in FUNCTIONS:gmatch "%S+" do
   NAMES[name] = hop[name]

@@ -48,8 +48,9 @@ function grid.of(declared, arguments, params, limits)
   local blocks, lanes
   arguments[last] = params
   if declared.launch then
-    blocks, threads = declared.launch(unpack(arguments, 1, last))
-    threads = threads == nil and grid.THREADS or threads
+    local given
+    blocks, given = declared.launch(unpack(arguments, 1, last))
+    threads = given or threads
     need_within(declared, "the threads in a block", threads, 1, grid.MOST_THREADS)
   elseif declared.elements then
     local count, row = declared.elements(unpack(arguments, 1, last))

@@ -30,7 +30,7 @@ end
 local function poisoned(length, like)
   return hop.full(
     { length },
-    POISON[like.dtype] or 0 / 0,
+    POISON[like.dtype] or (0 / 0),
     { dtype = like.dtype, device = like.device }
   )
 end
@@ -117,7 +117,10 @@ local function find_fastest(kernel, arguments, candidates, axes, is_wide)
       trial[i]:free()
     end
   end
-  return best or refuse(declared.name, "no values of params work. With %s", first_problem)
+  if not best then
+    refuse(declared.name, "no values of params work. With %s", first_problem)
+  end
+  return best --[[@as integer]]
 end
 
 ---Tensors that hop.compile traces have no values, so others stand in for them.
