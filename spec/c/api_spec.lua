@@ -1,3 +1,4 @@
+local host = require "spec.support.host"
 local scenarios = require "spec.support.scenarios"
 
 describe("a C program linked with libhop", function()
@@ -12,4 +13,14 @@ describe("a C program linked with libhop", function()
     "moves_to_a_new_thread",
     "works_after_a_fork",
   })
+
+  it("prints what the manual's example says", function()
+    local example = host.run("cat docs/c-api.md").stdout:match "```c\n(.-)```"
+    local source = host.temporary_file(example)
+    local program = host.c_program("-x c " .. source)
+    local result = host.run(program)
+    os.remove(source)
+    os.remove(program)
+    assert.same({ status = 0, stdout = example:match "prints (.-) %*/" .. "\n", stderr = "" }, result)
+  end)
 end)
