@@ -30,11 +30,9 @@ local LAZY = {
   ["hop.kernel"] = { "kernel" },
   ["hop.user_op"] = { "op" },
 }
-local lazy = {}
-setmetatable(hop, { __index = lazy })
 for module, names in pairs(LAZY) do
   for _, name in ipairs(names) do
-    lazy[name] = function(...)
+    hop[name] = function(...)
       return require(module)[name](...)
     end
   end

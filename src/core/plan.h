@@ -104,6 +104,10 @@ typedef enum hop_operation {
   HOP_WHERE, /* a ? b : c, for an integer a */
 } hop_operation;
 
+/* The n of a square root that only divides 1, as part of one op. A back end may then skip the
+ * rounding between the two. */
+enum { HOP_UNDER_ONE = 1 };
+
 /* How many of a, b and c an operation uses. */
 static inline int hop_arity(hop_operation operation) {
   return operation < HOP_FOLD ? 0 : operation < HOP_EQUAL ? 1 : operation < HOP_WHERE ? 2 : 3;

@@ -54,10 +54,9 @@ static bool is_whole(const hop_plan *plan, const hop_node *node) {
 }
 
 static bool is_reciprocal_root(const hop_plan *plan, const hop_node *node) {
-  const hop_node *a = &plan->nodes[node->a];
-  return node->operation == HOP_DIVIDE && node->type == HOP_FLOAT32 &&
-         a->operation == HOP_CONSTANT && a->number.real == 1 &&
-         plan->nodes[node->b].operation == HOP_SQRT;
+  const hop_node *b = &plan->nodes[node->b];
+  return node->operation == HOP_DIVIDE && node->type == HOP_FLOAT32 && b->operation == HOP_SQRT &&
+         b->number.integer == HOP_UNDER_ONE;
 }
 
 static void put_expression(hop_recipe *recipe, const hop_plan *plan, const hop_node *node) {

@@ -127,6 +127,7 @@ static int add_simple_power(hop_plan *plan, int base, double exponent) {
                           : hop_add_binary(plan, HOP_MULTIPLY, base, base);
   if (size > 2) power = hop_add_binary(plan, HOP_MULTIPLY, power, size == 3 ? base : power);
   if (exponent > 0) return power;
+  if (size == 0.5) plan->nodes[power].number.integer = HOP_UNDER_ONE;
   int one = hop_add_constant(plan, plan->nodes[base].type, (hop_number){.real = 1});
   return hop_add_binary(plan, HOP_DIVIDE, one, power);
 }
