@@ -88,7 +88,7 @@ end
 describe("the manual", function()
   local function public_names()
     local names = {}
-    for _, source in ipairs({ hop, getmetatable(hop).__index, require("hop.core").properties }) do
+    for _, source in ipairs({ hop, require("hop.core").properties }) do
       for name in pairs(source) do
         names[#names + 1] = name
       end
@@ -147,7 +147,7 @@ describe("the manual", function()
     folder:write("shift.c", text:match "```c\n(.-)```")
     folder:write("registry.c", (read("src/ops/registry.c"):gsub("X%(stack%)", "%0 X(shift)")))
     local link = "b=%s; ${CC:-cc} -std=c11 -Wall -Wextra -Werror -Isrc %s/*.c $b/obj/hopsh/*.o"
-      .. " $b/obj/lua/*.o $b/obj/lua_files.o $b/libhop.a $(pkg-config --libs lua5.4)"
+      .. " $b/libhop-lua.a $b/libhop.a $(pkg-config --libs lua5.4)"
       .. " -fopenmp -lm -ldl $LDFLAGS -o %s"
     local linked = host.run(link:format(host.build, folder.root, folder:path "hopsh"))
     assert.equal(0, linked.status, linked.stderr)

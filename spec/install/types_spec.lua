@@ -31,7 +31,7 @@ end
 
 describe("the type definitions", function()
   local classes = read_classes()
-  local everything = names(hop, getmetatable(hop).__index)
+  local everything = names(hop)
 
   local function fields_of(name, fields)
     fields = fields or {}
