@@ -23,6 +23,9 @@ LIBRARY = $(call objects,core ops fuse cpu gpu) $(LOOPS) $(BUILD)/obj/kernel_fil
 DLPACK = $(call objects,dlpack)
 BINDING = $(call objects,lua)
 INTERPRETER = $(call objects,interpreter) $(BINDING) $(BUILD)/obj/lua_files.o
+# What LuaJIT's FFI calls: the binding again, on a stack of hop's own.
+FFI_BINDING = $(BINDING:$(BUILD)/obj/lua/%=$(BUILD)/obj/ffi_lua/%)
+FFI = $(call objects,ffi) $(FFI_BINDING) $(BUILD)/obj/ffi_files.o
 HOPSH = $(call objects,hopsh)
 LIBRARIES = libhop libhop-lua
 
@@ -75,6 +78,7 @@ clean:
 
 # The binding calls hidden functions of the core, so libhop-lua holds all of libhop.
 $(BUILD)/libhop.a $(BUILD)/libhop.so.$(ABI): $(LIBRARY) $(DLPACK)
+$(BUILD)/libhop.so.$(ABI): $(FFI)
 $(BUILD)/libhop-lua.a $(BUILD)/libhop-lua.so.$(ABI): $(LIBRARY) $(DLPACK) $(INTERPRETER)
 $(BUILD)/libhop-lua.so.$(ABI): HOP_LIBS += $(LUA_LIBS)
 
@@ -100,6 +104,10 @@ $(BUILD)/obj/%.o: src/%.c
 	@mkdir -p $(@D)
 	$(CC) $(HOP_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
+$(FFI_BINDING): $(BUILD)/obj/ffi_lua/%.o: src/lua/%.c
+	@mkdir -p $(@D)
+	$(CC) -Isrc/ffi $(HOP_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
 $(LOOPS): $(BUILD)/obj/cpu/loops_%.o: src/cpu/loops/table.c
 	@mkdir -p $(@D)
 	$(CC) $(HOP_CFLAGS) $(CPPFLAGS) $(CFLAGS:-O2=-O3) -fno-math-errno -fno-trapping-math $(FLAGS_$*) \
@@ -111,6 +119,10 @@ $(BUILD)/obj/%.o: $(BUILD)/obj/%.c
 $(BUILD)/obj/kernel_files.c: scripts/embed.lua $(wildcard src/kernels/*.h)
 	@mkdir -p $(@D)
 	$(LUA) $< hop_kernel_files src/kernels/ $(filter src/%,$^) >$@
+
+$(BUILD)/obj/ffi_files.c: scripts/embed.lua src/ffi/exchange.h
+	@mkdir -p $(@D)
+	$(LUA) $< hop_ffi_files src/ffi/ $(filter src/%,$^) >$@
 
 $(BUILD)/obj/lua_files.c: scripts/embed.lua $(shell find lua -name '*.lua')
 	@mkdir -p $(@D)
