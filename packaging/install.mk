@@ -11,7 +11,7 @@ VERSION = $(shell sed -n 's/^.define HOP_VERSION "\(.*\)"/\1/p' src/hop.h)
 HEADERS = $(notdir $(wildcard src/hop*.h))
 # They keep their places, so that the links between them hold.
 DOCUMENTS = README.md LICENSE NOTICE scripts/demo.lua \
-  $(wildcard docs/* examples/* scripts/examples/* scripts/ops/*)
+  $(wildcard docs/*.* examples/*.* scripts/examples/*.lua scripts/ops/*.lua)
 
 # ---- What goes where ----
 
