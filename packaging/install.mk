@@ -8,7 +8,7 @@ LUA_LMOD ?= $(PREFIX)/share/lua/5.4
 LUA_CMOD ?= $(PREFIX)/lib/lua/5.4
 
 VERSION = $(shell sed -n 's/^.define HOP_VERSION "\(.*\)"/\1/p' src/hop.h)
-HEADERS = $(notdir $(wildcard src/hop*.h))
+HEADERS = hop.h hop_lua.h
 # They keep their places, so that the links between them hold.
 DOCUMENTS = README.md LICENSE NOTICE scripts/demo.lua \
   $(wildcard docs/*.* examples/*.* scripts/examples/*.lua scripts/ops/*.lua)
