@@ -86,7 +86,8 @@ $(BUILD)/%.a:
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(BUILD)/%.so.$(ABI): packaging/exports.map
-	$(CC) $(LDFLAGS) $(SHARED) -Wl,-soname,$(@F),--version-script,$< -o $@ $(filter %.o,$^) $(HOP_LIBS)
+	$(CC) $(LDFLAGS) $(SHARED) -Wl,-soname,$(@F),--version-script,$< -o $@ \
+	  $(filter %.o,$^) $(HOP_LIBS)
 
 $(BUILD)/%.so: $(BUILD)/%.so.$(ABI)
 	ln -sf $(<F) $@

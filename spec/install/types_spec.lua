@@ -5,15 +5,14 @@ local host = require "spec.support.host"
 
 ---Each class's parents, and the text after the name of each of its fields.
 local function read_classes()
-  local classes, class = {}, nil
+  local classes, current = {}, nil
   for line in host.run("cat types/*.lua").stdout:gmatch "[^\n]+" do
     local name, parents = line:match "^%-%-%-@class ([%w.]+)(.*)"
     local field, text = line:match "^%-%-%-@field ([%w_]+)%?? (.*)"
     if name then
-      class = { parents = parents, fields = {} }
-      classes[name] = class
+      classes[name], current = { parents = parents, fields = {} }, name
     elseif field then
-      class.fields[field] = text
+      classes[current].fields[field] = text
     end
   end
   return classes
