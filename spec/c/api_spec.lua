@@ -17,10 +17,13 @@ describe("a C program linked with libhop", function()
   it("prints what the manual's example says", function()
     local example = host.run("cat docs/c-api.md").stdout:match "```c\n(.-)```"
     local source = host.temporary_file(example)
-    local program = host.c_program("-x c " .. source)
+    local program = host.c_program(source)
     local result = host.run(program)
     os.remove(source)
     os.remove(program)
-    assert.same({ status = 0, stdout = example:match "prints (.-) %*/" .. "\n", stderr = "" }, result)
+    assert.same(
+      { status = 0, stdout = example:match "prints (.-) %*/" .. "\n", stderr = "" },
+      result
+    )
   end)
 end)

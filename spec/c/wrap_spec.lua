@@ -11,3 +11,13 @@ describe("a C program that lends its memory", function()
     "refuses_a_bad_loan_and_keeps_nothing",
   })
 end)
+
+describe("a script that is lent memory", function()
+  scenarios("spec/c/lender.c", {
+    "cannot_write_what_is_read_only",
+    "finds_a_revoked_tensor_freed_everywhere",
+    "survives_a_revoking_in_the_middle_of_a_trace",
+    "sees_nothing_in_the_gaps",
+    "stays_between_the_first_byte_and_the_last",
+  })
+end)

@@ -53,14 +53,16 @@ function host.run_lua(code, prefix)
   return host.run(("%s %s -e %s"):format(prefix or "", host.hopsh, host.quote(code)))
 end
 
----Links a C file with libhop, and returns the program's path. The caller removes it.
+---Links a C file with libhop, or with libhop-lua if it includes hop_lua.h, and returns the
+---program's path. The caller removes it.
 ---@param source string
 ---@return string
 function host.c_program(source)
-  local program = os.tmpname()
-  local compile = "${CC:-cc} -std=c11 -Wall -Wextra -Werror -pedantic -pthread -Isrc %s -o %s"
-    .. ' -L%s -lhop -Wl,-rpath,"$(realpath %s)" $LDFLAGS'
-  local result = host.run(compile:format(source, program, host.build, host.build))
+  local program, file <close> = os.tmpname(), assert(io.open(source))
+  local library = file:read("a"):find "hop_lua%.h" and "hop-lua" or "hop"
+  local compile = "${CC:-cc} -std=c11 -Wall -Wextra -Werror -pedantic -pthread -Isrc -x c %s -o %s"
+    .. ' -L%s -l%s -Wl,-rpath,"$(realpath %s)" $LDFLAGS'
+  local result = host.run(compile:format(source, program, host.build, library, host.build))
   assert(result.status == 0 and result.stderr == "", result.stderr)
   return program
 end

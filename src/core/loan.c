@@ -41,7 +41,7 @@ static bool locate(const hop_loan *loan, int64_t offset, int64_t *indices) {
 bool hop_lies_in_loan(const hop_tensor *view) {
   if (!hop_tensor_numel(view)) return true;
   const hop_loan *loan = view->storage->loan;
-  int64_t first[HOP_MAX_RANK], next[HOP_MAX_RANK];
+  int64_t first[HOP_MAX_RANK] = {0}, next[HOP_MAX_RANK] = {0};
   int64_t down[HOP_MAX_RANK] = {0}, up[HOP_MAX_RANK] = {0};
   if (!locate(loan, view->offset, first)) return false;
   for (int axis = 0; axis < view->shape.rank; axis++) {

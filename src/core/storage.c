@@ -132,7 +132,7 @@ hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **resu
     *result = storage;
   else
     hop_storage_release(storage);
-  return status;
+  return status; // NOLINT(clang-analyzer-unix.Malloc): new storage has no exports
 }
 
 void hop_storage_recycle(hop_storage *storage) {

@@ -34,11 +34,11 @@ static hop_status run_step(backward *b) {
 }
 
 static hop_argument tensor_argument(const hop_tensor *tensor) {
-  return (hop_argument){true, .tensor = tensor};
+  return (hop_argument){.given = true, .tensor = tensor};
 }
 
 static hop_argument number_argument(double number) {
-  return (hop_argument){true, .number = {true, {.real = number}}};
+  return (hop_argument){.given = true, .number = {true, {.real = number}}};
 }
 
 /* ---- Ops that have a backward op, whose inputs say by their names what they take ---- */
@@ -61,7 +61,8 @@ static hop_status call_backward_op(backward *b, const hop_op *op) {
     *argument = tensor_argument(strcmp(name, "dy") == 0  ? b->dy
                                 : strcmp(name, "y") == 0 ? b->y
                                                          : ties);
-    if (op->inputs[i].kind == HOP_SHAPE) *argument = (hop_argument){true, .shape = b->input->shape};
+    if (op->inputs[i].kind == HOP_SHAPE)
+      *argument = (hop_argument){.given = true, .shape = b->input->shape};
     for (int k = 0; forward->op->inputs[k].name; k++)
       if (strcmp(name, forward->op->inputs[k].name) == 0) *argument = forward->inputs[k];
   }

@@ -30,11 +30,11 @@ typedef struct hop_parameter {
 
 /* An argument that was not given is zero, false, the first choice or an empty list. */
 typedef struct hop_argument {
-  bool given;
   const hop_tensor *tensor;
   int64_t integer; /* also a boolean, a choice's position, and whether an operand is a boolean */
   hop_scalar number;
   int count;
+  bool given;
   union {
     int64_t list[2 * HOP_MAX_RANK];
     hop_shape shape;
