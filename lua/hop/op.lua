@@ -77,6 +77,9 @@ function op.set_recorder(new)
   shared.recorder = new
 end
 
+---Set while a sample is checked, so that small ones reach what kernels keep for large work.
+op.checking = false
+
 ---Whether a differentiation is in progress, so that calls must be made one by one.
 ---@return boolean
 function op.differentiating()

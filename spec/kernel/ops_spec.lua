@@ -53,6 +53,29 @@ describe("an op with kernels", function()
     assert.same(host.on_gpu and { 1, -2 } or { 3, -3 }, marks(picky, 3))
   end)
 
+  if host.on_gpu then
+    it("fails a check on a small sample for a fault that only large work would meet", function()
+      local k = hop.kernel({
+        name = "first_lane_alone",
+        args = { "in x", "out y" },
+        elements = function(x)
+          return x:numel()
+        end,
+        source = "y[thread_index() * LANES] = x[thread_index() * LANES];",
+      })
+      local function copy(x)
+        return k(x, x.shape)
+      end
+      local function clone(x)
+        return x:clone()
+      end
+      hop.op({ name = "faulty", inputs = { "x" }, forward = copy, reference = clone })
+      local check = require("hop.check").sample
+      assert.same({ true }, { check("faulty", { x = { 32 } }) })
+      assert.matches("element %[1%]", select(2, check("faulty", { x = { 33 } })))
+    end)
+  end
+
   it("refuses a malformed list", function()
     for message, kernels in pairs({
       ["bad needs a forward"] = { { backward = print } },
@@ -146,13 +169,10 @@ describe("scripts/ops", function()
   for _, name in ipairs({ "glu", "masked_fill", "reflection_pad" }) do
     for _, command in ipairs({ "check", "gradcheck" }) do
       it(("has a %s that passes hopsh %s"):format(name, command), function()
-        local line = ("%s %s --load scripts/ops/%s.lua --dtype float32 --layout mixed %s"):format(
-          host.hopsh,
-          command,
-          name,
-          host.quick and "--device cpu" or ""
-        )
-        local result = host.run(line)
+        local is_thinned = host.quick or not host.on_gpu
+        local line = "OMP_NUM_THREADS=1 %s %s --load scripts/ops/%s.lua --dtype float32"
+          .. (is_thinned and " --device cpu --layout mixed" or "")
+        local result = host.run(line:format(host.hopsh, command, name))
         assert.matches("1 passed, 0 failed", result.stdout .. result.stderr)
       end)
     end

@@ -28,7 +28,10 @@ local function checker(run)
     if not record then
       error(("check: there is no op %q"):format(tostring(name)), 0)
     end
+    local was_checking = op.checking
+    op.checking = true
     local passed, why_not = pcall(run, record, sample, settings or {})
+    op.checking = was_checking
     return passed, not passed and tostring(why_not) or nil
   end
 end

@@ -1,5 +1,6 @@
 -- The blocks, threads and lanes of a launch.
 local core = require "hop.core"
+local op = require "hop.op"
 local values = require "hop.values"
 
 local refuse, unpack = values.refuse, values.unpack
@@ -7,7 +8,7 @@ local refuse, unpack = values.refuse, values.unpack
 local grid = { THREADS = 256, MOST_THREADS = 1024 }
 
 -- A small launch lasts as long as one thread does, so each takes one element, in small blocks.
-local FEW_PER_MULTIPROCESSOR, SMALL_THREADS = 512, 128
+local FEW_PER_MULTIPROCESSOR, FEW_IN_A_CHECK, SMALL_THREADS = 512, 32, 128
 local WIDEST_ACCESS = 16
 
 ---What `elements` goes by, which is the same for a whole class of calls.
@@ -56,7 +57,7 @@ function grid.of(declared, arguments, params, limits)
     local count, row = declared.elements(unpack(arguments, 1, last))
     need_within(declared, "the count of elements", count, 0, 2 ^ 53)
     lanes = limits.most
-    if count <= limits.few then
+    if count <= (op.checking and FEW_IN_A_CHECK or limits.few) then
       lanes, threads = 1, SMALL_THREADS
     elseif row ~= nil then
       need_within(declared, "the length of a row", row, 0, 2 ^ 53)
