@@ -182,6 +182,12 @@ describe("hopsh bench", function()
       end
     end)
 
+    it("lets no noise excuse a row that takes three times as long", function()
+      times = { 30 }
+      folder:write("old.csv", "op,direction,shape,device_us,noise\ntrace,fwd,4 4,10,4.3\n")
+      assert.equal(1, run("--against @old.csv --fail-slower").status)
+    end)
+
     it("matches rows by their arguments, not their order", function()
       folder:write(
         "old.csv",

@@ -99,6 +99,7 @@ Wall-clock Time @ Trace Elapsed: T ms
     ["matrixsetdiag -P 2x4"] = "d must have shape [2, 3]",
     ["gather -m gathernd"] = "hop has only the mode gatherv2, got 'gathernd'",
     ["padconstant -p 3"] = "-p needs two amounts for each of up to 5 axes, got 3",
+    ["reduceextreme -O 6 -R 1 -D 0"] = "-R and -D both give the axes",
     ["reduceextreme -O 7"] = "expected 1 to 6",
     ["reduceextreme -O 2 -F 2"] = "argmax has no backward",
   }) do

@@ -41,7 +41,9 @@ hop_tensor **hop_lua_slot(hop_frame *frame, int index) {
 static hop_tensor *usable(hop_frame *frame, hop_tensor *tensor, const char *name) {
   if (!tensor || tensor->storage->is_revoked) hop_lua_refuse(frame, "%s has been freed", name);
   if (hop_has_escaped(tensor->storage))
-    hop_lua_refuse(frame, "%s was made inside a compiled function, which did not return it", name);
+    hop_lua_refuse(
+        frame, "%s was made inside a compiled function, and has no values; use what that returns",
+        name);
   return tensor;
 }
 

@@ -197,6 +197,9 @@ return {
     },
     call = function(given)
       local one, several = given.DimToReduce and { given.DimToReduce }, given.DimsToReduce
+      if one and several then
+        error("-R and -D both give the axes; write one of them", 0)
+      end
       local name = given.ReduceExtremeOp or (several or given.forw ~= "1") and "amax" or "argmin"
       local axes = name:find "^am" and several or one or several or { 0 }
       if not name:find "^arg" then

@@ -28,6 +28,8 @@ local run = {}
 -- Two runs of one kernel differ by up to this much, however quiet each was.
 local DRIFT = { cpu = { share = 0.10, us = 1 }, gpu = { share = 0.05, us = 0.15 } }
 local RETRIES = 4
+-- Noise only lengthens a run, so even a wild one cannot excuse a row that takes half as long again.
+local MOST_NOISE = 0.5
 
 ---Whether `new` is slower than `old` by more than both drift and `noise`.
 ---@param new { device_us: number }
@@ -37,7 +39,7 @@ local RETRIES = 4
 ---@return boolean
 local function is_loss(new, old, noise, device)
   local drift = DRIFT[device:sub(1, 3)]
-  local share = math.max(drift.share, noise)
+  local share = math.max(drift.share, math.min(noise, MOST_NOISE))
   return new.device_us - old.device_us > math.max(share * old.device_us, drift.us)
 end
 

@@ -113,7 +113,7 @@ local function choose(arguments, against, old_path)
     records[#records + 1] = (arguments.op[1] or record ~= against) and record or nil
   end
   local is_named = arguments.op[1] or arguments.loaded[1]
-  if against and not (is_named or arguments.cases) then
+  if against and (not records[1] or not (is_named or arguments.cases)) then
     common.refuse("name the op to compare with %s", against.name)
   end
   local reading =
