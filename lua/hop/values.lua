@@ -145,7 +145,8 @@ function values.options(name, given, defaults)
       values.refuse(name, "options must have names, got the key %s", values.describe(key))
     elseif defaults[key] == nil then
       local known = table.concat(values.sorted_keys(defaults), ", ")
-      values.refuse(name, "unknown option %s; the options are %s", values.describe(key), known)
+      known = known == "" and "there are none" or "the options are " .. known
+      values.refuse(name, "unknown option %s; %s", values.describe(key), known)
     end
     options[key] = value
   end

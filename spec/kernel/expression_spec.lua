@@ -25,29 +25,36 @@ describe("the short form of hop.kernel", function()
     expect.values(4.0, greatest)
   end)
 
-  it("traces once for all the values of a number", function()
-    local compile, traces = hop.compile, 0
-    finally(function()
-      hop.compile = compile
-    end)
-    function hop.compile(f)
-      return compile(function(...)
-        traces = traces + 1
-        return f(...)
-      end)
+  it("means by numbers and booleans what Lua and the ops do", function()
+    local function case(expression, dtype, x, s, expected, expected_dtype)
+      local k = short(expression, "x", "s")
+      expect.values(
+        expected,
+        k(hop.tensor(x, { dtype = dtype, device = "cpu" }), s),
+        expected_dtype or dtype
+      )
     end
-    local k, x = short("x * a", "x", "a"), hop.tensor({ 1 }, { dtype = "float64" })
-    for _, a in ipairs({ 0.1, -2.5, 1e300 }) do
-      expect.values({ a }, k(x, a), "float64")
-    end
-    assert.equal(1, traces)
-  end)
-
-  it("promotes as the ops do, and rounds 16-bit floats once", function()
-    local k, whole = short("x + a - x", "x", "a"), hop.tensor({ 256 }, { dtype = "int32" })
-    expect.values({ 1 }, k(whole, 1), "int32")
-    expect.values({ 0.5 }, k(whole, 0.5), "float32")
-    expect.values({ 0.5 }, k(whole:to "bfloat16", 0.5), "bfloat16")
+    case("x * 2 ^ -s", "float32", 8, 3, 1.0)
+    case("x / s ^ 6", "float64", 1e24, 10000, 1.0)
+    case("s and x or -x", "int32", 1, false, -1)
+    case("x * (s == 1 and 2 or 3)", "int32", 1, 1, 2)
+    case("x * (1 / s)", "float64", 1, 3, 1 / 3)
+    case(
+      "eq(x, s)",
+      "float16",
+      0.1,
+      0.1,
+      hop.tensor(0.1, { dtype = "float16", device = "cpu" }):eq(0.1):item(),
+      "bool"
+    )
+    case("x + s", "int64", 1, 2, 3)
+    case("x + s", "bfloat16", 1, 0.5, 1.5)
+    case("x * sqrt(s / pi)", "float64", 1, 2, math.sqrt(2 / math.pi))
+    case("x * sqrt(s)", "float64", 1, 2, math.sqrt(2))
+    case("x * maximum(abs(s), 2)", "int32", 1, -3, 3)
+    case("x * where(gt(s, 0), 2, 3)", "int32", 1, -1, 3)
+    local bytes = hop.zeros({ 1 }, { dtype = "uint8" })
+    expect.refusal("short", "300", short("minimum(x, s)", "x", "s"), bytes, 300)
   end)
 
   it("can be differentiated", function()
@@ -65,11 +72,12 @@ describe("the short form of hop.kernel", function()
   it("refuses wrong arguments", function()
     local k, x = short("x + a", "x", "a"), hop.zeros({ 2 })
     expect.refusal("short", 'a must be a tensor or a number, got "1"', k, x, "1")
-    expect.refusal("short", "one argument at least must be a tensor", k, 1, 1)
-    expect.refusal("short", 'unknown option "axes"', k, x, x, { axes = 0 })
+    expect.refusal("short", "must give tensors, got 2", k, 1, 1)
+    expect.refusal("short", 'unknown option "axes"; there are none', k, x, x, { axes = 0 })
     expect.refusal("short", "takes at most 3 arguments, got 4", k, x, x, {}, 1)
     expect.refusal("short", "[3]", k, x, hop.zeros({ 3 }))
     expect.refusal("short", "must give tensors, got 3", short("1 + 2", "x"), x)
+    expect.refusal("kernel", '"o" is reserved', short, "o", "o")
     expect.refusal("kernel", 'got "x) --"', short, "x", "x) --")
   end)
 end)
