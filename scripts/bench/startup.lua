@@ -25,6 +25,14 @@ local function integers()
   return ones({ 64 }, "int64")
 end
 
+local function many_slices()
+  return ones({ 65536, 64 })
+end
+
+local function many_integers()
+  return ones({ 65536 }, "int64")
+end
+
 local PADS, SHAPE = { { 1, 1 }, { 1, 1 } }, { 64, 64 }
 
 -- Each op and its arguments. A function stands for the tensor that it makes.
@@ -39,6 +47,13 @@ local CALLS = {
   { "matrix_diag_part_backward", vector, SHAPE },
   { "gather", matrix, integers },
   { "gather_backward", matrix, integers, SHAPE },
+  {
+    "gather_backward",
+    many_slices,
+    many_integers,
+    { 50000, 64 },
+    title = "gather_backward, sorted",
+  },
   { "pad", matrix, PADS },
   { "pad_backward", matrix, PADS },
   { "amax", matrix, { axes = 1 } },
@@ -107,5 +122,6 @@ for number, call in ipairs(CALLS) do
   end
   table.sort(warm_ms)
   output_of("rm -r " .. quote(cache))
-  print(("%-26s%10.2f%10.2f%14.1f"):format(call[1], cold_ms, warm_ms[WARM_RUNS // 2 + 1], start_ms))
+  local title = call.title or call[1]
+  print(("%-26s%10.2f%10.2f%14.1f"):format(title, cold_ms, warm_ms[WARM_RUNS // 2 + 1], start_ms))
 end
