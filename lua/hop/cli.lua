@@ -20,6 +20,8 @@ usage: hopsh [options] [script [args...]]
   --device NAME  make cpu, gpu or gpu:N the default device
   -e CODE        run a string
   -i             read statements at a prompt, after the script
+  --sandbox      run code that is not trusted: no files, and limits
+  --limit NAME=N the same, with another lua-bytes, tensor-bytes, elements or milliseconds
   -              run standard input as the script
   --             end the options
   --version      print the version
@@ -38,6 +40,7 @@ For the arguments of a command: hopsh check --help
 ---@field code string[]
 ---@field device string?
 ---@field interactive boolean?
+---@field limits integer[][]? present for a sandbox
 ---@field script integer? its position among the words
 ---@field subcommand integer? likewise
 ---@field text string? to print instead of running anything
@@ -52,6 +55,9 @@ local function parse(words)
     local word = words[i]
     local option, value = word:match "^(%-%-device)=(.*)$"
     if not option then
+      option, value = word:match "^(%-%-limit)=(.*)$"
+    end
+    if not option then
       option, value = word:match "^(%-e)(.+)$"
     end
     i = i + 1
@@ -62,17 +68,26 @@ local function parse(words)
       return { code = {}, text = USAGE }
     elseif word == "--version" or word == "-v" then
       return { code = {}, text = VERSION }
-    elseif word == "--device" or word == "-e" then
+    elseif word == "--device" or word == "--limit" or word == "-e" then
       option, value, i = word, words[i], i + 1
     end
     if word == "-i" then
       command.interactive = true
+    elseif word == "--sandbox" then
+      command.limits = command.limits or {}
     elseif not option then
       return nil, ("unknown option %q"):format(word)
     elseif not value then
       return nil, option .. " needs a value"
     elseif option == "-e" then
       command.code[#command.code + 1] = value
+    elseif option == "--limit" then
+      local limit, problem = require("hop.sandbox.command").parse_limit(value)
+      if not limit then
+        return nil, problem
+      end
+      command.limits = command.limits or {}
+      table.insert(command.limits, limit)
     else
       command.device = value
     end
@@ -185,11 +200,17 @@ return function(words)
   elseif command.text then
     io.write(command.text)
     return SUCCESS
+  elseif command.limits and (command.interactive or command.subcommand) then
+    return complain(BAD_USAGE, "a sandbox runs scripts and -e, but no -i and no command")
   elseif command.device then
     local ok, message = pcall(hop.set_device, command.device)
     if not ok then
       return complain(BAD_USAGE, (tostring(message):gsub("^set_device", "--device")))
     end
+  end
+  if command.limits then
+    local failure = require("hop.sandbox.command").run(words, command)
+    return failure and complain(FAILURE, failure) or SUCCESS
   end
   return command.subcommand and run_subcommand(words, command.subcommand) or run_lua(words, command)
 end

@@ -63,6 +63,10 @@ hop_status hop_protect(hop_interpreter *lua, lua_CFunction body, const void *req
   int error = lua_pcall(L, 1, 0, top + 1);
   if (error && !lua->has_traced_stop)
     set_error(lua, lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "unknown error");
+  if (error == LUA_ERRMEM && lua->is_sandbox && !lua->has_traced_stop) {
+    hop_set_error(lua->context, "not enough memory: Lua is limited to %zu bytes", lua->most_lua_bytes);
+    hop_keep_error(lua, HOP_ERROR_MEMORY);
+  }
   lua_settop(L, top);
   return !error ? HOP_OK : error == LUA_ERRMEM ? HOP_ERROR_MEMORY : HOP_ERROR_SCRIPT;
 }

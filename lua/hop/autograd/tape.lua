@@ -231,6 +231,9 @@ function tape.record(tensors, f)
   running[recorded] = true
   op.set_recorder(record_call)
   local ok, result = pcall(f, handles)
+  if ok and not running[recorded] then -- a coroutine that outlived tape.stop_all
+    ok, result = false, "the differentiation was stopped"
+  end
   running[recorded] = nil
   op.set_recorder(next(running) and record_call)
   if not ok then

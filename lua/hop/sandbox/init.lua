@@ -15,7 +15,7 @@ local LIBRARIES = {
   utf8 = "char charpattern codepoint codes len offset",
 }
 local CORE =
-  "first_difference functions methods ops properties storage_version tensor_metatable version"
+  "first_difference functions methods ops programs properties storage_version tensor_metatable version"
 local FUNCTIONS = [[arange device devices empty full is_tensor memory ones rand randint randn seed
   set_device sync tensor zeros]]
 local METHODS =
@@ -51,6 +51,7 @@ end
 ---@return table hop as scripts see it
 local function open_hop()
   core.functions, core.methods = pick(core.functions, FUNCTIONS), pick(core.methods, METHODS)
+  core.programs = pick(core.programs, "is_tracing")
   refill(core, pick(core, CORE))
   local hop, values = require "hop", require "hop.values"
   require "hop.autograd.tape" -- while it may still make its weak tables
