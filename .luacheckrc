@@ -5,6 +5,7 @@ exclude_files = { "build" }
 -- What Lua 5.4 and LuaJIT share.
 files["lua"] = { std = "min" }
 files["luajit"] = { std = "luajit" }
+files["lua/hop/sandbox"] = { std = "lua54" }
 -- hopsh defines `hop`.
 files["scripts"] = { read_globals = { "hop" } }
 files["spec"] = { std = "+busted" }

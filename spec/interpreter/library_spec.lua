@@ -5,8 +5,8 @@ local patterns = require "hop.sandbox.patterns"
 describe("the rehearsal of a pattern", function()
   local PIECES = {}
   for piece in
-    ([=[a a b . %a %A %( [ab] [^a] []] [^]a] [a%]] [a-c] * * + - - ? ( ( ) ) () %1 %2 %0 %b() %bab %baa
-    %f[a] %f[^a] $ ^ ] % [ %b %f]=]):gmatch "%S+"
+    ([=[a a b . %a %A %( [ab] [^a] []] [^]a] [a%]] [a-c] * * + - - ? ( ( ) ) () %1 %2 %0 %b()
+    %bab %baa %f[a] %f[^a] $ ^ ] % [ %b %f]=]):gmatch "%S+"
   do
     PIECES[#PIECES + 1] = piece
   end
@@ -84,7 +84,8 @@ describe("a sandbox's library", function()
         while arguments[arguments.n] == nil do
           arguments.n = arguments.n - 1
         end
-        local results = { pcall(libraries[case[1]][case[2]], table.unpack(arguments, 1, arguments.n)) }
+        local results =
+          { pcall(libraries[case[1]][case[2]], table.unpack(arguments, 1, arguments.n)) }
         return { results[1] and results, arguments }
       end
       assert.same(outcome(_G), outcome(library), case[2])

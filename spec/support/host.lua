@@ -59,7 +59,7 @@ end
 ---@return string
 function host.c_program(source)
   local program, file <close> = os.tmpname(), assert(io.open(source))
-  local library = file:read("a"):find "hop_lua%.h" 
+  local library = file:read("a"):find "hop_lua%.h"
       and "hop-lua -lm $(pkg-config --cflags --libs lua5.4)"
     or "hop"
   local compile = "${CC:-cc} -std=c11 -Wall -Wextra -Werror -pedantic -pthread -Isrc -x c %s -o %s"

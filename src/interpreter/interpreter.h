@@ -46,6 +46,8 @@ hop_status hop_protect(hop_interpreter *lua, lua_CFunction body, const void *req
 hop_status hop_protect_script(hop_interpreter *lua, lua_CFunction body, const void *request);
 /* Makes the context's last error the interpreter's, if the status is one. */
 hop_status hop_keep_error(hop_interpreter *lua, hop_status status);
+/* Whether the run is cancelled or late. The first time, it keeps a traceback from `level`. */
+bool hop_notice_stop(hop_interpreter *lua, lua_State *L, int level);
 hop_status hop_run_stream(hop_interpreter *lua, const char *name, FILE *source);
 
 /* ---- values.c ---- */

@@ -23,8 +23,7 @@ static void watch(lua_State *L, lua_Debug *where) {
   (void)where;
   void *data;
   lua_getallocf(L, &data);
-  const hop_interpreter *lua = data;
-  if (!lua->runs || !hop_is_cancelled(lua->context)) return;
+  if (!hop_notice_stop(data, L, 0)) return;
   lua_pushliteral(L, "the script was stopped");
   lua_error(L);
 }

@@ -37,17 +37,20 @@ static hop_status explain_stop(hop_interpreter *lua) {
                   lua->most_milliseconds);
 }
 
+bool hop_notice_stop(hop_interpreter *lua, lua_State *L, int level) {
+  if (!lua->runs || !hop_is_cancelled(lua->context)) return false;
+  if (lua->has_traced_stop) return true;
+  explain_stop(lua);
+  luaL_traceback(L, L, hop_last_error(lua->context), level);
+  set_error(lua, lua_tostring(L, -1));
+  lua->has_traced_stop = true;
+  return true;
+}
+
 static int add_traceback(lua_State *L) {
   hop_interpreter *lua = hop_interpreter_of(L);
-  if (lua->runs && hop_is_cancelled(lua->context)) {
-    if (lua->has_traced_stop) return 1; /* every pending __close raises again */
-    explain_stop(lua);
-    luaL_traceback(L, L, hop_last_error(lua->context), 1);
-    set_error(lua, lua_tostring(L, -1));
-    lua->has_traced_stop = true;
-    return 1;
-  }
-  if (!lua->is_sandbox) luaL_callmeta(L, 1, "__tostring"); /* see lua/hop/sandbox/library.lua */
+  if (hop_notice_stop(lua, L, 1)) return 1;
+  if (!lua->is_sandbox) luaL_callmeta(L, 1, "__tostring"); /* no handler runs a sandbox's code */
   if (!lua_isstring(L, -1)) lua_pushfstring(L, "the error is a %s value", luaL_typename(L, 1));
   luaL_traceback(L, L, lua_tostring(L, -1), 1);
   return 1;
@@ -64,7 +67,8 @@ hop_status hop_protect(hop_interpreter *lua, lua_CFunction body, const void *req
   if (error && !lua->has_traced_stop)
     set_error(lua, lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "unknown error");
   if (error == LUA_ERRMEM && lua->is_sandbox && !lua->has_traced_stop) {
-    hop_set_error(lua->context, "not enough memory: Lua is limited to %zu bytes", lua->most_lua_bytes);
+    hop_set_error(lua->context, "not enough memory: Lua is limited to %zu bytes",
+                  lua->most_lua_bytes);
     hop_keep_error(lua, HOP_ERROR_MEMORY);
   }
   lua_settop(L, top);

@@ -33,8 +33,13 @@ end
 ---@return string? problem
 function command.run(words, line)
   local sandbox, script = create(), line.script
-  local problem =
-    sandbox:run("hopsh", SET_UP, line.device or "", tostring(-(script or 0)), table.unpack(words, 0))
+  local problem = sandbox:run(
+    "hopsh",
+    SET_UP,
+    line.device or "",
+    tostring(-(script or 0)),
+    table.unpack(words, 0)
+  )
   for _, limit in ipairs(line.limits) do
     problem = problem or sandbox:set_limit(limit[1], limit[2])
   end

@@ -7,21 +7,22 @@ local LIBRARIES = {
   _G = [[_VERSION assert collectgarbage error getmetatable ipairs next pairs pcall print rawequal
     rawget rawlen rawset select setmetatable tonumber tostring type xpcall]],
   coroutine = "create isyieldable resume running status wrap yield",
-  math = [[abs acos asin atan ceil cos deg exp floor fmod huge log max maxinteger min mininteger modf
-    pi rad random randomseed sin sqrt tan tointeger type ult]],
+  math = [[abs acos asin atan ceil cos deg exp floor fmod huge log max maxinteger min mininteger
+    modf pi rad random randomseed sin sqrt tan tointeger type ult]],
   string = [[byte char find format gmatch gsub len lower match pack packsize rep reverse sub unpack
     upper]],
   table = "concat insert move pack remove sort unpack",
   utf8 = "char charpattern codepoint codes len offset",
 }
-local CORE =
-  "first_difference functions methods ops programs properties storage_version tensor_metatable version"
+local CORE = [[first_difference functions methods ops programs properties storage_version
+  tensor_metatable version]]
 local FUNCTIONS = [[arange device devices empty full is_tensor memory ones rand randint randn seed
   set_device sync tensor zeros]]
-local METHODS =
-  [[as_strided at clone contiguous copy_from expand fill flatten flip free is_contiguous
-  item numel permute reshape select size slice squeeze to totable transpose unsqueeze]]
-local LAZY = "allclose assert_close equal grad gradcheck op stop_gradient value_and_grad vjp"
+local METHODS = [[as_strided at clone contiguous copy_from expand fill flatten flip free
+  is_contiguous item numel permute reshape select size slice squeeze to totable transpose
+  unsqueeze]]
+local WRITTEN_IN_LUA = [[allclose assert_close equal grad gradcheck op stop_gradient value_and_grad
+  vjp]]
 
 local sandbox = {}
 local words = string.gmatch
@@ -55,9 +56,9 @@ local function open_hop()
   refill(core, pick(core, CORE))
   local hop, values = require "hop", require "hop.values"
   require "hop.autograd.tape" -- while it may still make its weak tables
-  local shown = pick(hop, LAZY)
-  for name, value in pairs(hop) do
-    shown[name] = value
+  local shown = pick(hop, table.concat({ FUNCTIONS, METHODS, WRITTEN_IN_LUA, "version" }, " "))
+  for name in pairs(core.ops) do -- an op only makes plans, which the limits see
+    shown[name] = hop[name]
   end
   -- A trace and its kernels take time and memory that no limit sees. The results are the same.
   function shown.compile(f)

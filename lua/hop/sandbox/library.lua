@@ -1,5 +1,4 @@
--- Stand-ins for the functions of Lua's library that could outrun a sandbox's hook or show an address.
--- They are a sandbox's alone, and need Lua 5.4.
+-- Stand-ins for the functions of Lua 5.4 that could outrun a sandbox's hook or show an address.
 local patterns = require "hop.sandbox.patterns"
 
 local raw_metatable, set_raw_metatable = debug.getmetatable, debug.setmetatable
@@ -66,8 +65,8 @@ function library.math.randomseed(seed, ...)
   return plain.randomseed(seed, ...)
 end
 
--- Metatables. The collector runs no hook: not in a finalizer, and not while it spends quadratic time
--- on a chain of weak keys. It reads __mode anew each time, so it is only ever shown a copy.
+-- Metatables. The collector runs no hook: not in a finalizer, and not while it spends quadratic
+-- time on a chain of weak keys. It reads __mode anew each time, so it is only ever shown a copy.
 
 local EVENTS = {}
 for name in
@@ -148,7 +147,8 @@ end
 
 function strings.rep(text, count, separator)
   local is_empty = text == "" and (separator == nil or separator == "") -- so no memory bounds it
-  return plain.rep(text, is_empty and tonumber(count) and 1 or count, separator)
+  local number = is_empty and tonumber(count)
+  return plain.rep(text, number and math.tointeger(number) and 1 or count, separator)
 end
 
 function strings.find(subject, pattern, start, is_plain)
@@ -179,8 +179,8 @@ function strings.gsub(subject, pattern, replacement, most)
   return plain.gsub(subject, pattern, replacement, most)
 end
 
--- Tables. A C loop over a table with metamethods, or with a false border, has no bound. Through this
--- proxy each step is a call, which the hook sees.
+-- Tables. A C loop over a table with metamethods, or with a false border, has no bound. Through
+-- this proxy each step is a call, which the hook sees.
 
 local WATCHED = {
   __index = function(proxy, key)
@@ -213,7 +213,8 @@ end
 function tables.move(source, first, last, to, destination)
   local from = watched("move", 1, source)
   local is_same = destination == nil or rawequal(source, destination)
-  return plain.move(from, first, last, to, is_same and from or watched("move", 5, destination)).table
+  local into = is_same and from or watched("move", 5, destination)
+  return plain.move(from, first, last, to, into).table
 end
 
 local function is_less(a, b)
