@@ -258,6 +258,17 @@ describe("a sandbox's time limit stops", function()
     local endless = setmetatable({}, { __len = huge, __index = rawlen, __newindex = rawequal })
     local t = {}
   ]]
+
+  it("many pending __close when Lua's memory is full", function()
+    local code = [[
+      local function fill() while true do t = { t } end end
+      local finish = spin
+      function spin() pcall(fill) finish() end
+      nest(20000)
+    ]]
+    fails(PRELUDE .. code, "past its limit", "--limit lua-bytes=24000000 --limit milliseconds=500")
+  end)
+
   for name, code in pairs({
     ["a loop"] = "spin()",
     ["a loop of pcalls"] = "while true do pcall(spin) end",

@@ -6,12 +6,14 @@
 
 /* Few, since one instruction may compare, copy or collect all of Lua's memory. */
 enum { INSTRUCTIONS_BETWEEN_CHECKS = 32 };
+/* In a full heap, each step of the unwinding would otherwise start a collection. */
+enum { BYTES_TO_STOP_IN = 1 << 16 };
 
 static void *allocate(void *data, void *block, size_t old_size, size_t size) {
   hop_interpreter *lua = data;
   size_t held = block ? old_size : 0, others = lua->lua_bytes - held;
-  if (size > held && (size > lua->most_lua_bytes || others > lua->most_lua_bytes - size))
-    return NULL;
+  size_t most = lua->most_lua_bytes + (lua->has_traced_stop ? BYTES_TO_STOP_IN : 0);
+  if (size > held && (size > most || others > most - size)) return NULL;
   void *moved = lua->plain_allocator(NULL, block, old_size, size);
   if (moved || !size) lua->lua_bytes = others + size;
   return moved;
@@ -24,7 +26,7 @@ static void watch(lua_State *L, lua_Debug *where) {
   void *data;
   lua_getallocf(L, &data);
   if (!hop_notice_stop(data, L, 0)) return;
-  lua_pushliteral(L, "the script was stopped");
+  lua_pushnil(L); /* which nothing will read */
   lua_error(L);
 }
 

@@ -40,10 +40,10 @@ static hop_status explain_stop(hop_interpreter *lua) {
 bool hop_notice_stop(hop_interpreter *lua, lua_State *L, int level) {
   if (!lua->runs || !hop_is_cancelled(lua->context)) return false;
   if (lua->has_traced_stop) return true;
-  explain_stop(lua);
+  lua->has_traced_stop = true; /* first, as the traceback may find no memory */
+  hop_keep_error(lua, explain_stop(lua));
   luaL_traceback(L, L, hop_last_error(lua->context), level);
   set_error(lua, lua_tostring(L, -1));
-  lua->has_traced_stop = true;
   return true;
 }
 
