@@ -6,9 +6,11 @@ INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 LUA_LMOD ?= $(PREFIX)/share/lua/5.4
 LUA_CMOD ?= $(PREFIX)/lib/lua/5.4
+LUAJIT_LMOD ?= $(PREFIX)/share/lua/5.1
+LUAJIT_CMOD ?= $(PREFIX)/lib/lua/5.1
 
 VERSION = $(shell sed -n 's/^.define HOP_VERSION "\(.*\)"/\1/p' src/hop.h)
-HEADERS = hop.h hop_lua.h
+lua_files_in = $(shell cd $1 && find . -name '*.lua' -printf '%P ')
 # They keep their places, so that the links between them hold.
 DOCUMENTS = README.md LICENSE NOTICE scripts/demo.lua \
   $(wildcard docs/*.* examples/*.* scripts/examples/*.lua scripts/ops/*.lua)
@@ -18,23 +20,26 @@ DOCUMENTS = README.md LICENSE NOTICE scripts/demo.lua \
 # Each list serves both directions: its target says what `put` and `link` do.
 define module_files
 $(call put,755,$(BUILD)/hop/core.so,$(LUA_CMOD)/hop/core.so)
-$(call put_each,lua,$(shell cd lua && find hop -name '*.lua'),$(LUA_LMOD))
+$(call put_each,lua,$(call lua_files_in,lua),$(LUA_LMOD))
 endef
 
 define library_files
 $(call put,644,$(BUILD)/$1.a,$(LIBDIR)/$1.a)
 $(call put,755,$(BUILD)/$1.so.$(ABI),$(LIBDIR)/$1.so.$(VERSION))
-$(call link,$1.so.$(VERSION),$(LIBDIR)/$1.so.$(ABI))
-$(call link,$1.so.$(ABI),$(LIBDIR)/$1.so)
+$(call link,$(LIBDIR)/$1.so.$(VERSION),$(LIBDIR)/$1.so.$(ABI))
+$(call link,$(LIBDIR)/$1.so.$(VERSION),$(LIBDIR)/$1.so)
 endef
 
 define other_files
 $(call put,755,$(BUILD)/hopsh,$(BINDIR)/hopsh)
 $(call library_files,libhop)
 $(call library_files,libhop-lua)
-$(call put_each,src,$(HEADERS),$(INCLUDEDIR))
+$(call put_each,lua,$(call lua_files_in,lua),$(LUAJIT_LMOD))
+$(call put_each,luajit,$(call lua_files_in,luajit),$(LUAJIT_LMOD))
+$(call link,$(LIBDIR)/libhop.so.$(VERSION),$(LUAJIT_CMOD)/libhop.so)
+$(call put_each,src,hop.h hop_lua.h,$(INCLUDEDIR))
 $(call put,644,packaging/hopsh.1,$(DATADIR)/man/man1/hopsh.1)
-$(call put_each,types,$(notdir $(wildcard types/*.lua)),$(DATADIR)/hop/types)
+$(call put_each,types,$(call lua_files_in,types),$(DATADIR)/hop/types)
 $(call put_each,.,$(DOCUMENTS),$(DATADIR)/doc/hop)
 endef
 
@@ -63,7 +68,8 @@ endef
 .PHONY: install install-module uninstall absolute-prefix dist
 
 install install-module: put = install -D -m $1 $2 $(call staged,$3)
-install: link = ln -sf $1 $(call staged,$2)
+install: link = (umask 022 && mkdir -p "$$(dirname $(call staged,$2))") && \
+  ln -sfr $(call staged,$1) $(call staged,$2)
 uninstall: put = rm -f $(call staged,$3)
 uninstall: link = rm -f $(call staged,$2)
 
@@ -82,7 +88,7 @@ uninstall: absolute-prefix
 	$(other_files)
 	rm -f $(call staged,$(LIBDIR)/pkgconfig)/hop.pc $(call staged,$(LIBDIR)/pkgconfig)/hop-lua.pc
 	@for folder in $(call staged,$(LUA_LMOD)) $(call staged,$(LUA_CMOD)) \
-	  $(call staged,$(DATADIR)) $(call staged,$(DATADIR)/doc); do \
+	  $(call staged,$(LUAJIT_LMOD)) $(call staged,$(DATADIR)) $(call staged,$(DATADIR)/doc); do \
 	  [ ! -d "$$folder/hop" ] || find "$$folder/hop" -type d -empty -delete; done
 
 # Some shells leave the ~ of PREFIX=~/.local as it is.
