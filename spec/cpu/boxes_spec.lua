@@ -9,17 +9,34 @@ local WITH_NAN = { 0 / 0, -(0 / 0), table.unpack(require("hop.array").full({ 300
 -- Each has a name, an op, a sample, and settings for the check.
 -- stylua: ignore
 local CASES = {
-  { "short padded rows", "pad", { x = { 40, 37, 5 }, pads = { { 1, 0 }, { 0, 2 }, { 1, 2 } } }, layout = "flipped" },
-  { "a transpose", "pad", { x = { 67, 141 }, pads = { { 0, 1 }, { 1, 0 } } }, layout = "transposed" },
-  { "a narrow transpose", "pad", { x = { 131, 75 }, pads = { { 0, 0 }, { 0, 0 } } }, layout = "transposed", dtype = "float16" },
-  { "every other element", "pad", { x = { 75, 67 }, pads = { { 0, 0 }, { 1, 0 } } }, layout = "stepped", dtype = "bfloat16" },
-  { "many small bands", "matrix_set_diag", { x = { 150, 5, 7 }, d = { 150, 4, 5 }, k = { -1, 2 } }, dtype = "float64" },
-  { "one large band", "matrix_set_diag", { x = { 70, 90 }, d = { 9, 70 }, k = { -3, 5 } }, dtype = "int64", out = "transposed" },
+  { "short padded rows", "pad",
+    { x = { 40, 37, 5 }, pads = { { 1, 0 }, { 0, 2 }, { 1, 2 } } }, layout = "flipped" },
+  { "a transpose", "pad",
+    { x = { 67, 141 }, pads = { { 0, 1 }, { 1, 0 } } }, layout = "transposed" },
+  { "a narrow transpose", "pad",
+    { x = { 131, 75 }, pads = { { 0, 0 }, { 0, 0 } } }, layout = "transposed", dtype = "float16" },
+  { "every other element", "pad",
+    { x = { 75, 67 }, pads = { { 0, 0 }, { 1, 0 } } }, layout = "stepped", dtype = "bfloat16" },
+  { "many small bands", "matrix_set_diag",
+    { x = { 150, 5, 7 }, d = { 150, 4, 5 }, k = { -1, 2 } }, dtype = "float64" },
+  { "one large band", "matrix_set_diag",
+    { x = { 70, 90 }, d = { 9, 70 }, k = { -3, 5 } }, dtype = "int64", out = "transposed" },
   { "many offsets", "gather", { params = { 2, 50 }, indices = { 2500, bound = 50 }, axis = 1 } },
-  { "offsets of batches", "gather", { params = { 150, 6, 3 }, indices = { 150, 11, bound = 6 }, batch_dims = 1 } },
-  { "a transposed table", "gather", { params = { 40, 90 }, indices = { 50, bound = 90 }, axis = 1 }, layout = "transposed" },
+  { "offsets of batches", "gather",
+    { params = { 150, 6, 3 }, indices = { 150, 11, bound = 6 }, batch_dims = 1 } },
+  { "a transposed table", "gather",
+    { params = { 40, 90 }, indices = { 50, bound = 90 }, axis = 1 }, layout = "transposed" },
   { "values of a row", "div", { a = { 700, 7 }, b = { 700, 1 } }, dtype = "float16" },
-  { "values of a column", "amax", { x = { 3, 2100, among = TIES }, axes = 0 }, backward = true, dtype = "bfloat16" },
+  { "values of a column", "amax",
+    { x = { 3, 2100, among = TIES }, axes = 0 }, backward = true, dtype = "bfloat16" },
+  { "zeros to match in a row", "amax",
+    { x = { 150, 70, among = TIES }, axes = 1 }, backward = true, dtype = "float16" },
+  { "NaNs to match in a row", "amin",
+    { x = { 120, 75, among = WITH_NAN }, axes = 1 }, backward = true },
+  { "rows in place", "sum",
+    { x = { 11, 2100 }, axes = 0 }, layout = "pitched", dtype = "bfloat16" },
+  { "rows in place", "amax",
+    { x = { 11, 2100 }, axes = 0 }, layout = "pitched", dtype = "float64" },
   { "short rows", "sum", { x = { 1700, 5 }, axes = 1 }, dtype = "float16" },
   { "a narrow tile", "sum", { x = { 1700, 5 }, axes = 0 }, dtype = "int32" },
   { "a narrow tile", "amin", { x = { 1700, 5 }, axes = 0 }, dtype = "uint8" },
@@ -27,11 +44,16 @@ local CASES = {
   { "parts", "amax", { x = { 70000, among = TIES }, count = true } },
   { "parts", "argmin", { x = { 11000, 4, among = WITH_NAN }, axis = 0 }, layout = "flipped" },
   { "both zeros", "argmax", { x = { 9, 1000, among = TIES }, axis = 1 }, dtype = "float64" },
-  { "NaNs of either sign", "amin", { x = { 90, 100, among = WITH_NAN }, axes = 1 }, dtype = "float16" },
-  { "wide rows", "gather", { params = { 9, 1100 }, indices = { 12, bound = 9 } }, backward = true, dtype = "bfloat16" },
-  { "few picks", "gather", { params = { 700, 33 }, indices = { 9, bound = 700 } }, backward = true, dtype = "float16" },
-  { "picks that lie apart", "gather", { params = { 130, 260 }, indices = { 20, bound = 130 } }, backward = true, layout = "stepped" },
-  { "the last axis", "gather", { params = { 300, 31 }, indices = { 17, bound = 31 }, axis = 1 }, backward = true },
+  { "NaNs of either sign", "amin",
+    { x = { 90, 100, among = WITH_NAN }, axes = 1 }, dtype = "float16" },
+  { "wide rows", "gather",
+    { params = { 9, 1100 }, indices = { 12, bound = 9 } }, backward = true, dtype = "bfloat16" },
+  { "few picks", "gather",
+    { params = { 700, 33 }, indices = { 9, bound = 700 } }, backward = true, dtype = "float16" },
+  { "picks that lie apart", "gather",
+    { params = { 130, 260 }, indices = { 20, bound = 130 } }, backward = true, layout = "stepped" },
+  { "the last axis", "gather",
+    { params = { 300, 31 }, indices = { 17, bound = 31 }, axis = 1 }, backward = true },
 }
 
 describe("the CPU back end", function()
@@ -49,6 +71,17 @@ describe("the CPU back end", function()
     local indices = each_row:expand({ rounds, rows }):flatten()
     local dx = hop.gather_backward(hop.arange(rounds * rows, o), indices, { rows })
     assert.is_true(dx:eq((each_row + rows) * rounds):all():item())
+  end)
+
+  it("writes all of an output that is larger than the caches, and no more", function()
+    local length = 3200001
+    local storage = hop.full({ length + 2 }, -1, { device = "cpu", dtype = "int64" })
+    local out, counted = storage["1:-1"], hop.arange(length, { device = "cpu" })
+    counted:add(5, { out = out })
+    assert.is_true(out:sub(counted):eq(5):all():item())
+    counted[":999"]:pad({ { length - 1001, 2 } }, { out = out })
+    assert.same({ 998 * 999 // 2, 998 }, { out:sum():item(), out:at(-3) })
+    assert.same({ -1, -1 }, { storage:at(0), storage:at(-1) })
   end)
 
   it("adds up 10^8 float32 ones", function()

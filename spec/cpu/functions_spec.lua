@@ -61,7 +61,8 @@ for name, rule in pairs(FUNCTIONS) do
         local given = x:totable()
         for i, y in ipairs(hop[name](x):totable()) do
           local exact = rule[1](given[i])
-          local rounded, right = dtypes.convert(exact, dtype), nil
+          local rounded = dtypes.convert(exact, dtype)
+          local right
           if exact ~= exact then
             right = y ~= y
           elseif exact == 0 or math.abs(rounded) == math.huge then

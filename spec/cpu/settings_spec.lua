@@ -10,8 +10,9 @@ local UNSET = "env -u OMP_NUM_THREADS -u HOP_CPU_ISA HOP_DEVICE=cpu "
 local function instruction_sets()
   local ran = host.run_lua("hop.zeros {}", UNSET .. "HOP_CPU_ISA=mmx")
   assert.equal(1, ran.status)
+  local listed = ran.stderr:match 'HOP_CPU_ISA is "mmx", but this processor has:([^\n]*)'
   local sets = {}
-  for name in ran.stderr:match('HOP_CPU_ISA is "mmx", but this processor has:([^\n]*)'):gmatch "%S+" do
+  for name in listed:gmatch "%S+" do
     sets[#sets + 1] = name
   end
   return sets

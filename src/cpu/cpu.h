@@ -71,6 +71,9 @@ void hop_cpu_store(const hop_plan *plan, hop_operand operand, const hop_box *box
 /* Writes a read's elements in a box, bit for bit, from `to` on. */
 void hop_cpu_paint(const hop_plan *plan, const hop_node *read, const hop_box *box, char *to,
                    const int64_t *steps);
+/* The same where the fill is there already, for a read with no indices. */
+void hop_cpu_overlay(const hop_plan *plan, const hop_node *read, const hop_box *box, char *to,
+                     const int64_t *steps);
 /* Reads indices that lie `step` apart, and counts them from 0. If one is out of range it records
  * the fault and gives false. */
 bool hop_cpu_read_indices(const hop_plan *plan, hop_dtype dtype, const void *from, int64_t step,

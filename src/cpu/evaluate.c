@@ -89,18 +89,17 @@ const void *hop_cpu_evaluate(const hop_program *program, const hop_box *box,
   hop_axis_set moved = note_box(plan, box, &registers->box);
   hop_lanes *values = registers->values;
   packing p;
-  p.axes = HOP_ALL_AXES;
+  repack(program, box, program->instructions->axes, &p);
   for (int at = 0; at < program->count; at++) {
     const hop_instruction *instruction = &program->instructions[at];
-    const int *operands = instruction->operands;
+    const int16_t *operands = instruction->operands;
     const bool is_last = at == program->count - 1;
     hop_axis_set needs =
         program->instructions[instruction->action == HOP_DO_SPREAD ? operands[0] : at].axes;
     if (moved != HOP_ALL_AXES && !(moved & needs)) continue;
     if (p.axes != instruction->axes) repack(program, box, instruction->axes, &p);
 
-    /* The slots are staggered, so that they do not share the cache's sets. */
-    char *room = registers->memory + instruction->slot * (program->points * 8 + HOP_CHUNK * 7);
+    char *room = registers->memory + instruction->slot * hop_slot_bytes(program);
     const void *result = room;
     switch (instruction->action) {
     case HOP_DO_READ: result = read(program, instruction->node, &p, !is_last, room); break;
@@ -116,6 +115,14 @@ const void *hop_cpu_evaluate(const hop_program *program, const hop_box *box,
       hop_lanes lanes[] = {values[operands[0]], values[operands[1]], values[operands[2]]};
       if (is_last && can_write(offered, lanes, p.count)) result = room = offered;
       instruction->loop(room, lanes, p.count);
+      break;
+    }
+    case HOP_DO_MATCH: {
+      hop_lanes lanes[] = {values[operands[0]], values[operands[1]], values[operands[2]],
+                           values[operands[3]]};
+      int64_t columns = box->length[plan->rank - 1];
+      if (offered && offered != lanes->data) result = room = offered;
+      program->loops->match[instruction->dtype](room, lanes, p.count / columns, columns);
       break;
     }
     case HOP_DO_SPREAD: {

@@ -71,12 +71,17 @@ typedef struct hop_loops {
   /* By the dtype of the operands. HOP_WRAP goes by that of its result. */
   hop_loop *compute[HOP_WHERE][HOP_DTYPES];
   hop_loop *where[HOP_WIDTHS];
+  /* x == u ? v : w in one pass, for floats of which the last three have one value for each row. */
+  void (*match[HOP_DTYPES])(void *result, const hop_lanes operands[4], int64_t rows,
+                            int64_t columns);
   /* Repeats the first `size` values until there are `count` sets, each `step` above the last. */
   void (*count_on)(int64_t *values, int64_t size, int64_t count, int64_t step);
   /* Fills a chunk with 8 bytes over and over. */
   void (*splat)(void *chunk, uint64_t bits);
   void (*move[HOP_WIDTHS])(char *to, const char *from, const hop_sweep *rows,
                            const hop_sweep *columns);
+  /* Copies past the caches. Other threads see the bytes only after a full fence. */
+  void (*stream)(char *to, const char *from, int64_t bytes);
   hop_folder sum[HOP_DTYPES], extreme[HOP_WIDTHS], tally[HOP_WIDTHS];
   /* Turns a fold's keys back into elements. */
   void (*unrank[HOP_WIDTHS])(const hop_fold *fold, int64_t count);

@@ -1,10 +1,18 @@
 /* The map skeleton on the CPU. */
 #include "cpu/cpu.h"
 
-enum { NO_AXIS = -1, BYTES_OF_A_COPY = 32768, SIDE_OF_A_COPY = 256 };
+enum {
+  NO_AXIS = -1,
+  BYTES_OF_A_COPY = 128 << 10, /* in a box, which the second cache holds */
+  BYTES_OF_A_SIDE = 512,       /* of such a box, along a transposed axis */
+  SIDE_OF_A_FORMULA = 32,
+  PAST_THE_CACHES = 24 << 20, /* the bytes of an output that would only push other data out */
+};
 
 typedef struct map {
   hop_walk walk;
+  int64_t width;
+  bool is_large;
   hop_program program;
 } map;
 
@@ -24,8 +32,8 @@ static int transposed_axis(const hop_plan *plan) {
 }
 
 /* Boxes follow the output, but keep up to `side` points along a transposed axis. */
-static void cut_into_boxes(hop_walk *walk, const hop_plan *plan, int64_t points, int64_t side) {
-  int transposed = plan->axes[HOP_KEPT].size > points ? transposed_axis(plan) : NO_AXIS;
+static void cut_into_boxes(hop_walk *walk, const hop_plan *plan, int64_t points, int transposed,
+                           int64_t side) {
   hop_walk_begin(walk, plan);
   for (int axis = plan->rank - 1; axis >= 0; axis--) {
     bool saves_room = transposed != NO_AXIS && axis > transposed;
@@ -37,7 +45,7 @@ static void cut_into_boxes(hop_walk *walk, const hop_plan *plan, int64_t points,
 static void copy_boxes(const void *job, int64_t first, int64_t end,
                        struct hop_workspace *workspace) {
   (void)workspace;
-  const hop_walk *walk = job;
+  const hop_walk *walk = &((const map *)job)->walk;
   const hop_plan *plan = walk->plan;
   hop_box box;
   for (hop_walk_seek(walk, first, &box); first < end; first++, hop_walk_next(walk, &box))
@@ -45,13 +53,37 @@ static void copy_boxes(const void *job, int64_t first, int64_t end,
                   plan->output.offset->step);
 }
 
-static hop_status copy(const hop_plan *plan) {
-  int64_t width = (int64_t)hop_dtype_size(plan->nodes->dtype);
-  hop_walk walk;
-  cut_into_boxes(&walk, plan, BYTES_OF_A_COPY / width, SIDE_OF_A_COPY / width);
-  double bytes =
-      (double)plan->axes[HOP_KEPT].size * (double)(width + hop_cpu_read_cost(plan, plan->nodes));
-  return hop_cpu_parallel(hop_cpu_of(plan), walk.boxes, bytes, copy_boxes, &walk);
+/* Whether the output is dense, and nearly all of its cache lines are zeros. */
+static bool is_mostly_zeros(const hop_plan *plan, int64_t width) {
+  int64_t size = 1;
+  for (int axis = plan->rank - 1; axis >= 0; size *= plan->length[axis--])
+    if (plan->output.offset->step[axis] != size) return false;
+  double touched = 0;
+  for (const hop_piece *piece = plan->nodes->top; piece; piece = piece->below) {
+    if (!piece->bounds || !piece->source.tensor) return false;
+    touched += (double)hop_tensor_numel(piece->source.tensor) *
+               (pace(piece, plan->rank - 1) == 1 ? (double)width : HOP_CACHE_LINE);
+  }
+  return !plan->nodes->fill && touched * 3 < (double)(size * width);
+}
+
+/* One long memset can be twice as quick as any other way of writing. */
+static void clear_and_overlay(const void *job, int64_t first, int64_t end,
+                              struct hop_workspace *workspace) {
+  (void)workspace;
+  const hop_walk *walk = &((const map *)job)->walk;
+  const hop_plan *plan = walk->plan;
+  hop_box box;
+  hop_walk_seek(walk, end, &box); /* past the last box lies the first */
+  char *stop = hop_address_in(plan, plan->output, &box);
+  if (end == walk->boxes)
+    stop += plan->axes[HOP_KEPT].size * (int64_t)hop_dtype_size(plan->nodes->dtype);
+  hop_walk_seek(walk, first, &box);
+  char *start = hop_address_in(plan, plan->output, &box);
+  memset(start, 0, stop - start);
+  for (; first < end; first++, hop_walk_next(walk, &box))
+    hop_cpu_overlay(plan, plan->nodes, &box, hop_address_in(plan, plan->output, &box),
+                    plan->output.offset->step);
 }
 
 static void compute_boxes(const void *given, int64_t first, int64_t end,
@@ -63,20 +95,22 @@ static void compute_boxes(const void *given, int64_t first, int64_t end,
   hop_box box;
   for (hop_walk_seek(&job->walk, first, &box); first < end;
        first++, hop_walk_next(&job->walk, &box)) {
-    int64_t steps[HOP_MAX_AXES];
-    hop_pack(plan, &box, HOP_ALL_AXES, plan->rank - 1, steps);
+    int64_t steps[HOP_MAX_AXES], count = hop_pack(plan, &box, HOP_ALL_AXES, plan->rank - 1, steps);
     char *to = hop_address_in(plan, plan->output, &box);
-    const char *values =
-        hop_cpu_evaluate(&job->program, &box, &workspace->registers,
-                         hop_lie_alike(plan, &box, steps, output_steps) ? to : NULL);
-    if (values != to)
-      hop_cpu_move_box(plan, &box, (int64_t)hop_dtype_size(plan->output.tensor->dtype), to,
-                       output_steps, values, steps);
+    bool is_packed = hop_lie_alike(plan, &box, steps, output_steps);
+    bool streams = is_packed && job->is_large;
+    const char *values = hop_cpu_evaluate(&job->program, &box, &workspace->registers,
+                                          is_packed && !streams ? to : NULL);
+    if (values == to) continue;
+    if (streams)
+      job->program.loops->stream(to, values, count * job->width);
+    else
+      hop_cpu_move_box(plan, &box, job->width, to, output_steps, values, steps);
   }
+  if (job->is_large) __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
-/* If much of the program is the same in every row, boxes go down the rows, where it need not rerun.
- */
+/* If much of the program is the same in every row, boxes go down the rows so that it runs once. */
 static void go_down_if_worthwhile(hop_walk *walk, const hop_program *program) {
   enum { LEAST_SAVED = 4 };
   const hop_plan *plan = walk->plan;
@@ -92,13 +126,31 @@ static void go_down_if_worthwhile(hop_walk *walk, const hop_program *program) {
   }
 }
 
+static hop_status compute(const hop_plan *plan, map *job) {
+  int64_t points = plan->axes[HOP_KEPT].size;
+  hop_cpu_compile(&job->program, plan, plan->output.tensor->dtype);
+  cut_into_boxes(&job->walk, plan, job->program.points, transposed_axis(plan), SIDE_OF_A_FORMULA);
+  go_down_if_worthwhile(&job->walk, &job->program);
+  double bytes = (double)points * (double)(job->program.cost + job->width);
+  return hop_cpu_parallel(hop_cpu_of(plan), job->walk.boxes, bytes, compute_boxes, job);
+}
+
+static hop_status copy(const hop_plan *plan, map *job) {
+  int64_t width = job->width, cost = width + hop_cpu_read_cost(plan, plan->nodes);
+  bool clears = job->is_large && is_mostly_zeros(plan, width);
+  int transposed = clears ? NO_AXIS : transposed_axis(plan);
+  int64_t point_bytes = transposed == NO_AXIS ? hop_max(cost / 2, width) : width;
+  cut_into_boxes(&job->walk, plan, BYTES_OF_A_COPY / point_bytes, transposed,
+                 BYTES_OF_A_SIDE / width);
+  /* Clearing counts for little, which keeps a thread's memset in one piece. */
+  double bytes = (double)plan->axes[HOP_KEPT].size * (clears ? (double)width / 8 : (double)cost);
+  return hop_cpu_parallel(hop_cpu_of(plan), job->walk.boxes, bytes,
+                          clears ? clear_and_overlay : copy_boxes, job);
+}
+
 hop_status hop_cpu_map(const hop_plan *plan) {
-  if (hop_is_copy(plan)) return copy(plan);
   map job;
-  hop_dtype dtype = hop_cpu_compile(&job.program, plan, plan->output.tensor->dtype);
-  cut_into_boxes(&job.walk, plan, job.program.points, 32);
-  go_down_if_worthwhile(&job.walk, &job.program);
-  double bytes = (double)plan->axes[HOP_KEPT].size *
-                 (double)(job.program.cost + (int64_t)hop_dtype_size(dtype));
-  return hop_cpu_parallel(hop_cpu_of(plan), job.walk.boxes, bytes, compute_boxes, &job);
+  job.width = (int64_t)hop_dtype_size(plan->output.tensor->dtype);
+  job.is_large = plan->axes[HOP_KEPT].size * job.width >= PAST_THE_CACHES;
+  return hop_is_copy(plan) ? copy(plan, &job) : compute(plan, &job);
 }

@@ -53,6 +53,13 @@ static void move_from(const hop_loops *loops, int64_t width, char *to, const cha
 
 void hop_cpu_move(const hop_loops *loops, int64_t width, char *to, const char *from,
                   hop_move *move) {
+  for (hop_sweep *sweep = move->sweeps; sweep < move->sweeps + move->count; sweep++) {
+    if (sweep->to >= 0 || sweep->offsets) continue;
+    to += (sweep->count - 1) * sweep->to * width; /* the loops write forwards */
+    from += (sweep->count - 1) * sweep->from * width;
+    sweep->to = -sweep->to;
+    sweep->from = -sweep->from;
+  }
   if (move->count > 1) arrange(move);
   while (move->count < 2) move->sweeps[move->count++] = (hop_sweep){.count = 1};
   if (move->count > 2) {

@@ -177,42 +177,73 @@ static bool shrink(const hop_plan *plan, const hop_piece *piece, hop_box *box,
   return true;
 }
 
-/* For bounds that slant across two axes. Rows of one length, each shifted alike from the last, go
- * in one move: that is all of a diagonal. */
-static void put_slanted(const canvas *c, const hop_piece *piece, const hop_box *box, int down,
-                        int across) {
+/* Bounds over two axes of a box, and the columns that it has. */
+typedef struct outline {
   struct edge {
     int64_t value, down, across, limit;
-  } edges[HOP_MAX_FORMS], *end = edges;
-  for (const hop_form *bound = piece->bounds; bound; bound = bound->next_bound)
-    *end++ = (struct edge){hop_value_in(c->plan, bound, box), bound->step[down],
-                           bound->step[across], bound->limit};
+  } edges[HOP_MAX_FORMS];
+  int count;
+  int64_t columns;
+  bool is_convex; /* as it is unless a step across must be rounded */
+} outline;
+
+static span columns_of(const outline *o, int64_t row) {
+  span s = {0, o->columns};
+  for (const struct edge *e = o->edges; e < o->edges + o->count; e++)
+    s = clip(s, e->value + row * e->down, e->across, e->limit);
+  return s;
+}
+
+/* How many of some rows are like the first, but each shifted from the last by the same amount. In
+ * a convex outline, none is like it after one that is not. */
+static int64_t rows_alike(const outline *o, span rows, span top, int64_t shift) {
+  int64_t alike = 1, most = rows.end - rows.first;
+  for (int64_t tried = o->is_convex ? most : 2; alike < most;
+       tried = o->is_convex ? (alike + most + 1) / 2 : alike + 1) {
+    span s = columns_of(o, rows.first + tried - 1);
+    if (s.first == top.first + (tried - 1) * shift && s.end == top.end + (tried - 1) * shift)
+      alike = tried;
+    else
+      most = tried - 1;
+  }
+  return alike;
+}
+
+/* For bounds that slant across two axes. Rows that are alike go in one move, as all of a diagonal
+ * does. */
+static void put_slanted(const canvas *c, const hop_piece *piece, const hop_box *box, int down,
+                        int across) {
+  outline o;
+  o.count = 0;
+  o.columns = box->length[across];
+  o.is_convex = true;
+  span rows = {0, box->length[down]};
+  for (const hop_form *bound = piece->bounds; bound; bound = bound->next_bound) {
+    struct edge e = {hop_value_in(c->plan, bound, box), bound->step[down], bound->step[across],
+                     bound->limit};
+    int64_t reach = e.across * (o.columns - 1);
+    rows = clip(rows, e.value + hop_max(reach, 0), e.down, e.limit + hop_abs(reach));
+    o.is_convex &= hop_abs(e.across) <= 1;
+    o.edges[o.count++] = e;
+  }
   const int64_t *steps;
   const char *from = source_of(c, piece, box, &steps);
   char *to = place_of(c, box);
 
-  span top = {0, 0};
-  int64_t top_row = 0, shift = 0;
-  for (int64_t row = 0; row <= box->length[down]; row++) {
-    span s = {0, row < box->length[down] ? box->length[across] : 0};
-    for (const struct edge *e = edges; e < end; e++)
-      s = clip(s, e->value + row * e->down, e->across, e->limit);
-    int64_t rows = row - top_row, length = top.end - top.first;
-    if (rows == 1) shift = s.first - top.first;
-    if (length > 0 && s.end - s.first == length && s.first == top.first + rows * shift) continue;
-    if (length > 0) {
-      hop_move move;
-      begin_move(c, box, steps, 1u << down | 1u << across, &move);
-      hop_move_along(&move, (hop_sweep){length, c->steps[across], steps[across], NULL});
-      if (rows > 1)
-        hop_move_along(&move, (hop_sweep){rows, c->steps[down] + shift * c->steps[across],
-                                          steps[down] + shift * steps[across], NULL});
-      hop_cpu_move(hop_cpu_of(c->plan)->loops, c->width,
-                   to + (top_row * c->steps[down] + top.first * c->steps[across]) * c->width,
-                   from + (top_row * steps[down] + top.first * steps[across]) * c->width, &move);
-    }
-    top = s;
-    top_row = row;
+  for (int64_t count; rows.first < rows.end; rows.first += count) {
+    span top = columns_of(&o, rows.first), next = columns_of(&o, rows.first + 1);
+    int64_t length = top.end - top.first, shift = next.first - top.first;
+    count = length > 0 && next.end - next.first == length ? rows_alike(&o, rows, top, shift) : 1;
+    if (length <= 0) continue;
+    hop_move move;
+    begin_move(c, box, steps, 1u << down | 1u << across, &move);
+    hop_move_along(&move, (hop_sweep){length, c->steps[across], steps[across], NULL});
+    if (count > 1)
+      hop_move_along(&move, (hop_sweep){count, c->steps[down] + shift * c->steps[across],
+                                        steps[down] + shift * steps[across], NULL});
+    hop_cpu_move(hop_cpu_of(c->plan)->loops, c->width,
+                 to + (rows.first * c->steps[down] + top.first * c->steps[across]) * c->width,
+                 from + (rows.first * steps[down] + top.first * steps[across]) * c->width, &move);
   }
 }
 
@@ -275,4 +306,16 @@ void hop_cpu_paint(const hop_plan *plan, const hop_node *read, const hop_box *bo
                    const int64_t *steps) {
   canvas c = {plan, read, box, to, steps, (int64_t)hop_dtype_size(read->dtype)};
   paint(&c, read->top, box);
+}
+
+static void overlay_from_the_bottom(const canvas *c, const hop_piece *piece) {
+  if (!piece) return;
+  overlay_from_the_bottom(c, piece->below);
+  overlay(c, piece, c->whole);
+}
+
+void hop_cpu_overlay(const hop_plan *plan, const hop_node *read, const hop_box *box, char *to,
+                     const int64_t *steps) {
+  canvas c = {plan, read, box, to, steps, (int64_t)hop_dtype_size(read->dtype)};
+  overlay_from_the_bottom(&c, read->top);
 }

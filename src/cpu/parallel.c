@@ -80,8 +80,7 @@ hop_status hop_cpu_parallel(hop_cpu *cpu, int64_t count, double bytes, hop_tasks
   static pthread_once_t watching = PTHREAD_ONCE_INIT;
   pthread_once(&watching, watch_for_forks);
   int64_t each = count / shares, extra = count % shares;
-  /* The team keeps its size even with fewer shares, since GCC's OpenMP ends the threads left out.
-   */
+  /* The team keeps its size with fewer shares too: GCC's OpenMP would end the threads left out. */
 #pragma omp parallel num_threads(threads)
   for (int64_t share = omp_get_thread_num(); share < shares; share += omp_get_num_threads()) {
     int64_t first = share * each + hop_min(share, extra);

@@ -1,37 +1,46 @@
 /* Turns a plan's formula into instructions, and gives their values room. */
 #include "cpu/cpu.h"
 
-enum { NONE = -1, KEPT_TO_THE_END = HOP_MOST_INSTRUCTIONS };
+enum {
+  NONE = -1,
+  FEWEST_POINTS = 1024,
+  BYTES_IN_CACHE = 48 << 10,
+  KEPT_TO_THE_END = HOP_MOST_INSTRUCTIONS
+};
 
 typedef struct compiler {
   hop_program *program;
   const hop_plan *plan;
   hop_instruction *code;
+  hop_axis_set axes;             /* of the result */
   int16_t values[HOP_MAX_NODES]; /* the instruction that gives each node */
 } compiler;
 
-static int emit(compiler *c, hop_instruction instruction, int arity) {
+/* An instruction's unused operands repeat its first. The caller sets what its action needs. */
+static hop_instruction *emit(compiler *c, hop_action action, hop_dtype dtype, hop_axis_set axes,
+                             int arity, const int *operands) {
   int at = c->program->count++;
-  for (int i = 0; i < 3; i++) {
-    if (i >= arity) {
-      instruction.operands[i] = arity ? instruction.operands[0] : NONE;
-      continue;
-    }
-    hop_instruction *operand = &c->code[instruction.operands[i]];
-    operand->last_use =
-        instruction.action == HOP_DO_SPREAD ? KEPT_TO_THE_END : (int)hop_max(operand->last_use, at);
+  hop_instruction *instruction = &c->code[at];
+  instruction->action = action;
+  instruction->dtype = dtype;
+  instruction->axes = axes;
+  instruction->converted = instruction->spread = NONE;
+  for (int i = 0; i < 4; i++) instruction->operands[i] = arity ? operands[i < arity ? i : 0] : NONE;
+  /* A value with fewer axes than its user may serve later boxes too, as may a spread of it. */
+  instruction->last_use = action == HOP_DO_SPREAD || !axes ? KEPT_TO_THE_END : at;
+  for (int i = 0; i < arity; i++) {
+    hop_instruction *operand = &c->code[operands[i]];
+    bool is_kept = operand->axes != axes || action == HOP_DO_SPREAD;
+    operand->last_use = is_kept ? KEPT_TO_THE_END : hop_max(operand->last_use, at);
   }
-  /* Values that are spread may be used again in later boxes. */
-  instruction.last_use =
-      instruction.action == HOP_DO_SPREAD || !instruction.axes ? KEPT_TO_THE_END : at;
-  instruction.converted = instruction.spread = NONE;
-  c->code[at] = instruction;
-  return at;
+  return instruction;
 }
 
+static int latest(const compiler *c) { return c->program->count - 1; }
+
 static int emit_spread(compiler *c, int value, hop_axis_set axes) {
-  return emit(c, (hop_instruction){HOP_DO_SPREAD, c->code[value].dtype, axes, .operands = {value}},
-              1);
+  emit(c, HOP_DO_SPREAD, c->code[value].dtype, axes, 1, &value);
+  return latest(c);
 }
 
 static int spread(compiler *c, int value, hop_axis_set axes) {
@@ -42,13 +51,14 @@ static int spread(compiler *c, int value, hop_axis_set axes) {
   return from->spread;
 }
 
-static int emit_loop(compiler *c, hop_loop *loop, hop_dtype dtype, int arity, const int *operands) {
-  hop_instruction instruction = {HOP_DO_LOOP, dtype, .loop = loop};
-  for (int i = 0; i < arity; i++) instruction.axes |= c->code[operands[i]].axes;
-  for (int i = 0; i < arity; i++)
-    instruction.operands[i] = spread(c, operands[i], instruction.axes);
-  c->program->cost += instruction.axes ? 2 : 0;
-  return emit(c, instruction, arity);
+static int emit_loop(compiler *c, hop_loop *loop, hop_dtype dtype, int arity, const int *values) {
+  hop_axis_set axes = 0;
+  int operands[3];
+  for (int i = 0; i < arity; i++) axes |= c->code[values[i]].axes;
+  for (int i = 0; i < arity; i++) operands[i] = spread(c, values[i], axes);
+  c->program->cost += axes == c->axes ? 2 : 0;
+  emit(c, HOP_DO_LOOP, dtype, axes, arity, operands)->loop = loop;
+  return latest(c);
 }
 
 static int convert(compiler *c, int value, hop_dtype dtype) {
@@ -64,7 +74,8 @@ static int convert(compiler *c, int value, hop_dtype dtype) {
 static int emit_constant(compiler *c, hop_dtype dtype, hop_number number) {
   uint64_t bits = dtype == HOP_FLOAT32 ? hop_scalar_bits(dtype, (hop_scalar){true, number})
                                        : (uint64_t)number.integer;
-  return emit(c, (hop_instruction){HOP_DO_CONSTANT, dtype, .bits = bits}, 0);
+  emit(c, HOP_DO_CONSTANT, dtype, 0, 0, NULL)->bits = bits;
+  return latest(c);
 }
 
 int64_t hop_cpu_read_cost(const hop_plan *plan, const hop_node *read) {
@@ -83,7 +94,8 @@ static int emit_read(compiler *c, const hop_node *read) {
       axes |= hop_axes_of(c->plan, bound);
   }
   c->program->cost += hop_cpu_read_cost(c->plan, read);
-  return emit(c, (hop_instruction){HOP_DO_READ, read->dtype, axes, .node = read}, 0);
+  emit(c, HOP_DO_READ, read->dtype, axes, 0, NULL)->node = read;
+  return latest(c);
 }
 
 static int value_of(compiler *c, int node);
@@ -106,6 +118,28 @@ static int emit_where(compiler *c, const hop_node *node, hop_dtype wanted) {
   int operands[] = {condition, convert(c, b, dtype), 0};
   operands[2] = convert(c, other, dtype);
   return emit_loop(c, c->program->loops->where[hop_dtype_size(dtype)], dtype, 3, operands);
+}
+
+/* Whether a map is x == u ? v : w, where x alone moves along rows that are long enough. If so, this
+ * emits it. */
+static bool emit_match(compiler *c, const hop_node *node, hop_dtype dtype) {
+  const hop_plan *plan = c->plan;
+  const hop_node *test = &plan->nodes[node->a];
+  hop_axis_set along = 1u << (plan->rank - 1);
+  if (plan->skeleton != HOP_MAP || test->operation != HOP_EQUAL || !hop_is_float(dtype) ||
+      plan->length[plan->rank - 1] * (int64_t)hop_dtype_size(dtype) < HOP_CACHE_LINE)
+    return false;
+  int operands[4];
+  for (int i = 0; i < 4; i++) {
+    const hop_instruction *value =
+        &c->code[operands[i] = value_of(c, (int[]){test->a, test->b, node->b, node->c}[i])];
+    if ((i == 0 ? value->axes != c->axes : value->axes & along) || (i < 2 && value->dtype != dtype))
+      return false;
+  }
+  for (int i = 1; i < 4; i++)
+    operands[i] = spread(c, convert(c, operands[i], dtype), c->axes & ~along);
+  emit(c, HOP_DO_MATCH, dtype, c->axes, 4, operands);
+  return true;
 }
 
 static int emit_operation(compiler *c, const hop_node *node) {
@@ -135,10 +169,8 @@ static int emit_node(compiler *c, const hop_node *node) {
   switch (node->operation) {
   case HOP_READ: return emit_read(c, node);
   case HOP_COUNTER:
-    return emit(
-        c,
-        (hop_instruction){HOP_DO_COUNT, HOP_INT64, hop_axes_of(c->plan, node->form), .node = node},
-        0);
+    emit(c, HOP_DO_COUNT, HOP_INT64, hop_axes_of(c->plan, node->form), 0, NULL)->node = node;
+    return latest(c);
   case HOP_CONSTANT: return emit_constant(c, node->type, node->number);
   case HOP_CAST: return value_as(c, node->a, node->dtype);
   case HOP_WRAP:
@@ -146,8 +178,8 @@ static int emit_node(compiler *c, const hop_node *node) {
     return emit_loop(c, c->program->loops->compute[HOP_WRAP][node->dtype], node->dtype, 1, &a);
   case HOP_INDEX:
     a = value_as(c, node->a, HOP_INT64);
-    return emit(c, (hop_instruction){HOP_DO_INDEX, HOP_INT64, c->code[a].axes, {a}, .node = node},
-                1);
+    emit(c, HOP_DO_INDEX, HOP_INT64, c->code[a].axes, 1, &a)->node = node;
+    return latest(c);
   case HOP_WHERE: return emit_where(c, node, HOP_ANY_DTYPE);
   default: return emit_operation(c, node);
   }
@@ -158,24 +190,26 @@ static int value_of(compiler *c, int node) {
   return c->values[node];
 }
 
-/* A slot is free again after its value's last use. The boxes are as large as keeps the busy slots
- * in the nearest cache. */
-static void assign_slots(hop_program *program) {
-  int free_slots[HOP_MOST_INSTRUCTIONS], free_count = 0;
-  program->slot_count = 0;
+/* A slot is free again after its value's last use. Boxes are as large as lets the slots that they
+ * fill stay in the nearest cache. */
+static void assign_slots(hop_program *program, hop_axis_set axes) {
+  int16_t free_slots[HOP_MOST_INSTRUCTIONS];
+  int64_t free_count = 0, slots = 0, bytes = 0;
   for (int at = 0; at < program->count; at++) {
     hop_instruction *instruction = &program->instructions[at];
-    bool is_kept = instruction->last_use == KEPT_TO_THE_END;
-    instruction->slot = free_count && !is_kept ? free_slots[--free_count] : program->slot_count++;
-    for (int i = 0; i < 3 && instruction->operands[i] != NONE; i++) {
+    bool is_new = !free_count || instruction->last_use == KEPT_TO_THE_END;
+    instruction->slot = is_new ? slots++ : free_slots[--free_count];
+    if (is_new && instruction->axes == axes) bytes += (int64_t)hop_dtype_size(instruction->dtype);
+    for (int i = 0; i < 4 && instruction->operands[i] != NONE; i++) {
       hop_instruction *operand = &program->instructions[instruction->operands[i]];
       if (operand->last_use != at) continue;
       operand->last_use = NONE;
       free_slots[free_count++] = operand->slot;
     }
   }
-  program->points = program->count == 1 ? HOP_MOST_POINTS : 2048;
-  while ((program->points + HOP_CHUNK) * 8 * program->slot_count > HOP_REGISTER_BYTES)
+  program->points = HOP_MOST_POINTS;
+  while ((program->points * bytes > BYTES_IN_CACHE && program->points > FEWEST_POINTS) ||
+         hop_slot_bytes(program) * slots > HOP_REGISTER_BYTES)
     program->points /= 2;
 }
 
@@ -189,16 +223,18 @@ hop_dtype hop_cpu_compile(hop_program *program, const hop_plan *plan, hop_dtype 
   c.program = program;
   c.plan = plan;
   c.code = program->instructions;
-  memset(c.values, NONE, sizeof c.values);
+  c.axes = 0;
+  for (int axis = 0; axis < plan->rank; axis++)
+    c.axes |= (hop_axis_set)(plan->length[axis] > 1 && plan->role[axis] != HOP_ROW) << axis;
+  memset(c.values, NONE, plan->node_count * sizeof *c.values);
 
   const hop_node *last = hop_result_node(plan);
-  int result = last->operation == HOP_WHERE ? emit_where(&c, last, wanted) : emit_node(&c, last);
+  int result = last->operation != HOP_WHERE   ? emit_node(&c, last)
+               : emit_match(&c, last, wanted) ? latest(&c)
+                                              : emit_where(&c, last, wanted);
   if (wanted != HOP_ANY_DTYPE) result = convert(&c, result, wanted);
-  hop_axis_set axes = 0;
-  for (int axis = 0; axis < plan->rank; axis++)
-    axes |= (hop_axis_set)(plan->length[axis] > 1 && plan->role[axis] != HOP_ROW) << axis;
-  if (c.code[result].axes != axes || result != program->count - 1)
-    result = emit_spread(&c, result, axes);
-  assign_slots(program);
+  if (c.code[result].axes != c.axes || result != latest(&c))
+    result = emit_spread(&c, result, c.axes);
+  assign_slots(program, c.axes);
   return c.code[result].dtype;
 }

@@ -21,6 +21,7 @@ typedef enum hop_action {
   HOP_DO_COUNT,
   HOP_DO_CONSTANT,
   HOP_DO_LOOP,
+  HOP_DO_MATCH,
   HOP_DO_INDEX,
   HOP_DO_SPREAD, /* repeats a value along further axes */
 } hop_action;
@@ -29,11 +30,10 @@ typedef struct hop_instruction {
   hop_action action;
   hop_dtype dtype;
   hop_axis_set axes;
-  int operands[3];
-  int slot;
-  int last_use;
+  int16_t operands[4];
+  int16_t slot, last_use;
   /* The latest conversion and spread of this value, which a second use may share. */
-  int converted, spread;
+  int16_t converted, spread;
   union {
     hop_loop *loop;
     const hop_node *node;
@@ -46,11 +46,15 @@ typedef struct hop_program {
   const hop_loops *loops;
   int innermost;  /* the fastest axis of packed values */
   int64_t points; /* the most that a box may have */
-  int slot_count;
-  int64_t cost; /* of a point, in bytes that would take as long to move */
+  int64_t cost;   /* of a point, in bytes that would take as long to move */
   int count;
   hop_instruction instructions[HOP_MOST_INSTRUCTIONS]; /* the last one gives the result */
 } hop_program;
+
+/* Slots are staggered, so that they do not share the cache's sets. */
+static inline int64_t hop_slot_bytes(const hop_program *program) {
+  return program->points * 8 + 7 * HOP_CACHE_LINE;
+}
 
 /* One thread's values, and the box that they belong to. */
 typedef struct hop_registers {

@@ -6,7 +6,9 @@
 enum {
   WIDEST_TILE = 2048,
   SHORT_ROW = 32, /* shorter ones are turned, so that the lanes run over the outputs */
-  NARROW_TILE = 64,
+  LONG_ROW = 64,
+  LEAST_FLAT_BOX = 1024,
+  POINTS_READ_IN_PLACE = 1 << 15,
   STACK = 32, /* the rows of a narrow tile that count as one */
   ENOUGH_TASKS = 64,
   LEAST_POINTS_IN_A_PART = 1 << 15,
@@ -20,6 +22,8 @@ typedef struct reduction {
   hop_folder folder, joiner; /* of values, and of totals */
   hop_ranking ranking;
   bool is_along, has_tallies;
+  bool is_direct; /* whether rows are folded where they lie, along row_axis */
+  int row_axis;
   int64_t stack;
   hop_walk tiles, terms;
   int64_t parts, boxes_in_a_part;
@@ -56,16 +60,12 @@ static void choose_folders(reduction *job) {
   job->folder = is_sum ? loops->sum[job->dtype] : job->joiner;
 }
 
-/* Whether the other role's last axis lies between the last two of this one in memory, with enough
- * points for a box that leaves the slower one out, and so is read in order. */
-static bool is_interleaved(const hop_plan *plan, hop_role role, hop_role other) {
-  int last = hop_last_axis(plan, role);
-  if (plan->axes[role].count < 2 || !plan->piece_count || !plan->pieces[0].source.tensor)
-    return false;
-  const int64_t *steps = plan->pieces[0].source.offset->step;
-  return plan->length[last] >= SHORT_ROW &&
-         plan->length[last] * plan->axes[other].size >= WIDEST_TILE &&
-         hop_abs(steps[hop_last_axis(plan, other)]) < hop_abs(steps[last - 1]);
+/* Adds a role's axes, of which a flat box has only the last. */
+static void cut_role(hop_walk *walk, const hop_plan *plan, hop_role role, int64_t points,
+                     bool is_flat) {
+  hop_walk_begin(walk, plan);
+  hop_walk_add_role(walk, role,
+                    is_flat ? hop_min(points, plan->length[hop_last_axis(plan, role)]) : points);
 }
 
 static void cut_into_boxes(reduction *job) {
@@ -82,17 +82,20 @@ static void cut_into_boxes(reduction *job) {
 
   int64_t width = job->is_along ? points : hop_min(points, WIDEST_TILE);
   if (last != plan->rank - 1) width = hop_max(hop_min(width, points / terms), 1);
-  if (is_interleaved(plan, inner, outer)) width = hop_min(width, plan->length[last]);
-  hop_walk_begin(columns, plan);
-  hop_walk_add_role(columns, inner, width);
-  /* Parts of long rows lie apart, and are read in place only one at a time. */
-  bool is_cut = last == plan->rank - 1 && columns->extent[0] < plan->length[last];
-  hop_walk_begin(rows, plan);
-  hop_walk_add_role(
-      rows, outer,
-      is_cut ? 1 : hop_min(points / columns->points, job->is_along ? WIDEST_TILE : points));
-  bool stacks =
-      !job->is_along && !job->has_tallies && job->tiles.points < NARROW_TILE && terms >= 8 * STACK;
+  /* A box of long rows spans two axes alone, and so follows memory whatever the order of the rest.
+   */
+  int64_t length = plan->length[last], row_count = plan->length[hop_last_axis(plan, outer)];
+  bool is_flat =
+      last == plan->rank - 1 && length >= LONG_ROW && length * row_count >= LEAST_FLAT_BOX;
+  cut_role(columns, plan, inner, width, is_flat);
+  job->is_direct = is_flat && job->program.count == 1 && hop_is_plain(plan->nodes) &&
+                   plan->node_count == 1 && plan->nodes->top->source.offset->step[last] == 1 &&
+                   !plan->position;
+  int64_t height = (job->is_direct ? POINTS_READ_IN_PLACE : points) / columns->points;
+  cut_role(rows, plan, outer, job->is_along ? hop_min(height, WIDEST_TILE) : height, is_flat);
+  job->row_axis = hop_last_axis(plan, outer);
+  bool stacks = !job->is_along && !job->has_tallies && !is_flat && job->tiles.points < LONG_ROW &&
+                terms >= 8 * STACK;
   job->stack = stacks ? STACK : 1;
 }
 
@@ -136,17 +139,23 @@ static void join(const reduction *job, hop_fold fold, const char *totals, int64_
   job->joiner.across(&fold);
 }
 
-static void fold_box(const reduction *job, hop_fold *fold, int64_t outputs, int64_t terms) {
-  if (job->is_along) {
-    fold->rows = outputs;
-    fold->columns = fold->row_step = terms;
-    job->folder.along(fold);
-    return;
+static void fold_box(const reduction *job, hop_fold *fold, const hop_box *box, int64_t outputs,
+                     int64_t terms, struct hop_workspace *workspace) {
+  const hop_plan *plan = job->plan;
+  fold->rows = job->is_along ? outputs : job->stack > 1 ? terms / STACK : terms;
+  fold->columns = fold->row_step = job->is_along ? terms : outputs * job->stack;
+  if (job->is_direct) {
+    fold->values = hop_address_in(plan, plan->nodes->top->source, box);
+    fold->row_step = plan->nodes->top->source.offset->step[job->row_axis];
+  } else {
+    fold->values = hop_cpu_evaluate(&job->program, box, &workspace->registers, NULL);
   }
-  fold->rows = job->stack > 1 ? terms / STACK : terms;
-  fold->columns = fold->row_step = outputs * job->stack;
-  job->folder.across(fold);
-  if (fold->rows * job->stack == terms) return;
+  if (fold->locates) {
+    hop_cpu_count(&job->program, plan->position, box, workspace->marks);
+    fold->marks = workspace->marks;
+  }
+  (job->is_along ? job->folder.along : job->folder.across)(fold);
+  if (job->stack == 1 || terms % STACK == 0) return;
   fold->values =
       (const char *)fold->values + fold->rows * fold->columns * (int64_t)hop_dtype_size(job->dtype);
   fold->rows = 1;
@@ -195,12 +204,7 @@ static void fold_parts(const void *given, int64_t task, int64_t end,
     hop_walk_seek(&job->terms, first, &box);
     for (int64_t left = hop_min(job->boxes_in_a_part, job->terms.boxes - first); left--;
          hop_walk_next(&job->terms, &box)) {
-      fold.values = hop_cpu_evaluate(&job->program, &box, &workspace->registers, NULL);
-      if (fold.locates) {
-        hop_cpu_count(&job->program, job->plan->position, &box, workspace->marks);
-        fold.marks = workspace->marks;
-      }
-      fold_box(job, &fold, outputs, points_in(&job->terms, &box));
+      fold_box(job, &fold, &box, outputs, points_in(&job->terms, &box), workspace);
     }
     int64_t bytes = outputs * job->total_width, place = task * job->tiles.points;
     if (job->stack > 1) join(job, fold, (char *)fold.totals + bytes, STACK - 1, outputs, outputs);
@@ -220,7 +224,7 @@ static void fold_parts(const void *given, int64_t task, int64_t end,
 static void join_parts(const void *given, int64_t tile, int64_t end,
                        struct hop_workspace *workspace) {
   const reduction *job = given;
-  for (hop_box box; tile < end; tile++) {
+  for (hop_box box = {0}; tile < end; tile++) {
     hop_walk_seek(&job->tiles, tile, &box);
     int64_t outputs = points_in(&job->tiles, &box), place = tile * job->parts * job->tiles.points;
     hop_fold fold = begin_fold(job, outputs, workspace);

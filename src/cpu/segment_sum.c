@@ -4,9 +4,10 @@
 #include "cpu/cpu.h"
 
 enum {
-  WIDEST_TILE = 1024,
+  WIDEST_TILE = 2048,
+  WIDE_TILE = 256,
   LEAST_WIDTH = 16, /* of a tile that is worth vectors */
-  TOTALS_OF_WIDE_ROWS = 8192,
+  TOTALS_IN_CACHE = 8192,
   PICKS_IN_A_PART = 1 << 16, /* of the sort */
   MOST_PARTS = 64,
   INDICES_AT_ONCE = 1024,
@@ -125,8 +126,7 @@ static void sum_bucket(const segments *job, hop_box *box, int64_t bucket, const 
   int64_t columns = hop_pack(plan, box, HOP_ALL_AXES, plan->rank - 1, steps);
   hop_number *totals = workspace->totals;
 
-  /* With few picks, the rows are cleared where they are to lie, and only those picked have totals.
-   */
+  /* With few picks, the rows are cleared in the output, and only those picked have totals. */
   bool is_sparse = 2 * count * (columns + COST_OF_A_STORE) < rows * columns || !count;
   for (int64_t i = 0; is_sparse && i < count; i++)
     memset(totals + row_of(picks[i]) * columns, 0, columns * sizeof *totals);
@@ -173,31 +173,39 @@ static void sum_buckets(const void *given, int64_t task, int64_t end,
 
 /* ---- Cutting the work ---- */
 
-static void cut_into_tiles(segments *job) {
+/* The most elements of a slice that are added at once. Sets `is_direct`. */
+static int64_t tile_width(segments *job) {
   const hop_plan *plan = job->plan;
   const int last = plan->rank - 1;
-  int64_t rows = plan->axes[HOP_ROW].size, width = hop_min(WIDEST_TILE, job->program.points);
+  int64_t rows = plan->axes[HOP_ROW].size, widest = hop_min(WIDEST_TILE, job->program.points);
   bool is_plain =
       plan->node_count == 1 && hop_is_plain(plan->nodes) && plan->axes[HOP_REDUCED].count == 1;
-  bool runs_on = is_plain && plan->nodes->top->source.offset->step[last] == 1;
-  int64_t run = runs_on ? plan->length[last] : 1;
-  /* Short runs are first packed into wider tiles, if the picks then need no sorting. */
-  bool fits = rows * LEAST_WIDTH <= HOP_MOST_TOTALS;
-  job->is_direct = is_plain && (run >= LEAST_WIDTH || run == plan->axes[HOP_KEPT].size || !fits);
-  if (is_plain && !runs_on && hop_abs(plan->nodes->top->source.offset->step[last]) <= 2)
-    job->is_direct = false;
-  bool packs = !job->is_direct && fits && plan->length[last] < WIDEST_TILE;
-  if (job->is_direct)
-    width = hop_min(width, run);
-  else if (fits &&
-           (packs || (is_plain && hop_abs(plan->nodes->top->source.offset->step[last]) > 2)))
-    width = hop_min(width, hop_max(TOTALS_OF_WIDE_ROWS / rows, LEAST_WIDTH));
-  hop_walk_begin(&job->tiles, plan);
-  hop_walk_add_role(&job->tiles, HOP_KEPT, width);
+  int64_t step = is_plain ? plan->nodes->top->source.offset->step[last] : 0;
+  int64_t run = step == 1 ? plan->length[last] : 1;
+  /* Short runs are packed into a wider tile, if it can hold every row. A step of 2 packs quickly.
+   */
+  bool holds_all_rows = rows * LEAST_WIDTH <= HOP_MOST_TOTALS;
+  job->is_direct = is_plain && step != 2 &&
+                   (run >= LEAST_WIDTH || run == plan->axes[HOP_KEPT].size || !holds_all_rows);
+  if (job->is_direct) widest = hop_min(widest, run);
+  /* A tile that is read or written across the grain needs every row, to cover whole cache lines. */
+  bool follows_memory = hop_abs(plan->output.offset->step[last]) <= 2 &&
+                        (job->is_direct || (plan->length[last] >= WIDE_TILE && step <= 2));
+  return follows_memory || !holds_all_rows
+             ? widest
+             : hop_min(hop_max(TOTALS_IN_CACHE / rows, LEAST_WIDTH), widest);
+}
 
-  int64_t totals = job->tiles.points >= WIDEST_TILE / 4 && job->is_direct ? TOTALS_OF_WIDE_ROWS
-                                                                          : HOP_MOST_TOTALS;
-  job->shift = 63 - __builtin_clzll(totals / job->tiles.points);
+static void cut_into_tiles(segments *job) {
+  const hop_plan *plan = job->plan;
+  int64_t rows = plan->axes[HOP_ROW].size;
+  hop_walk_begin(&job->tiles, plan);
+  hop_walk_add_role(&job->tiles, HOP_KEPT, tile_width(job));
+  int64_t width = job->tiles.points,
+          totals = width <= LEAST_WIDTH || !job->is_direct ? HOP_MOST_TOTALS : TOTALS_IN_CACHE;
+  /* In a bucket of one row, picks are added several at a time. */
+  if (job->is_direct && width >= WIDE_TILE && plan->axes[HOP_REDUCED].size >= rows) totals = width;
+  job->shift = 63 - __builtin_clzll(totals / width);
   job->buckets = ((rows - 1) >> job->shift) + 1;
 }
 

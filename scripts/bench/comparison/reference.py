@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 
 from .cases import Case
+from .machine import ON_GPU
 
-CHUNK_ELEMENTS = 1 << 27  # of dy in float64 at a time
+# The elements that are widened at a time. On the CPU, larger temporaries cost their page faults.
+CHUNK_ELEMENTS = 1 << 27 if ON_GPU else 1 << 21
 DIVISION_ULPS = 2  # Triton and XLA divide with an instruction that promises no more
 
 
@@ -17,6 +19,18 @@ class WrongResultError(Exception):
 
 def verify(case: Case, operands: Sequence[Tensor], results: Sequence[Tensor]) -> None:
     """Compares every element. Copies and sums must be exact: the summands are small integers."""
+    if ON_GPU or case.is_forward or not case.is_extreme or results[0].shape != case.shape:
+        _compare(case, operands, results)
+        return
+    # The slices of an extreme do not depend on each other, so a few are taken at a time.
+    (dx,), (dy, x, *_) = results, operands
+    axis = dy.shape.index(max(dy.shape))
+    count = min(-(-x.numel() // CHUNK_ELEMENTS), dy.shape[axis])
+    for dy_part, x_part, dx_part in zip(*(t.chunk(count, axis) for t in (dy, x, dx)), strict=True):
+        _compare(case, (dy_part, x_part), [dx_part])
+
+
+def _compare(case: Case, operands: Sequence[Tensor], results: Sequence[Tensor]) -> None:
     compute = _forward if case.is_forward else _backward
     dtype = getattr(torch, case.dtype)
     for result, exact in zip(results, compute(case, *operands), strict=True):
@@ -25,6 +39,8 @@ def verify(case: Case, operands: Sequence[Tensor], results: Sequence[Tensor]) ->
             raise WrongResultError(
                 f"got {result.dtype} {list(result.shape)}, expected {dtype} {list(expected.shape)}"
             )
+        if torch.equal(result, expected):
+            continue
         if case.is_extreme and not case.is_forward:
             limits = torch.finfo(dtype)
             allowed = expected.abs().clamp_(min=limits.tiny).mul_(DIVISION_ULPS * limits.eps)

@@ -2,10 +2,6 @@
 #include "core/float16.h"
 #include "cpu/loops/lanes.h"
 
-#ifdef __F16C__
-#include <immintrin.h>
-#endif
-
 INLINE float bfloat16_value(u16 bits) { return hop_float_of((u32)bits << 16); }
 
 /* These two take a multiple of 16 elements. */

@@ -13,18 +13,34 @@ INLINE Key NAMED(key)(Key bits, const hop_ranking *ranking) {
 
 INLINE Key NAMED(greater)(Key a, Key b) { return a > b ? a : b; }
 
-INLINE Key NAMED(best_of_row)(const hop_fold *fold, const Key *values, Key best) {
-  for (int64_t i = 0; i < fold->columns; i++)
-    best = NAMED(greater)(best, NAMED(key)(values[i], &fold->ranking));
+INLINE Key NAMED(best_of)(const Key *values, int64_t count, const hop_ranking *ranking, Key best) {
+  for (int64_t i = 0; i < count; i++) best = NAMED(greater)(best, NAMED(key)(values[i], ranking));
   return best;
+}
+
+/* A ragged end is taken as a whole piece, which overlaps the rest. */
+INLINE Key NAMED(best_of_row)(const hop_fold *fold, const Key *values, Key best) {
+  const int64_t piece = 32, count = fold->columns;
+  if (count < piece) return NAMED(best_of)(values, count, &fold->ranking, best);
+  best = NAMED(best_of)(values, count & -piece, &fold->ranking, best);
+  return count % piece ? NAMED(best_of)(values + count - piece, piece, &fold->ranking, best) : best;
 }
 
 static void NAMED(extreme_across)(const hop_fold *given) {
   const hop_fold fold = *given;
   const Key *values = fold.values;
   Key *keys = fold.totals;
-  for (int64_t row = 0; row < fold.rows; row++, values += fold.row_step)
-    LANES (i, fold.columns) keys[i] = NAMED(greater)(keys[i], NAMED(key)(values[i], &fold.ranking));
+  /* The last row may be taken again, which changes no extreme. */
+  for (int64_t row = 0; row < fold.rows; row += ROWS_AT_ONCE) {
+    const Key *rows[ROWS_AT_ONCE];
+    UNROLLED (i, ROWS_AT_ONCE) rows[i] = values + hop_min(row + i, fold.rows - 1) * fold.row_step;
+    LANES (column, fold.columns) {
+      Key best = keys[column];
+      UNROLLED (i, ROWS_AT_ONCE)
+        best = NAMED(greater)(best, NAMED(key)(rows[i][column], &fold.ranking));
+      keys[column] = best;
+    }
+  }
 }
 
 static void NAMED(extreme_along)(const hop_fold *given) {

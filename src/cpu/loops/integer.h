@@ -40,6 +40,32 @@ WHERE(where_2, u16)
 WHERE(where_4, u32)
 WHERE(where_8, u64)
 
+/* A float equals u if its `compared` bits are those of u: a zero's sign does not count, and nothing
+ * equals a NaN. */
+#define MATCH(name, Bits, infinity)                                                                \
+  static void name(void *result, const hop_lanes operands[4], int64_t rows, int64_t columns) {     \
+    const hop_lanes u = operands[1], v = operands[2], w = operands[3];                             \
+    const Bits *x = operands[0].data, size = (Bits)-1 / 2;                                         \
+    __typeof__(Bits) *out = result;                                                                \
+    for (int64_t row = 0; row < rows; row++, x += columns, out += columns) {                       \
+      Bits sought = ((const Bits *)u.data)[row & u.mask], magnitude = sought & size;               \
+      Bits compared = magnitude > (infinity) ? 0 : magnitude ? (Bits)-1 : size;                    \
+      Bits chosen = ((const Bits *)v.data)[row & v.mask];                                          \
+      Bits otherwise = ((const Bits *)w.data)[row & w.mask];                                       \
+      sought = magnitude ? sought : 0;                                                             \
+      const int64_t lanes = HOP_CACHE_LINE / sizeof *x;                                            \
+      for (int64_t i = 0; columns < lanes && i < columns; i++)                                     \
+        out[i] = (Bits)(x[i] & compared) == sought ? chosen : otherwise;                           \
+      PIECES (at, lanes, columns < lanes ? 0 : columns)                                            \
+        LANES (i, lanes)                                                                           \
+          out[at + i] = (Bits)(x[at + i] & compared) == sought ? chosen : otherwise;               \
+    }                                                                                              \
+  }
+MATCH(match_float16, u16, 0x7c00)
+MATCH(match_bfloat16, u16, 0x7f80)
+MATCH(match_float32, u32, 0x7f800000)
+MATCH(match_float64, u64, 0x7ff0000000000000)
+
 /* y is the node's number. */
 LOOP(draw_bits, u64, u64, random_bits(y[i], x[i]))
 LOOP(draw_uniform, double, u64, random_uniform(x[i], (i64)y[0]))

@@ -4,15 +4,30 @@
 
 #include "cpu/loops.h"
 
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
 /* For a function whose callers pass constants that shape its loops. */
 #define INLINE static inline __attribute__((always_inline))
 
+/* Of a fold across rows. Memory is quicker with several streams than with one. */
+enum { ROWS_AT_ONCE = 4 };
+
+// NOLINTBEGIN(bugprone-macro-parentheses): these declare their first argument
+#ifdef __clang__ /* given a count, it would unroll before inlining */
+#define UNROLLED(i, count) _Pragma("clang loop unroll(full)") for (int i = 0; i < (count); i++)
+#else
+#define UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
+#endif
 #define LANES(i, count) _Pragma("omp simd") for (int64_t i = 0; i < (count); i++)
+#define ONE_BY_ONE(i, count) _Pragma("GCC unroll 4") for (int64_t i = 0; i < (count); i++)
 
 /* Covers `count` with pieces of `size`, of which the last moves back to end with it. */
 #define PIECES(at, size, count)                                                                    \
   for (int64_t at##_last = hop_max((count) - (size), 0), at##_next = 0, at;                        \
        at = hop_min(at##_next, at##_last), at##_next < (count); at##_next += (size))
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Defines a hop_loop by a statement that fills the chunk `out` from the chunks x, y and z. */
 #define CHUNK_LOOP(name, Out, First, Others, ...)                                                  \

@@ -1,7 +1,7 @@
 /* Moves rows of elements, knowing only their width. */
 #include "cpu/loops/lanes.h"
 
-enum { LINE = 64, VECTOR = 16, LEAST_FOR_MEMSET = 2048 };
+enum { VECTOR = 16, LEAST_FOR_MEMSET = 2048, ROWS_IN_A_GROUP = 128 };
 
 INLINE int64_t offset_of(const hop_sweep *sweep, int64_t i) {
   return sweep->offsets ? sweep->offsets[i] : i * sweep->from;
@@ -10,7 +10,7 @@ INLINE int64_t offset_of(const hop_sweep *sweep, int64_t i) {
 /* Writes `size` bytes from elements that lie `step` apart. With a step of 2 it also reads the
  * element after the last. */
 INLINE void move_piece(char *to, const char *from, int step, int width, int size) {
-  char read[2 * LINE], written[LINE];
+  char read[2 * HOP_CACHE_LINE], written[HOP_CACHE_LINE];
   int count = size / width, first = step < 0 ? count - 1 : 0;
   memcpy(read, from - first * width, step == 0 ? width : step == 2 ? 2 * size : size);
   for (int i = 0; i < count; i++)
@@ -35,8 +35,8 @@ INLINE void move_in_pieces(char *to, const char *from, hop_sweep rows, int64_t c
 INLINE bool move_rows(char *to, const char *from, hop_sweep rows, int64_t count, int step,
                       int width) {
   int64_t bytes = (count - (step == 2)) * width;
-  if (bytes >= LINE)
-    move_in_pieces(to, from, rows, count, step, width, LINE);
+  if (bytes >= HOP_CACHE_LINE)
+    move_in_pieces(to, from, rows, count, step, width, HOP_CACHE_LINE);
   else if (bytes >= VECTOR)
     move_in_pieces(to, from, rows, count, step, width, VECTOR);
   else if (bytes >= 8 && width < 8)
@@ -49,33 +49,37 @@ INLINE bool move_rows(char *to, const char *from, hop_sweep rows, int64_t count,
 typedef u16 vector_2 __attribute__((vector_size(VECTOR)));
 typedef u32 vector_4 __attribute__((vector_size(VECTOR)));
 
+#ifdef __clang__
+#define SHUFFLE(vector, a, b, ...) __builtin_shufflevector((vector)(a), (vector)(b), __VA_ARGS__)
+#else
+#define SHUFFLE(vector, a, b, ...)                                                                 \
+  __builtin_shuffle((vector)(a), (vector)(b), (vector){__VA_ARGS__})
+#endif
+
 /* The elements of a and b in turn, from their first or second halves. */
 INLINE vector_4 interleave(vector_4 a, vector_4 b, int half, int width) {
-  int i = half * VECTOR / width / 2;
-  if (width == 4) return (vector_4){a[i], b[i], a[i + 1], b[i + 1]};
-  vector_2 c = (vector_2)a, d = (vector_2)b;
-  return (vector_4)(vector_2){c[i],     d[i],     c[i + 1], d[i + 1],
-                              c[i + 2], d[i + 2], c[i + 3], d[i + 3]};
+  if (width == 4)
+    return half ? SHUFFLE(vector_4, a, b, 2, 6, 3, 7) : SHUFFLE(vector_4, a, b, 0, 4, 1, 5);
+  return (vector_4)(half ? SHUFFLE(vector_2, a, b, 4, 12, 5, 13, 6, 14, 7, 15)
+                         : SHUFFLE(vector_2, a, b, 0, 8, 1, 9, 2, 10, 3, 11));
 }
 
 /* For a source that is contiguous from row to row. A square of n vectors is transposed by
  * interleaving its two halves log n times. */
 INLINE void transpose(char *to, const char *from, hop_sweep rows, hop_sweep columns, int width) {
-  const int side = VECTOR / width;
+  const int side = VECTOR / width, rounds = width == 2 ? 3 : 2;
   PIECES (column, side, columns.count) {
     const char *sources[8];
     for (int i = 0; i < side; i++) sources[i] = from + offset_of(&columns, column + i) * width;
     PIECES (row, side, rows.count) {
       vector_4 square[8], next[8];
-      _Pragma("GCC unroll 8") for (int i = 0; i < side; i++)
-          memcpy(&square[i], sources[i] + row * width, VECTOR);
-      _Pragma("GCC unroll 3") for (int round = 1; round < side; round *= 2) {
-        _Pragma("GCC unroll 8") for (int i = 0; i < side; i++) next[i] =
-            interleave(square[i / 2], square[(i + side) / 2], i % 2, width);
-        _Pragma("GCC unroll 8") for (int i = 0; i < side; i++) square[i] = next[i];
+      UNROLLED (i, side) memcpy(&square[i], sources[i] + row * width, VECTOR);
+      UNROLLED (round, rounds) {
+        UNROLLED (i, side)
+          next[i] = interleave(square[i / 2], square[(i + side) / 2], i % 2, width);
+        UNROLLED (i, side) square[i] = next[i];
       }
-      _Pragma("GCC unroll 8") for (int i = 0; i < side; i++)
-          memcpy(to + ((row + i) * rows.to + column) * width, &square[i], VECTOR);
+      UNROLLED (i, side) memcpy(to + ((row + i) * rows.to + column) * width, &square[i], VECTOR);
     }
   }
 }
@@ -86,11 +90,11 @@ INLINE void move_elements(char *to, const char *from, hop_sweep rows, hop_sweep 
     char *target = to + row * rows.to * width;
     const char *source = from + offset_of(&rows, row) * width;
     if (columns.offsets) {
-      _Pragma("GCC unroll 4") for (int64_t i = 0; i < columns.count; i++)
-          memcpy(target + i * columns.to * width, source + columns.offsets[i] * width, width);
+      ONE_BY_ONE (i, columns.count)
+        memcpy(target + i * columns.to * width, source + columns.offsets[i] * width, width);
     } else {
-      _Pragma("GCC unroll 4") for (int64_t i = 0; i < columns.count; i++)
-          memcpy(target + i * columns.to * width, source + i * columns.from * width, width);
+      ONE_BY_ONE (i, columns.count)
+        memcpy(target + i * columns.to * width, source + i * columns.from * width, width);
     }
   }
 }
@@ -112,9 +116,18 @@ INLINE void move(char *to, const char *from, hop_sweep rows, hop_sweep columns, 
   if ((width == 2 || width == 4) && columns.to == 1 && rows.from == 1 && !rows.offsets &&
       rows.count >= side && count >= side) {
     transpose(to, from, rows, columns, width);
-  } else {
-    bool swaps = count < 8 && rows.count > count;
+    return;
+  }
+  /* Short rows are taken a column at a time, in groups that stay in the nearest cache. */
+  bool swaps = count < 8 && rows.count > count;
+  for (int64_t left = rows.count; left; left -= rows.count) {
+    rows.count = swaps ? hop_min(left, ROWS_IN_A_GROUP) : left;
     move_elements(to, from, swaps ? columns : rows, swaps ? rows : columns, width);
+    to += rows.count * rows.to * width;
+    if (rows.offsets)
+      rows.offsets += rows.count;
+    else
+      from += rows.count * rows.from * width;
   }
 }
 
@@ -126,3 +139,19 @@ MOVE(move_1, 1)
 MOVE(move_2, 2)
 MOVE(move_4, 4)
 MOVE(move_8, 8)
+
+static void stream(char *to, const char *from, int64_t bytes) {
+  int64_t at = hop_min(-(intptr_t)to & (HOP_CACHE_LINE - 1), bytes);
+  memcpy(to, from, at);
+  for (; at + HOP_CACHE_LINE <= bytes; at += HOP_CACHE_LINE) {
+#if defined __AVX512F__
+    _mm512_stream_si512((void *)(to + at), _mm512_loadu_si512(from + at));
+#elif defined __SSE2__
+    for (int64_t i = at; i < at + HOP_CACHE_LINE; i += VECTOR)
+      _mm_stream_si128((void *)(to + i), _mm_loadu_si128((const void *)(from + i)));
+#else
+    memcpy(to + at, from + at, HOP_CACHE_LINE);
+#endif
+  }
+  memcpy(to + at, from + at, bytes - at);
+}

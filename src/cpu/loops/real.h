@@ -31,8 +31,7 @@ INLINE Real NAMED(abs)(Real x) { return NAMED(real)(NAMED(bits)(x) & ~SIGN); }
 /* The sum of x^i / (first + stride * i)!, for i below `terms`. */
 INLINE Real NAMED(series)(Real x, int first, int stride, int terms) {
   Real sum = (Real)(1 / FACTORIALS[first + stride * (terms - 1)]);
-#pragma GCC unroll 16
-  for (int i = terms - 2; i >= 0; i--) sum = sum * x + (Real)(1 / FACTORIALS[first + stride * i]);
+  UNROLLED (i, terms - 1) sum = sum * x + (Real)(1 / FACTORIALS[first + stride * (terms - 2 - i)]);
   return sum;
 }
 
@@ -76,8 +75,8 @@ INLINE Real NAMED(log)(Real x) {
            (x < least_normal ? ROUNDER + (BIAS + 64) : ROUNDER + BIAS);
   Real f = NAMED(real)(bits - ((exponent - BIAS) << FRACTION_BITS)) - 1;
   Real s = f / (2 + f), rest = 0;
-#pragma GCC unroll 16
-  for (int i = BY_TYPE(4, 10); i > 0; i--) rest = (rest + (Real)2 / (Real)(2 * i + 1)) * (s * s);
+  const int terms = BY_TYPE(4, 10);
+  UNROLLED (i, terms) rest = (rest + (Real)2 / (Real)(2 * (terms - i) + 1)) * (s * s);
   Real half_square = f * f / 2;
   Real result = k * LOG_2_HIGH + (f - (half_square - (s * (half_square + rest) + k * LOG_2_LOW)));
   result = x < INFINITY ? result : x;
@@ -88,9 +87,10 @@ INLINE Real NAMED(log)(Real x) {
 /* The sine of x plus some quarter turns, for x no larger than LARGEST_ANGLE. */
 INLINE Real NAMED(sine)(Real x, Bits quarters) {
   double whole = (x * M_2_PI + 0x1.8p52) - 0x1.8p52, left = x - whole * 0x1.921fb544p0;
-  Real r = (Real)BY_TYPE(left - whole * 0x1.0b4611a626331p-34,
-                         left - whole * 0x1.0b4611a6p-34 -
-                             (whole * 0x1.3198a2ep-69 + whole * 0x1.b839a252049c1p-104));
+  /* Pi / 2 comes in parts whose multiples are exact. A double needs four, and rounds only once. */
+  double second = whole * 0x1.0b4611a6p-34, rough = left - second;
+  double rest = whole * 0x1.3198a2ep-69 + whole * 0x1.b839a252049c1p-104 - (left - rough - second);
+  Real r = (Real)BY_TYPE(left - whole * 0x1.0b4611a626331p-34, rough - rest);
   quarters += NAMED(bits)((Real)whole + ROUNDER);
   Real square = r * r;
   Real sine = r - r * square * NAMED(series)(-square, 3, 2, BY_TYPE(4, 8));
@@ -114,7 +114,7 @@ LOOP(NAMED(negate), Real, Real, -x[i])
 LOOP(NAMED(absolute), Real, Real, NAMED(abs)(x[i]))
 LOOP(NAMED(exps), Real, Real, NAMED(exp)(x[i]))
 LOOP(NAMED(logs), Real, Real, NAMED(log)(x[i]))
-LOOP(NAMED(roots), Real, Real, BY_TYPE(sqrtf((float)x[i]), sqrt(x[i])))
+LOOP(NAMED(roots), Real, Real, BY_TYPE(sqrtf((float)x[i]), sqrt((double)x[i])))
 LOOP(NAMED(tanhs), Real, Real, NAMED(tanh)(x[i]))
 LOOP(NAMED(sigmoids), Real, Real, NAMED(sigmoid)(x[i]))
 CHUNK_LOOP(NAMED(sins), Real, Real, Real, NAMED(sines)(out, x, 0))
@@ -131,7 +131,8 @@ LOOP(NAMED(greater_of), Real, Real, ((y[i] > x[i]) | (y[i] != y[i])) ? y[i] : x[
 LOOP(NAMED(lesser_of), Real, Real, ((y[i] < x[i]) | (y[i] != y[i])) ? y[i] : x[i])
 CHUNK_LOOP(NAMED(power), Real, Real, Real,
            for (int i = 0; i < hop_min(count, HOP_CHUNK); i++)
-               out[i] = (Real)BY_TYPE(powf((float)x[i], (float)y[i]), pow(x[i], y[i])))
+               out[i] = (Real)BY_TYPE(powf((float)x[i], (float)y[i]),
+                                      pow((double)x[i], (double)y[i])))
 
 #undef Real
 #undef Bits

@@ -1,7 +1,7 @@
 /* Sums. Floats of every width are added as doubles, in an order that is fixed here. */
 #include "cpu/loops/lanes.h"
 
-enum { SUM_LANES = 16, PREFETCH_BYTES = 2048, MOST_ROWS_AHEAD = 16 };
+enum { SUM_LANES = 16, PREFETCH_BYTES = 4096, MOST_ROWS_AHEAD = 32 };
 
 INLINE double term(const void *values, int64_t i, hop_dtype dtype) {
   switch (dtype) {
@@ -12,10 +12,40 @@ INLINE double term(const void *values, int64_t i, hop_dtype dtype) {
   }
 }
 
-INLINE void add_lanes(double *totals, const char *values, hop_dtype dtype) {
-  float widened[SUM_LANES];
-  if (dtype == HOP_FLOAT16) widen_float16(widened, (const u16 *)values, SUM_LANES);
-  LANES (i, SUM_LANES) totals[i] += dtype == HOP_FLOAT16 ? widened[i] : term(values, i, dtype);
+#ifdef __AVX512F__
+INLINE __m512d eight_terms(const void *values, int64_t at, hop_dtype dtype) {
+  if (dtype == HOP_FLOAT64) return _mm512_loadu_pd((const double *)values + at);
+  if (dtype == HOP_FLOAT32) return _mm512_cvtps_pd(_mm256_loadu_ps((const float *)values + at));
+  __m128i halves = _mm_loadu_si128((const void *)((const u16 *)values + at));
+  return _mm512_cvtps_pd(dtype == HOP_FLOAT16
+                             ? _mm256_cvtph_ps(halves)
+                             : (__m256)_mm256_slli_epi32(_mm256_cvtepu16_epi32(halves), 16));
+}
+#endif
+
+/* Adds the lanes from `at` on of each row in turn. */
+INLINE void add_lanes(double *totals, const char *const *rows, int count, int64_t at,
+                      hop_dtype dtype) {
+#ifdef __AVX512F__
+  /* Multiplying by 1 changes nothing, but on AMD's processors the adders are busy converting. */
+  UNROLLED (half, 2) {
+    const int i = half * 8;
+    __m512d sums = _mm512_loadu_pd(totals + i);
+    UNROLLED (row, count)
+      sums = _mm512_fmadd_pd(eight_terms(rows[row], at + i, dtype), _mm512_set1_pd(1), sums);
+    _mm512_storeu_pd(totals + i, sums);
+  }
+#else
+  float widened[ROWS_AT_ONCE][SUM_LANES];
+  UNROLLED (row, count)
+    if (dtype == HOP_FLOAT16) widen_float16(widened[row], (const u16 *)rows[row] + at, SUM_LANES);
+  LANES (i, SUM_LANES) {
+    double sum = totals[i];
+    UNROLLED (row, count)
+      sum += dtype == HOP_FLOAT16 ? widened[row][i] : term(rows[row], at + i, dtype);
+    totals[i] = sum;
+  }
+#endif
 }
 
 INLINE const char *row_of(const hop_fold *fold, int64_t row, int width) {
@@ -23,21 +53,46 @@ INLINE const char *row_of(const hop_fold *fold, int64_t row, int width) {
   return (const char *)fold->values + row * fold->row_step * width;
 }
 
-/* Rows may lie anywhere, so the processor is told which come next. */
+/* Adds `count` rows to the same totals, which meanwhile stay in registers. Rows may lie anywhere,
+ * so the processor is told which come `ahead`. */
+INLINE void add_rows(const hop_fold *fold, int64_t row, int count, int64_t ahead, hop_dtype dtype,
+                     int width) {
+  const char *values[ROWS_AT_ONCE], *later[ROWS_AT_ONCE];
+  UNROLLED (i, count) {
+    values[i] = row_of(fold, row + i, width);
+    later[i] = row_of(fold, hop_min(row + i + ahead, fold->rows - 1), width);
+  }
+  double *totals = fold->totals;
+  if (fold->picks) totals += (fold->picks[row] & ((1 << HOP_ROW_BITS) - 1)) * fold->columns;
+  int64_t at = 0;
+  for (; at + SUM_LANES <= fold->columns; at += SUM_LANES) {
+    UNROLLED (i, count) __builtin_prefetch(later[i] + at * width, 0, 2);
+    add_lanes(totals + at, values, count, at, dtype);
+  }
+  for (int i = 0; i < count; i++) {
+    __builtin_prefetch(later[i] + at * width, 0, 2);
+    for (int j = 0; j < (fold->columns & (SUM_LANES - 1)); j++)
+      totals[at + j] += term(values[i], at + j, dtype);
+  }
+}
+
+INLINE bool go_together(const hop_fold *fold, int64_t row) {
+  if (row + ROWS_AT_ONCE > fold->rows || fold->columns < SUM_LANES) return false;
+  int64_t differences = 0;
+  for (int i = 1; fold->picks && i < ROWS_AT_ONCE; i++)
+    differences |= fold->picks[row] ^ fold->picks[row + i];
+  return !(differences & ((1 << HOP_ROW_BITS) - 1));
+}
+
 INLINE void sum_across(hop_fold fold, hop_dtype dtype, int width) {
-  int64_t ahead = clamped(PREFETCH_BYTES / (fold.columns * width), 1, MOST_ROWS_AHEAD);
-  for (int64_t row = 0; row < fold.rows; row++) {
-    const char *values = row_of(&fold, row, width);
-    const char *later = row_of(&fold, hop_min(row + ahead, fold.rows - 1), width);
-    double *totals = fold.totals;
-    if (fold.picks) totals += (fold.picks[row] & ((1 << HOP_ROW_BITS) - 1)) * fold.columns;
-    int64_t at = 0;
-    for (; at + SUM_LANES <= fold.columns; at += SUM_LANES) {
-      __builtin_prefetch(later + at * width);
-      add_lanes(totals + at, values + at * width, dtype);
+  int64_t ahead = clamped(PREFETCH_BYTES / (fold.columns * width), ROWS_AT_ONCE, MOST_ROWS_AHEAD);
+  for (int64_t row = 0; row < fold.rows;) {
+    if (go_together(&fold, row)) {
+      add_rows(&fold, row, ROWS_AT_ONCE, ahead, dtype, width);
+      row += ROWS_AT_ONCE;
+    } else {
+      add_rows(&fold, row++, 1, ahead, dtype, width);
     }
-    __builtin_prefetch(later + at * width);
-    for (int left = fold.columns % SUM_LANES; left--; at++) totals[at] += term(values, at, dtype);
   }
 }
 
@@ -46,10 +101,10 @@ INLINE void sum_along(hop_fold fold, hop_dtype dtype, int width) {
     const char *values = (const char *)fold.values + row * fold.row_step * width;
     double lanes[SUM_LANES] = {0}, rest = 0;
     int64_t at = 0;
-    for (; at + SUM_LANES <= fold.columns; at += SUM_LANES)
-      add_lanes(lanes, values + at * width, dtype);
+    for (; at + SUM_LANES <= fold.columns; at += SUM_LANES) add_lanes(lanes, &values, 1, at, dtype);
     for (int left = fold.columns % SUM_LANES; left--; at++) rest += term(values, at, dtype);
-    _Pragma("GCC unroll 4") for (int half = SUM_LANES / 2; half; half /= 2) {
+    UNROLLED (round, 4) {
+      const int half = SUM_LANES / 2 >> round;
       for (int i = 0; i < half; i++) lanes[i] += lanes[i + half];
     }
     ((double *)fold.totals)[row] += lanes[0] + rest;

@@ -49,7 +49,8 @@ def _diagonals(case: Case) -> Formula:
     """Coordinates are worked out once."""
     k, shape, is_band = case.k[0], case.matrix_shape, case.is_band
     rows, columns, used = band_coordinates(case, np, np.arange)()
-    cells, slots = (..., rows[used], columns[used]), (..., *used.nonzero())
+    slots = (..., *used.nonzero())
+    cells: tuple[Any, ...] = (..., rows[used], columns[used])
     if not is_band:
         first = max(k, 0) + max(-k, 0) * shape[-1]
         cells = (..., slice(first, first + rows.size * (shape[-1] + 1), shape[-1] + 1))
