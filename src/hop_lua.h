@@ -112,12 +112,12 @@ struct lua_State;
 /* Makes `require "hop"` work in a state that has the standard library, and gives the state's one
  * interpreter, which lua_close releases. Returns NULL on failure, with the reason on the stack if
  * there is room. */
-hop_interpreter *hop_interpreter_attach(struct lua_State *state);
+hop_interpreter *hop_interpreter_attach(struct lua_State *L);
 /* The tensor at an index of the stack, lent while the script's handle lasts. NULL for any other
  * value, for a freed tensor, and inside a compiled function. */
-hop_tensor *hop_tensor_from_lua(struct lua_State *state, int index);
+hop_tensor *hop_tensor_from_lua(struct lua_State *L, int index);
 /* Pushes a new handle on the stack of an attached state, or on failure nothing. */
-hop_status hop_tensor_to_lua(struct lua_State *state, const hop_tensor *tensor);
+hop_status hop_tensor_to_lua(struct lua_State *L, const hop_tensor *tensor);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -152,8 +152,11 @@ function strings.rep(text, count, separator)
 end
 
 function strings.find(subject, pattern, start, is_plain)
-  local bound = is_plain and patterns.bound_product or patterns.bound
-  bound("find", subject, pattern, start, 1)
+  if is_plain then
+    patterns.bound_product("find", subject, pattern)
+  else
+    patterns.bound("find", subject, pattern, start, 1)
+  end
   return plain.find(subject, pattern, start, is_plain)
 end
 
