@@ -20,6 +20,7 @@ from .roster import Entry
 ROUNDS = 5
 ROWS_IN_A_PROFILE = 40
 PROFILE_ATTEMPTS = 4
+MOST_OVER_WALL = 1.01  # kernels cannot take longer than the loop that waits for them
 BATCH_BYTES = 20e9 if ON_GPU else 200e6
 HUGE_BYTES = 2e9
 # A round's calls are bounded in number and in time. Even counts keep the outputs alternating.
@@ -130,7 +131,7 @@ def _by_the_clock(trials: list[Trial]) -> Iterator[tuple[Case, Measurement]]:
 def _profile(trials: list[Trial]) -> Iterator[tuple[Case, Measurement]]:
     for attempts_left in reversed(range(PROFILE_ATTEMPTS)):
         jobs = [partial(t.runner.run, t.calls) for t in trials for _ in range(t.rounds)]
-        spans = iter(device.activity_ns(jobs, strict=attempts_left > 0))
+        spans = iter(device.activity_ns(jobs))
         incomplete = []
         for trial in trials:
             rounds = [next(spans) for _ in range(trial.rounds)]
@@ -145,6 +146,10 @@ def _profile(trials: list[Trial]) -> Iterator[tuple[Case, Measurement]]:
                 rounds=trial.rounds,
                 sums_in_16_bits=trial.runner.sums_in_16_bits,
             )
+            # Now and then something else takes a seventh of the memory's bandwidth for a while.
+            if attempts_left and measurement.kernel_us > MOST_OVER_WALL * trial.wall_us:
+                incomplete.append(trial)
+                continue
             yield trial.runner.case, measurement
         if not (trials := incomplete):
             return
