@@ -6,6 +6,7 @@
 
 #include "core/numeric.h"
 #include "fuse/program.h"
+#include "gpu/batch.h"
 #include "gpu/graph.h"
 #include "gpu/kernel_cache.h"
 
@@ -122,6 +123,18 @@ static hop_status list_stage(lister *l, const hop_stage *stage) {
   return status;
 }
 
+/* A first pass through the stages, so that their new kernels are compiled side by side. */
+static hop_status load_kernels(lister *l) {
+  hop_gpu_queue *gpu = (hop_gpu_queue *)l->program->queue;
+  hop_batch batch = {.only_loads = true};
+  hop_status status = HOP_OK;
+  gpu->batch = &batch;
+  for (int i = 0; i < l->program->stage_count && status == HOP_OK; i++)
+    if (!l->program->stages[i]->launch) status = list_stage(l, l->program->stages[i]);
+  gpu->batch = NULL;
+  return hop_end_batch(&batch, status);
+}
+
 hop_status hop_list_launches(hop_program *program, int scratch, FILE *explanation) {
   lister l = {.tracer.record_launch = record_launch,
               .program = program,
@@ -129,6 +142,7 @@ hop_status hop_list_launches(hop_program *program, int scratch, FILE *explanatio
               .end = &program->launches,
               .explanation = explanation};
   HOP_TRY(hop_add_buffer(program, HOP_MAILBOX, 0, &l.mailbox));
+  HOP_TRY(load_kernels(&l));
   for (int i = 0; i < program->stage_count; i++) {
     hop_stage *stage = program->stages[i];
     if (explanation) hop_explain_stage(program, i, explanation);

@@ -1,12 +1,15 @@
 #include "gpu/batch.h"
 
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/numeric.h"
 #include "gpu/kernel_cache.h"
 
 hop_status hop_add_to_batch(hop_batch *batch, hop_recipe *recipe) {
   if (batch->count == HOP_MAX_BATCH) HOP_TRY(hop_end_batch(batch, HOP_OK));
+  if (batch->only_loads && hop_has_kernel(recipe)) return HOP_OK;
   if (!batch->count && hop_has_kernel(recipe)) return hop_launch_now(recipe);
   hop_recipe *copy = malloc(sizeof *copy);
   if (!copy) return hop_out_of_host_memory(recipe->gpu->queue.context);
@@ -37,12 +40,12 @@ hop_status hop_end_batch(hop_batch *batch, hop_status status) {
   /* Activating fails in a forked child, where OpenMP would hang. */
   if (batch->count > 1 && status == HOP_OK) status = hop_gpu_activate(batch->held[0]->gpu);
   if (batch->count > 1 && status == HOP_OK) {
-#pragma omp parallel for schedule(dynamic)
+#pragma omp parallel for schedule(dynamic) num_threads(hop_min(batch->count, omp_get_max_threads()))
     for (int i = 0; i < batch->count; i++)
       if (!is_repeat(batch, i)) load_ahead(batch->held[i]);
   }
   for (int i = 0; i < batch->count; i++) {
-    if (status == HOP_OK) status = hop_launch_now(batch->held[i]);
+    if (status == HOP_OK && !batch->only_loads) status = hop_launch_now(batch->held[i]);
     free(batch->held[i]);
   }
   batch->count = 0;

@@ -9,6 +9,7 @@ enum { HOP_MAX_BATCH = 40 };
 
 /* Starts zeroed. */
 typedef struct hop_batch {
+  bool only_loads; /* and launches nothing */
   int count;
   hop_recipe *held[HOP_MAX_BATCH];
 } hop_batch;

@@ -250,6 +250,17 @@ static void put_epilogue(hop_recipe *recipe, const hop_layout *layout) {
   HOP_PUT(recipe, "  }\n");
 }
 
+/* Whether the form rises with every step through the reduced axes. */
+static bool is_in_order(const hop_plan *plan, const hop_form *form) {
+  hop_axes axes = plan->axes[HOP_REDUCED];
+  int64_t span = 0;
+  for (int axis = axes.first + axes.count - 1; axis >= axes.first; axis--) {
+    if (plan->length[axis] > 1 && form->step[axis] <= span) return false;
+    span += form->step[axis] * (plan->length[axis] - 1);
+  }
+  return true;
+}
+
 static void put_folding(hop_recipe *recipe, const hop_layout *layout) {
   const hop_plan *plan = layout->plan;
   int64_t size = plan->axes[plan->role[plan->rank - 1]].size;
@@ -276,6 +287,7 @@ static void put_folding(hop_recipe *recipe, const hop_layout *layout) {
     HOP_PUT(recipe, "  typedef ");
     hop_put_form(recipe, plan, plan->position, plan->position->base);
     HOP_PUT(recipe, " Position;\n");
+    HOP_PUT_CONSTANT(recipe, "IN_ORDER", is_in_order(plan, plan->position));
   }
 }
 

@@ -14,6 +14,7 @@ typedef struct hop_gpu_queue {
   /* Words through which the blocks of a kernel pass results. Kernels leave them zeroed. */
   void *mailbox;
   size_t mailbox_bytes;
+  struct hop_batch *batch; /* that launches go to meanwhile, if any */
 } hop_gpu_queue;
 
 /* Turns the runtime's error into a status. `action` completes "cannot …". */

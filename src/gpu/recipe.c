@@ -8,7 +8,7 @@ void hop_recipe_begin(hop_recipe *recipe, hop_gpu_queue *gpu, const hop_kernel *
                       bool is_wide) {
   recipe->gpu = gpu;
   recipe->kernel = kernel;
-  recipe->batch = NULL;
+
   recipe->threads = HOP_THREADS;
   recipe->resident = 1024;
   recipe->word_bytes = is_wide ? 8 : 4;
@@ -158,7 +158,8 @@ hop_status hop_launch(hop_recipe *recipe) {
   finish_source(recipe);
   if (recipe->line_count > HOP_MAX_LINES || recipe->argument_bytes > HOP_MAX_ARGUMENT_BYTES)
     return hop_refuse(recipe->gpu->queue.context, "the work is too intricate for one kernel");
-  return recipe->batch ? hop_add_to_batch(recipe->batch, recipe) : hop_launch_now(recipe);
+  hop_batch *batch = recipe->gpu->batch;
+  return batch ? hop_add_to_batch(batch, recipe) : hop_launch_now(recipe);
 }
 
 hop_status hop_launch_now(hop_recipe *recipe) {

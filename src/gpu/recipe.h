@@ -39,8 +39,6 @@ typedef struct hop_line {
 typedef struct hop_recipe {
   hop_gpu_queue *gpu;
   const hop_kernel *kernel;
-  /* Optional. Launches that have one compile their new kernels together: see batch.h. */
-  struct hop_batch *batch;
   int threads;
   int resident;   /* the threads that should fit on a multiprocessor, which rations registers */
   int word_bytes; /* 4 or 8, as has an index */

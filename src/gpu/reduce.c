@@ -98,12 +98,13 @@ static int64_t part_count(const hop_gpu_queue *gpu, const hop_plan *plan, const 
   if (r->fits_a_block || r->length <= r->team * hop_max(r->depth, DEPTH) ||
       tiles >= 2 * multiprocessors)
     return 1;
+  /* One that streams has all the blocks that fit, and a few more would have to wait for those. */
   bool streams =
       is_vast(gpu, plan) && r->lanes == hop_choose_lanes(plan, plan->pieces[0].source, r->lanes);
   /* Every part must be collected. A team that fills its block keeps enough in flight with fewer. */
   int64_t blocks = (r->team == HOP_THREADS && !streams ? 2 : 4) * multiprocessors;
   return hop_min(hop_divide_up(r->length, (int64_t)r->team * r->depth),
-                 (blocks + tiles / 2) / tiles);
+                 (blocks + (streams ? 0 : tiles / 2)) / tiles);
 }
 
 /* Rounds of loads are as few and as even as registers allow. */

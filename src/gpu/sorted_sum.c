@@ -19,7 +19,7 @@ typedef enum tasks { CHUNKS, ALL_ROWS, PICKED_ROWS } tasks;
 typedef struct sorting {
   hop_gpu_queue *gpu;
   const hop_plan *plan;
-  hop_batch batch;
+
   bool is_wide;
   int lanes;
   int passes, levels; /* of the sort, and of chunks */
@@ -31,11 +31,6 @@ typedef struct sorting {
   /* Scratch. A pass sorts `entries` into `spare`, and the two then swap. */
   char *entries, *spare, *counts, *starts, *partials;
 } sorting;
-
-static void begin(hop_recipe *recipe, sorting *s, const hop_kernel *kernel) {
-  hop_recipe_begin(recipe, s->gpu, kernel, s->is_wide);
-  recipe->batch = &s->batch;
-}
 
 static void put_clearing(hop_recipe *recipe, sorting *s) {
   int64_t vectors = hop_min(s->share, s->vectors_left);
@@ -52,7 +47,7 @@ static hop_status sort_step(sorting *s, int shift, bool scatters) {
   const hop_plan *plan = s->plan;
   int64_t waves = s->sort_blocks * HOP_THREADS / s->gpu->properties.wave_size;
   hop_recipe recipe;
-  begin(&recipe, s, &sort_kernel);
+  hop_recipe_begin(&recipe, s->gpu, &sort_kernel, s->is_wide);
   if (s->vectors_left) put_clearing(&recipe, s);
   hop_begin_part(&recipe);
   HOP_PUT_CONSTANT(&recipe, "CLEARS", 0);
@@ -77,9 +72,9 @@ static hop_status sort_step(sorting *s, int shift, bool scatters) {
   return hop_launch(&recipe);
 }
 
-static hop_status find_starts(sorting *s) {
+static hop_status find_starts(const sorting *s) {
   hop_recipe recipe;
-  begin(&recipe, s, &starts_kernel);
+  hop_recipe_begin(&recipe, s->gpu, &starts_kernel, s->is_wide);
   hop_begin_part(&recipe);
   HOP_PUT_WORD(&recipe, "count", s->count);
   HOP_PUT_WORD(&recipe, "segments", s->segments);
@@ -98,7 +93,7 @@ static hop_status sum_step(sorting *s, tasks kind, int levels, int64_t chunk, ch
   bool tasks_first = hop_picks_are_fastest(plan);
   hop_recipe recipe;
   hop_layout layout = hop_layout_of(plan, s->lanes);
-  begin(&recipe, s, &sum_kernel);
+  hop_recipe_begin(&recipe, s->gpu, &sum_kernel, s->is_wide);
   if (kind == CHUNKS) recipe.resident /= 2; /* for a whole chunk of loads at once */
   /* Most rows have few picks, so it takes more threads to keep enough loads in flight. Those fit
    * unless addresses are wide, or each lane has its own. */
@@ -210,7 +205,10 @@ hop_status hop_gpu_sorted_sum(hop_gpu_queue *gpu, const hop_plan *plan) {
   hop_storage *scratch;
   HOP_TRY(hop_storage_create(&gpu->queue, bytes, &scratch));
   for (int i = 0; i < AREAS; i++) *areas[i].start = scratch->data + offsets[i];
-  hop_status status = hop_end_batch(&s.batch, sort_and_sum(&s));
+  hop_batch batch = {0}, *outer = gpu->batch;
+  gpu->batch = outer ? outer : &batch;
+  hop_status status = hop_end_batch(&batch, sort_and_sum(&s));
+  gpu->batch = outer;
   hop_storage_release(scratch);
   return status;
 }

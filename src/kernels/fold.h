@@ -20,6 +20,11 @@ DEV auto moved(const Args &args, typename P::Site site, Index number) {
 template <class P, int UNROLL = P::UNROLL, class Total, int N, class SiteFor>
 DEV void fold_sites(const Args &args, IndexCheck &check, Values<Total, N> &totals, Index first,
                     Index end, Index step, SiteFor site_of) {
+  if constexpr (Total::LOCATES) { // nothing wins by following, if all values are the worst there is
+    if constexpr (P::IN_ORDER)
+      UNROLLED (i, N)
+        totals.at[i].position = P::Position::counter(args, site_of(at_most(first, end - 1))).at[i];
+  }
   _Pragma("unroll 1") do {
     typename P::Site sites[UNROLL];
     typename P::Loaded loaded[UNROLL];
@@ -31,10 +36,12 @@ DEV void fold_sites(const Args &args, IndexCheck &check, Values<Total, N> &total
       auto values = P::compute(args, sites[u], loaded[u], check);
       UNROLLED (lane, P::Site::LANES) {
         Total joined = totals.at[lane % N];
-        if constexpr (Total::LOCATES)
-          joined.join(Total::of(values.at[lane], P::Position::counter(args, sites[u]).at[lane]));
-        else
+        if constexpr (!Total::LOCATES)
           joined.join(Total::of(values.at[lane]));
+        else if constexpr (P::IN_ORDER)
+          joined.follow(values.at[lane], P::Position::counter(args, sites[u]).at[lane]);
+        else
+          joined.join(Total::of(values.at[lane], P::Position::counter(args, sites[u]).at[lane]));
         bool is_new = first + u * step < end && (N > 1 || lane >= sites[u].repeated);
         if (is_new || !Total::MINDS_REPEATS) totals.at[lane % N] = joined;
       }

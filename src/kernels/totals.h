@@ -63,6 +63,12 @@ template <class T, bool GREATEST> struct LocatedExtreme {
   Index position;
   static DEV LocatedExtreme none() { return {Extreme<T, GREATEST>::none().value, (Index)-1}; }
   static DEV LocatedExtreme of(T value, Index position) { return {value, position}; }
+  // For a position past all so far.
+  DEV void follow(T other, Index later) {
+    bool wins = !(GREATEST ? other <= value : other >= value) & (value == value);
+    value = wins ? other : value;
+    position = wins ? later : position;
+  }
   DEV void join(LocatedExtreme other) {
     T best = extreme<GREATEST>(value, other.value);
     Index ours = (value == best) | (value != value) ? position : (Index)-1;
