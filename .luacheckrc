@@ -9,6 +9,7 @@ files["lua/hop/sandbox"] = { std = "lua54" }
 -- hopsh defines `hop`.
 files["scripts"] = { read_globals = { "hop" } }
 files["spec"] = { std = "+busted" }
+files["spec/luajit"] = { std = "max+busted" }
 files["scripts/examples/*_spec.lua"] = { std = "+busted" }
 -- An annotation cannot be broken across lines.
 files["types"] = { globals = { "hop" }, max_comment_line_length = false }

@@ -32,13 +32,15 @@ LIBRARIES = libhop libhop-lua
 # Where a stock Lua finds hop without an install.
 LUA_ENV = LUA_PATH_5_4="lua/?.lua;lua/?/init.lua;$${LUA_PATH_5_4:-;}" \
   LUA_CPATH_5_4="$(BUILD)/?.so;$${LUA_CPATH_5_4:-;}"
+LUAJIT_ENV = LUA_PATH="luajit/?.lua;lua/?.lua;lua/?/init.lua;$${LUA_PATH:-;}" \
+  LUA_CPATH="$(BUILD)/?.so;$${LUA_CPATH:-;}"
 
 SPEC_LUA ?= $(LUA)
 BUSTED = HOP_BUILD=$(BUILD) $(LUA_ENV) $(SPEC_LUA) "$$(command -v busted)"
 SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 SANITIZED = BUILD=$(BUILD)/sanitized CFLAGS="-O1 -g $(SANITIZERS)" LDFLAGS="$(SANITIZERS)"
 
-.PHONY: all sanitized test test-sanitized test-toolchain tidy demo report clean
+.PHONY: all sanitized test test-sanitized test-luajit test-toolchain tidy demo report clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/hopsh $(BUILD)/hop/core.so $(LIBRARIES:%=$(BUILD)/%.so) $(LIBRARIES:%=$(BUILD)/%.a)
@@ -57,6 +59,10 @@ test-sanitized:
 	  LSAN_OPTIONS=suppressions=$(CURDIR)/spec/support/leaks.supp:print_suppressions=0 \
 	  $(MAKE) test $(SANITIZED) \
 	  SPEC_LUA="ld.so --preload $$($(CC) -print-file-name=libasan.so) $$(command -v $(LUA))"
+
+test-luajit: all
+	HOP_BUILD=$(BUILD) $(LUA_ENV) $(LUAJIT_ENV) luajit "$$(command -v busted)" --run=luajit \
+	  --exclude-tags=toolchain,lua54,hopsh $(SPECS)
 
 # The specs that need `scripts/setup --dev`.
 test-toolchain: all

@@ -52,7 +52,7 @@ local function run_console(session, folder)
     host.build,
     folder.root
   )
-  for command, expected in ("\n" .. session):gsub("\n%$ ", "\n\0"):gmatch "\0([^\n]*)\n([^\0]*)" do
+  for command, expected in ("\n" .. session):gsub("\n%$ ", "\n\1"):gmatch "\1([^\n]*)\n([^\1]*)" do
     local result = host.run(prefix .. command)
     local pattern = "^" .. expected:gsub("%p", "%%%0"):gsub("…", ".-") .. "$"
     assert(result.stdout:find(pattern), command .. " printed:\n" .. result.stdout .. result.stderr)
@@ -176,5 +176,6 @@ describe("scripts/examples/new_op_spec.lua", function()
   teardown(function()
     hop.set_device(device)
   end)
-  assert(loadfile("scripts/examples/new_op_spec.lua", "t", _ENV))()
+  local globals = _ENV or getfenv() -- luacheck: ignore getfenv
+  assert(loadfile("scripts/examples/new_op_spec.lua", "t", globals))()
 end)

@@ -13,6 +13,8 @@ local TOLERANCES = {
   { "float64", 1e-7, 1e-7 },
 }
 
+local IS_DATA = { table = true, number = true, boolean = true, cdata = true } -- LuaJIT's int64
+
 ---@alias hop.Closeness { rtol: number, atol: number, equal_nan: boolean }
 
 ---@return hop.Closeness
@@ -58,7 +60,7 @@ local function operands(name, a, b, surplus)
     values.refuse(name, "got a surplus argument, %s", values.describe(surplus))
   end
   values.need_like(name, "a", a, a)
-  if type(b) == "table" or type(b) == "number" or type(b) == "boolean" then
+  if IS_DATA[type(b)] then
     b = from_data(name, b, a)
   end
   values.need_like(name, "b", b, b)
@@ -103,7 +105,8 @@ end
 local function spell(tensor, index)
   local value = tensor:at(values.unpack(index))
   if not values.is_float(tensor) then
-    return tostring(value), value == true and 1 or value or 0
+    local text = tensor.dtype == "bool" and tostring(value) or ("%d"):format(value)
+    return text, value == true and 1 or value or 0
   end
   local format = tensor.dtype == "float64" and "%.17g" or "%.9g"
   return value ~= value and "nan" or format:format(value), value

@@ -62,7 +62,7 @@ local function format_column(values, t)
   local texts = t.dtype:find "float" and format_floats(values, t.dtype) or {}
   local width = t.dtype == "bool" and t.ndim > 0 and #"false" or 0
   for i, value in ipairs(values) do
-    texts[i] = texts[i] or tostring(value)
+    texts[i] = texts[i] or t.dtype == "bool" and tostring(value) or ("%d"):format(value)
     width = math.max(width, #texts[i])
   end
   for i, text in ipairs(texts) do

@@ -96,7 +96,8 @@ function signature.replace(value, replacement, copies)
   for key, entry in next, value do
     copy[key] = signature.replace(entry, replacement, copies)
   end
-  return debug.setmetatable(copy, debug.getmetatable(value))
+  debug.setmetatable(copy, debug.getmetatable(value)) -- LuaJIT's returns true
+  return copy
 end
 
 return signature

@@ -164,8 +164,7 @@ function get(slot, origins)
   if slot.origin ~= 0 then
     return origins[slot.origin]
   elseif kind == REAL then
-    local real = slot.real
-    return real == real and real or 0 / 0 -- LuaJIT would read some NaNs' bits as an object
+    return slot.real
   elseif kind == INTEGER or kind == POINTER then
     local integer = slot.integer
     return integer >= -EXACT and integer <= EXACT and tonumber(integer) or integer

@@ -64,7 +64,7 @@ describe("hop.bench", function()
     end
   end)
 
-  it("releases the other results as it goes, whatever the collector's mode", function()
+  it("releases the other results as it goes, whatever the collector's mode #lua54", function()
     local mode = collectgarbage "incremental"
     finally(function()
       collectgarbage(mode)

@@ -5,7 +5,7 @@ local host = require "spec.support.host"
 local json = require "dkjson"
 local sizes = require "hop.bench.sizes"
 
-describe("hopsh bench", function()
+describe("hopsh bench #hopsh", function()
   local folder, times, timed, last_options
   local real = { bench.bench, bench.copy_gbps, sizes.ELEMENTS }
 

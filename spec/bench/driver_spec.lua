@@ -2,7 +2,7 @@ local command = require "spec.bench.command"
 local hop = require "hop"
 local host = require "spec.support.host"
 
-describe("hopsh driver", function()
+describe("hopsh driver #hopsh", function()
   local function run(line)
     return command("driver", line .. " --device cpu")
   end

@@ -1,6 +1,6 @@
 local host = require "spec.support.host"
 
-describe("miopen.lua", function()
+describe("miopen.lua #hopsh", function()
   local function run(arguments)
     return host.run(host.hopsh .. " scripts/bench/miopen.lua " .. arguments)
   end
@@ -60,7 +60,7 @@ describe("miopen.lua", function()
   end)
 end)
 
-describe("benchmark_sweep.lua", function()
+describe("benchmark_sweep.lua #hopsh", function()
   it("times each way at each length", function()
     local ran = host.run(host.hopsh .. " --device cpu scripts/examples/benchmark_sweep.lua 4096")
     assert.equal(0, ran.status, ran.stderr)

@@ -37,7 +37,7 @@ end
 -- These run on the CPU whatever the device, so a quick run on a slow one leaves them out.
 local describe_on_cpu = host.quick and function() end or describe
 
-describe_on_cpu("hopsh check", function()
+describe_on_cpu("hopsh check #hopsh", function()
   it("passes built-in ops", function()
     assert.matches("\npad +ok, %d+ cases\nwhere +ok", passes "check pad where concat")
   end)
@@ -97,7 +97,7 @@ describe_on_cpu("hopsh check", function()
   end)
 end)
 
-describe_on_cpu("hopsh gradcheck", function()
+describe_on_cpu("hopsh gradcheck #hopsh", function()
   it("passes built-in ops, to the second order too", function()
     assert.matches("\neq +skipped: it has no backward", passes "gradcheck maximum eq stack")
     passes "gradcheck log --order 2"
@@ -130,7 +130,7 @@ describe_on_cpu("hopsh gradcheck", function()
   end)
 end)
 
-describe("a checking command", function()
+describe("a checking command #hopsh", function()
   local folder
   setup(function()
     folder = Folder.new()

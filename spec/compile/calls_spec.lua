@@ -35,7 +35,8 @@ describe("a compiled function", function()
         return select("#", ...), ...
       end)
       local cases = { { "a", "b" } }
-      local alone = { 1, 1.0, 0.0, -0.0, 0.1, 0.1 + 2 ^ -56, "1", "as1:b", true, false, type, next }
+      local alone = { 1, 0.0, -0.0, 0.1, 0.1 + 2 ^ -56, "1", "as1:b", true, false, type, next }
+      alone[#alone + 1] = math.type and 1.0 or nil -- on LuaJIT it is 1
       for i, value in ipairs(alone) do
         cases[i + 1] = { value }
       end

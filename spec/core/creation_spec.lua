@@ -87,7 +87,7 @@ describe("zeros, ones, full and empty", function()
   end)
 
   it("take a float with no fraction as a length", function()
-    assert.equal("integer", math.type(hop.empty({ 2 ^ 10 }).shape[1]))
+    assert.equal("1024", tostring(hop.empty({ 2 ^ 10 }).shape[1]))
   end)
 
   for _, name in ipairs({ "zeros", "ones", "empty", "rand", "randn" }) do

@@ -44,7 +44,7 @@ describe("tensor memory", function()
     assert.equal(before, hop.memory().in_use)
   end)
 
-  it("goes at the end of the block of a <close> variable, even on an error", function()
+  it("goes at the end of the block of a <close> variable, even on an error #lua54", function()
     assert.error_matches(function()
       local t <close> = megabyte()
       error(("held %d"):format(t:numel()))

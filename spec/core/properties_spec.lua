@@ -74,6 +74,10 @@ describe("a tensor", function()
     assert.error_matches(function()
       return t < same
     end, "hop%.lt")
+  end)
+
+  -- LuaJIT refuses this itself, in its own words.
+  it("has no order with a number #lua54", function()
     assert.error_matches(function()
       return 1 <= t
     end, "hop%.l[te]")
@@ -96,7 +100,7 @@ describe("a tensor", function()
 end)
 
 describe("reading back", function()
-  it("gives floats, integers or booleans by dtype", function()
+  it("gives floats, integers or booleans by dtype, as math.type has them #lua54", function()
     assert.equal("float", math.type(tensors.of("bfloat16", 1):item()))
     assert.equal("float", math.type(hop.tensor({ 1 }):totable()[1]))
     for _, dtype in ipairs({ "int32", "int64", "uint8" }) do

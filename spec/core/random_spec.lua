@@ -55,7 +55,8 @@ describe("random tensors", function()
       local values = hop.rand({ COUNT }, { dtype = dtype }):totable()
       assert.near(0.5, moment(values, 1), BOUND * math.sqrt(1 / 12))
       assert.near(1 / 3, moment(values, 2), BOUND * math.sqrt(4 / 45))
-      assert.is_true(math.min(table.unpack(values)) >= 0 and math.max(table.unpack(values)) < 1)
+      table.sort(values)
+      assert.is_true(values[1] >= 0 and values[COUNT] < 1)
     end
   end)
 

@@ -79,15 +79,15 @@ describe("files", function()
   it("need dkjson only for .safetensors", function()
     local result = host.run_lua(
       ([[
-      package.path, package.preload.dkjson = "", nil
+      package.path, package.preload.dkjson = "lua/?.lua;lua/?/init.lua", nil
       local npy, safetensors = %q, %q
-      hop.save(npy, hop.tensor(3))
+      hop.save(npy, hop.tensor(3.5))
       print(hop.load(npy):item())
       hop.save(safetensors, {})
     ]]):format(folder:path "x.npy", folder:path "x.safetensors"),
       "HOP_DEVICE=cpu"
     )
-    assert.equal("3.0\n", result.stdout)
+    assert.equal("3.5\n", result.stdout)
     assert.matches("needs the Lua module dkjson", result.stderr)
   end)
 

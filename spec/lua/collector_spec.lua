@@ -22,19 +22,21 @@ describe("the collector", function()
   end)
 
   for _, mode in ipairs({ "incremental", "generational" }) do
-    it("keeps 1,000 dropped tensors of 1 GB to a few, in " .. mode .. " mode #large", function()
-      local previous = collectgarbage(mode)
+    local named = mode .. (mode == "generational" and " mode #lua54" or " mode")
+    local set_mode = host.on_luajit and tostring or collectgarbage -- LuaJIT has the one mode
+    it("keeps 1,000 dropped tensors of 1 GB to a few, in " .. named .. " #large", function()
+      local previous = set_mode(mode)
       finally(function()
-        collectgarbage(previous)
+        set_mode(previous)
       end)
       assert.is_true(most_held(1000, function()
         return hop.empty({ GB }, { dtype = "uint8" })
       end) <= 4 * GB)
     end)
 
-    it("reuses the blocks of small dropped tensors, in " .. mode .. " mode", function()
+    it("reuses the blocks of small dropped tensors, in " .. named, function()
       local code = [[
-        collectgarbage(%q)
+        if not jit then collectgarbage(%q) end
         for _ = 1, 200000 do hop.empty {} end
         print(hop.memory().peak // 256)
       ]]
@@ -97,8 +99,10 @@ describe("the collector", function()
 
   it("may finalise an object after the tensor that it holds", function()
     local result = host.run_lua [[
-      Holder = setmetatable({}, { __gc = function(self) print(pcall(hop.numel, self.tensor)) end })
-      Holder.tensor = hop.ones { 2 }
+      local metatable = { __gc = function() print(pcall(hop.numel, Tensor)) end }
+      Holder = newproxy and newproxy() or {}
+      debug.setmetatable(Holder, metatable)
+      Tensor = hop.ones { 2 }
     ]]
     assert.equal(0, result.status)
     assert.matches("^false\tnumel: .*freed", result.stdout)

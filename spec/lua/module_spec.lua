@@ -4,10 +4,12 @@ describe('require "hop" in a stock Lua', function()
   -- A module built with AddressSanitizer needs it in the process from the start.
   local lua = (os.getenv "LDFLAGS" or ""):find "%-fsanitize=address"
       and "LD_PRELOAD=$(${CC:-cc} -print-file-name=libasan.so) lua5.4 -"
+    or host.on_luajit and "luajit -"
     or "lua5.4 -"
 
   -- `make test` has set the search paths.
   local function prints(expected, code)
+    expected = host.on_luajit and expected:gsub("%.0", "") or expected
     assert.same({ status = 0, stdout = expected, stderr = "" }, host.run(lua, code))
   end
 

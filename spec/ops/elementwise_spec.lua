@@ -70,7 +70,6 @@ describe("promotion", function()
       { "int32", INF, "float32" },
       { "bool", true, "bool" },
       { "bool", 1, "int64" },
-      { "bool", 1.0, "float32" },
     }) do
       local a, b = operand(case[1]), operand(case[2])
       assert.same({ case[3], case[3] }, { hop.mul(a, b).dtype, hop.mul(b, a).dtype })
@@ -92,10 +91,17 @@ describe("promotion", function()
     expect.values({ 3 }, of("uint8", { 9 }):sqrt(), "float32")
   end)
 
+  it("tells 1.0 from 1 beside bool #lua54", function()
+    local mask = of("bool", { true, false })
+    expect.values({ 1, 0 }, mask * 1.0, "float32")
+    expect.values({ 1, 0 }, 1.0 * mask, "float32")
+    expect.values({ 1, 0 }, hop.where(mask, 1.0, 0), "float32")
+  end)
+
   it("gives where a dtype from two numbers", function()
     local mask = of("bool", { true, false })
     expect.values({ 1, 0 }, hop.where(mask, 1, 0), "int64")
-    expect.values({ 1, 0 }, hop.where(mask, 1.0, 0), "float32")
+    expect.values({ 1.5, 0 }, hop.where(mask, 1.5, 0), "float32")
     expect.values({ false, true }, hop.where(mask, false, true), "bool")
   end)
 end)

@@ -1,6 +1,7 @@
 -- Assertions about tensors and refused calls.
 local assert = require "luassert"
 local hop = require "hop"
+local host = require "spec.support.host"
 
 local expect = {}
 
@@ -15,6 +16,9 @@ local function spell(value)
   end
   if value ~= value then
     return "nan"
+  end
+  if host.on_luajit then
+    return type(value) == "number" and ("%.20g"):format(value) or tostring(value)
   end
   return math.type(value) == "float" and ("%.17g"):format(value) or tostring(value)
 end

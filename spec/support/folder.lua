@@ -19,6 +19,7 @@ end
 function Folder:write(name, bytes)
   local file <close> = assert(io.open(self:path(name), "wb"))
   assert(file:write(bytes))
+  assert(file:flush())
   return self:path(name)
 end
 

@@ -5,6 +5,7 @@ local host = {}
 
 host.build = os.getenv "HOP_BUILD" or "build"
 host.hopsh = host.build .. "/hopsh"
+host.on_luajit = package.loaded.jit ~= nil
 host.on_gpu = hop.device() ~= "cpu"
 
 ---HOP_QUICK=1 thins the specs for a device on which each new kernel or large launch is slow.
@@ -26,7 +27,8 @@ end
 function host.temporary_file(text)
   local path = os.tmpname()
   local file <close> = assert(io.open(path, "w"))
-  file:write(text)
+  assert(file:write(text))
+  assert(file:flush())
   return path
 end
 
@@ -36,21 +38,26 @@ end
 ---@return { status: integer, stdout: string, stderr: string }
 function host.run(command, input)
   local input_path, errors_path = host.temporary_file(input or ""), os.tmpname()
-  local pipe = assert(io.popen(("(%s) <%s 2>%s"):format(command, input_path, errors_path)))
-  local stdout = pipe:read "a"
-  local _, how, code = pipe:close()
+  -- LuaJIT's pipes do not give the status.
+  local script = 'exec 2>%s; (%s) <%s; printf "\\n%%d" $?'
+  local pipe <close> = assert(io.popen(script:format(errors_path, command, input_path)))
+  local stdout, status = pipe:read("a"):match "^(.*)\n(%d+)$"
   local errors <close> = assert(io.open(errors_path))
   os.remove(input_path)
   os.remove(errors_path)
-  local status = how == "exit" and code or 128 + code
-  return { status = status, stdout = stdout, stderr = errors:read "a" }
+  return { status = tonumber(status), stdout = stdout, stderr = errors:read "a" }
 end
 
----Runs Lua code in a new hopsh.
+---Runs Lua code in a new hopsh, or a new LuaJIT if that runs the specs.
 ---@param code string
 ---@param prefix? string shell words to go before the command, such as variables
 function host.run_lua(code, prefix)
-  return host.run(("%s %s -e %s"):format(prefix or "", host.hopsh, host.quote(code)))
+  local lua = host.hopsh
+  if host.on_luajit then
+    lua = [[luajit -e 'hop = require "hop"']]
+    code = require("spec.luajit.dialect").translate(code)
+  end
+  return host.run(("%s %s -e %s"):format(prefix or "", lua, host.quote(code)))
 end
 
 ---Links a C file with libhop, or with libhop-lua if it includes hop_lua.h, and returns the

@@ -1,4 +1,5 @@
 /* The stack, and the values on it other than tables. */
+#include <math.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -128,8 +129,9 @@ void lua_pushinteger(lua_State *L, lua_Integer value) {
   hop_ffi_push_value(L, (hop_ffi_value){HOP_FFI_INTEGER, .integer = value});
 }
 
+/* LuaJIT would take the bits of some NaNs for an object. */
 void lua_pushnumber(lua_State *L, double value) {
-  hop_ffi_push_value(L, (hop_ffi_value){HOP_FFI_REAL, .real = value});
+  hop_ffi_push_value(L, (hop_ffi_value){HOP_FFI_REAL, .real = isnan(value) ? NAN : value});
 }
 
 void lua_pushlightuserdata(lua_State *L, void *pointer) {

@@ -71,13 +71,16 @@ local function check_arguments(f, options, surplus)
   end
 end
 
+-- LuaJIT has no young collections, and a whole one would swamp the call.
+local collect = package.loaded.jit and function(_) end or collectgarbage
+
 ---Only the collector knows whether the caller still holds a result. A young collection after each
 ---call releases the others, in under a microsecond, so that outputs alternate between two buffers.
 local function run(f, count)
   local latest
   for _ = 1, count do
     latest = f()
-    collectgarbage "step"
+    collect "step"
   end
   return latest
 end
@@ -196,10 +199,10 @@ function bench.bench(f, options, surplus)
   options = options == nil and {} or options --[[@as hop.BenchOptions]]
   check_arguments(f, options, surplus)
   local device = options.device or hop.device()
-  local mode = collectgarbage "generational"
+  local mode = collect "generational"
   local ok, timing = pcall(measure, f, options, device)
-  collectgarbage "step"
-  collectgarbage(mode)
+  collect "step"
+  collect(mode)
   if not ok then
     error(timing, 0)
   elseif options.bytes then

@@ -66,7 +66,7 @@ local function to_integer(value, dtype)
   if value >= high then
     return high
   end
-  return value < 0 and math.ceil(value) or math.floor(value)
+  return (value < 0 and math.ceil(value) or math.floor(value)) + 0 -- on LuaJIT it may be -0
 end
 
 ---What an element of `dtype` reads as after `value` is stored in it, with bool as 0 or 1.

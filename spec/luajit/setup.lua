@@ -1,0 +1,2 @@
+require("spec.luajit.dialect").install()
+require "spec.support.setup"
