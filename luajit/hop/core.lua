@@ -1,4 +1,5 @@
 -- hop.core for LuaJIT. libhop holds the binding itself, so this only carries values to and fro.
+---@diagnostic disable: deprecated -- the checker takes every file for Lua 5.4
 local ffi = require "ffi"
 local jit = require "jit"
 
