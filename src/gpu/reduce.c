@@ -79,7 +79,9 @@ static reduction choose_reduction(const hop_gpu_queue *gpu, hop_plan *plan) {
   int64_t wanted = hop_divide_up(kept * reduced, one_block_each(gpu) * DEPTH);
   /* Eight lanes of 64-bit totals would not fit in registers. */
   hop_fold fold = hop_fold_of(plan, NULL);
-  if ((hop_dtype_size(fold.type) > 4 || fold.count > 2) && plan->role[plan->rank - 1] == HOP_KEPT)
+  bool is_pair = fold.type == HOP_INT32 && (plan->ties.tensor || plan->position);
+  if ((hop_dtype_size(fold.type) > 4 || fold.count > 2 || is_pair) &&
+      plan->role[plan->rank - 1] == HOP_KEPT)
     wanted = hop_min(wanted, HOP_MAX_LANES / 2);
   int aligned = hop_choose_lanes(plan, lead, wanted);
   if (plan->role[plan->rank - 1] == HOP_KEPT) return across(gpu, plan, aligned);
