@@ -28,7 +28,7 @@ local CASES = {
     { params = { 40, 90 }, indices = { 50, bound = 90 }, axis = 1 }, layout = "transposed" },
   { "values of a row", "div", { a = { 700, 7 }, b = { 700, 1 } }, dtype = "float16" },
   { "values of a column", "amax",
-    { x = { 3, 2100, among = TIES }, axes = 0 }, backward = true, dtype = "bfloat16" },
+    { x = { 2, 17000, among = TIES }, axes = 0 }, backward = true, dtype = "bfloat16" },
   { "zeros to match in a row", "amax",
     { x = { 150, 70, among = TIES }, axes = 1 }, backward = true, dtype = "float16" },
   { "NaNs to match in a row", "amin",

@@ -110,15 +110,19 @@ static void compute_boxes(const void *given, int64_t first, int64_t end,
   if (job->is_large) __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
-/* If much of the program is the same in every row, boxes go down the rows so that it runs once. */
-static void go_down_if_worthwhile(hop_walk *walk, const hop_program *program) {
-  enum { LEAST_SAVED = 4 };
-  const hop_plan *plan = walk->plan;
-  if (plan->rank < 2 || walk->extent[0] == plan->length[plan->rank - 1]) return;
-  int saved = 0;
+/* Whether a box is less than a row, although much of the program is the same in every row. */
+static bool repeats_itself(const hop_program *program) {
+  enum { MUCH = 4 };
+  const hop_plan *plan = program->plan;
+  if (plan->rank < 2 || plan->length[plan->rank - 1] <= program->points) return false;
+  int same = 0;
   for (int at = 0; at < program->count; at++)
-    saved += program->instructions[at].axes >> (plan->rank - 2) == 2;
-  if (saved < LEAST_SAVED) return;
+    same += program->instructions[at].axes >> (plan->rank - 2) == 2;
+  return same >= MUCH;
+}
+
+/* Has the boxes go down the rows before they go across. */
+static void go_down(hop_walk *walk) {
   hop_walk across = *walk;
   for (int i = 0; i < 2; i++) {
     walk->axis[i] = across.axis[!i];
@@ -127,11 +131,14 @@ static void go_down_if_worthwhile(hop_walk *walk, const hop_program *program) {
 }
 
 static hop_status compute(const hop_plan *plan, map *job) {
-  int64_t points = plan->axes[HOP_KEPT].size;
-  hop_cpu_compile(&job->program, plan, plan->output.tensor->dtype);
-  cut_into_boxes(&job->walk, plan, job->program.points, transposed_axis(plan), SIDE_OF_A_FORMULA);
-  go_down_if_worthwhile(&job->walk, &job->program);
-  double bytes = (double)points * (double)(job->program.cost + job->width);
+  hop_program *program = &job->program;
+  hop_cpu_compile(program, plan, plan->output.tensor->dtype);
+  if (repeats_itself(program))
+    program->points =
+        hop_min(program->room, hop_divide_up(plan->length[plan->rank - 1], HOP_CHUNK) * HOP_CHUNK);
+  cut_into_boxes(&job->walk, plan, program->points, transposed_axis(plan), SIDE_OF_A_FORMULA);
+  if (repeats_itself(program)) go_down(&job->walk);
+  double bytes = (double)plan->axes[HOP_KEPT].size * (double)(program->cost + job->width);
   return hop_cpu_parallel(hop_cpu_of(plan), job->walk.boxes, bytes, compute_boxes, job);
 }
 

@@ -4,6 +4,7 @@
 enum {
   NONE = -1,
   FEWEST_POINTS = 1024,
+  COST_OF_A_LINE = 48,
   BYTES_IN_CACHE = 48 << 10,
   KEPT_TO_THE_END = HOP_MOST_INSTRUCTIONS
 };
@@ -82,7 +83,7 @@ int64_t hop_cpu_read_cost(const hop_plan *plan, const hop_node *read) {
   int64_t width = (int64_t)hop_dtype_size(read->dtype), step = 1;
   if (read->top && read->top->source.tensor && !read->top->bounds)
     step = read->top->indices.tensor ? 2 : hop_abs(read->top->source.offset->step[plan->rank - 1]);
-  return hop_min(hop_min(step, HOP_CACHE_LINE) * width, HOP_CACHE_LINE);
+  return hop_min(hop_min(step, HOP_CACHE_LINE) * width, COST_OF_A_LINE);
 }
 
 static int emit_read(compiler *c, const hop_node *read) {
@@ -207,9 +208,11 @@ static void assign_slots(hop_program *program, hop_axis_set axes) {
       free_slots[free_count++] = operand->slot;
     }
   }
-  program->points = HOP_MOST_POINTS;
-  while ((program->points * bytes > BYTES_IN_CACHE && program->points > FEWEST_POINTS) ||
-         hop_slot_bytes(program) * slots > HOP_REGISTER_BYTES)
+  program->points = 2 * HOP_MOST_POINTS;
+  while (hop_slot_bytes(program) * slots > HOP_REGISTER_BYTES) program->points /= 2;
+  program->room = program->points;
+  while (program->points > HOP_MOST_POINTS ||
+         (program->points * bytes > BYTES_IN_CACHE && program->points > FEWEST_POINTS))
     program->points /= 2;
 }
 

@@ -46,6 +46,7 @@ typedef struct hop_program {
   const hop_loops *loops;
   int innermost;  /* the fastest axis of packed values */
   int64_t points; /* the most that a box may have */
+  int64_t room;   /* the most that `points` may be raised to, at some cost in cache */
   int64_t cost;   /* of a point, in bytes that would take as long to move */
   int count;
   hop_instruction instructions[HOP_MOST_INSTRUCTIONS]; /* the last one gives the result */
