@@ -19,7 +19,8 @@ FLAGS_avx512 = -mavx512bw -mavx512dq -mavx512vl -mf16c -mprefer-vector-width=512
 LOOPS = $(INSTRUCTION_SETS:%=$(BUILD)/obj/cpu/loops_%.o)
 
 objects = $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard $(1:%=src/%/*.c)))
-LIBRARY = $(call objects,core ops fuse cpu gpu) $(LOOPS) $(BUILD)/obj/kernel_files.o
+LIBRARY = $(call objects,core ops fuse cpu gpu) $(LOOPS) $(BUILD)/obj/kernel_files.o \
+  $(BUILD)/obj/op_list.o
 DLPACK = $(call objects,dlpack)
 BINDING = $(call objects,lua)
 INTERPRETER = $(call objects,interpreter) $(BINDING) $(BUILD)/obj/lua_files.o
@@ -122,6 +123,11 @@ $(LOOPS): $(BUILD)/obj/cpu/loops_%.o: src/cpu/loops/table.c
 
 $(BUILD)/obj/%.o: $(BUILD)/obj/%.c
 	$(CC) $(HOP_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+# The folder is listed too, since it changes when a file is removed.
+$(BUILD)/obj/op_list.c: scripts/list_ops.lua src/ops $(wildcard src/ops/*.c)
+	@mkdir -p $(@D)
+	$(CC) -E $(HOP_CFLAGS) $(CPPFLAGS) $(filter %.c,$^) | $(LUA) $< >$@
 
 $(BUILD)/obj/kernel_files.c: scripts/embed.lua $(wildcard src/kernels/*.h)
 	@mkdir -p $(@D)

@@ -145,7 +145,8 @@ describe("the manual", function()
       folder:remove()
     end)
     folder:write("shift.c", text:match "```c\n(.-)```")
-    folder:write("registry.c", (read("src/ops/registry.c"):gsub("X%(stack%)", "%0 X(shift)")))
+    local list = "${CC:-cc} -E -Isrc src/ops/*.c %s | lua5.4 scripts/list_ops.lua"
+    folder:write("op_list.c", host.run(list:format(folder:path "shift.c")).stdout)
     local link = "b=%s; ${CC:-cc} -std=c11 -Wall -Wextra -Werror -Isrc %s/*.c $b/obj/hopsh/*.o"
       .. " $b/libhop-lua.a $b/libhop.a $(pkg-config --libs lua5.4)"
       .. " -fopenmp -lm -ldl $LDFLAGS -o %s"
@@ -157,7 +158,8 @@ describe("the manual", function()
     local script = [[
       local record = %s
       for field, value in pairs { %s } do record[field] = value end
-      require("hop.op").builtin(record)
+      package.loaded["hop.ops.shift"] = record
+      assert(require("hop.ops").records.shift == record)
       for _, command in ipairs { "check", "gradcheck" } do
         local passed, failure = require "hop.check.run"(command, record, {}, {})
         assert(passed > 0 and not failure, failure)

@@ -92,7 +92,7 @@ describe_on_cpu("hopsh check #hopsh", function()
   end)
 
   it("lists the ops, for a process each", function()
-    assert.matches("^trace\nmatrix_diag\n.*\nstack\n$", hopsh("check --list").stdout)
+    assert.matches("^amax\namin\n.*\nstack\n$", hopsh("check --list").stdout)
     assert.matches("^scale\n.*\nouter\n$", hopsh("check --list --load %s", RIGHT).stdout)
   end)
 end)
@@ -147,7 +147,7 @@ describe("a checking command #hopsh", function()
 
   it("exits with 2 on bad usage", function()
     for arguments, pattern in pairs({
-      ["check trce"] = 'no op "trce"; the ops are trace, ',
+      ["check trce"] = 'no op "trce"; the ops are amax, ',
       ["check pad_backward"] = "pad covers both",
       ["gradcheck ops.lua"] = "write %-%-load",
       ["check --frobnicate"] = "frobnicate.*Usage: hopsh check",

@@ -54,7 +54,7 @@ typedef struct hop_op {
 
 #define HOP_PARAMETERS(...) ((const hop_parameter[]){__VA_ARGS__, {0}})
 
-/* Ends with NULL. */
+/* Every `const hop_op hop_op_NAME` of this folder, and then NULL. The build writes the list. */
 extern const hop_op *const hop_ops[];
 /* NULL if there is none of that name. */
 const hop_op *hop_find_op(const char *name);

@@ -2,22 +2,8 @@
 local core = require "hop.core"
 local op = require "hop.op"
 
--- Each returns a record, or a list of them.
-local MODULES = {
-  "trace",
-  "matrix_diag",
-  "matrix_set_diag",
-  "matrix_diag_part",
-  "gather",
-  "pad",
-  "amax",
-  "amin",
-  "unary",
-  "binary",
-  "logic",
-  "folds",
-  "joins",
-}
+-- Each returns a list of records. Any other op has a module of its own name, which returns one.
+local FAMILIES = { "unary", "binary", "logic", "folds", "joins" }
 
 ---@class hop.Ops
 ---@field functions table<string, function>
@@ -28,14 +14,22 @@ for name, forward in pairs(core.ops) do
   ops.functions[name] = op.declare(name, forward)
 end
 
+---The ops with modules of their own come first, by name.
 local function load_records()
-  local records = {}
-  for _, name in ipairs(MODULES) do
-    local loaded = require("hop.ops." .. name)
-    for _, record in ipairs(loaded.name and { loaded } or loaded) do
-      records[#records + 1], records[record.name] = record, record
-      op.builtin(record)
+  local records, members, is_member = {}, {}, {}
+  for _, family in ipairs(FAMILIES) do
+    for _, record in ipairs(require("hop.ops." .. family)) do
+      members[#members + 1], is_member[record.name] = record, true
     end
+  end
+  for _, name in ipairs(require("hop.values").sorted_keys(core.ops)) do
+    if not is_member[name] and not name:find "_backward$" then
+      records[#records + 1] = require("hop.ops." .. name)
+    end
+  end
+  for _, record in ipairs(require("hop.array").append(records, members)) do
+    records[record.name] = record
+    op.builtin(record)
   end
   return records
 end
