@@ -1,92 +1,89 @@
--- A small valid call of each operator and of some arithmetic, for specs that hold for them all.
+-- A small valid call of each built-in function, made from its record, for specs that hold for many.
+local array = require "hop.array"
+local check = require "hop.check"
 local hop = require "hop"
+local op = require "hop.op"
+local records = require("hop.ops").records
+local samples = require "hop.check.samples"
 local tensors = require "spec.support.tensors"
 
-local counting = tensors.counting
+local MOST_ELEMENTS = 32
 
-local function matrix(dtype)
-  return { counting({ 2, 3 }, dtype) }
+local function is_small(shape)
+  return #shape > 0 and shape[1] > 1 and array.count(shape) <= MOST_ELEMENTS
 end
 
-local function extreme_backward_arguments(dtype)
-  return {
-    counting({}, dtype),
-    counting({ 2, 3 }, dtype),
-    hop.full({}, 6, { dtype = dtype }),
-    counting({}, "int64"),
-  }
+---The first sample, less its options, that is a call with small tensors, and its result's shape.
+local function model_of(record)
+  for _, sample in ipairs(record.samples) do
+    local model = {}
+    for _, name in ipairs(record.inputs) do
+      model[name] = sample[name]
+    end
+    local _, shapes = samples.open(record, model)
+    local suits = #shapes[1] > 1
+    for _, shape in ipairs(shapes) do
+      suits = suits and is_small(shape) and array.count(shape) > 0
+    end
+    if suits then
+      local inputs = check.arguments(record, model, { device = "cpu" })
+      local is_taken, y = pcall(record.forward, table.unpack(inputs))
+      if is_taken and y:numel() <= MOST_ELEMENTS then
+        return model, y.shape
+      end
+    end
+  end
+  error(record.name .. " needs a small sample of 2 or more axes that is valid without options")
 end
 
----Each gives the positional arguments, with data of the given dtype.
----@type table<string, fun(dtype?: string): any[]>
-local ARGUMENTS = {
-  trace = function(dtype)
-    return { counting({ 2, 3, 3 }, dtype) }
-  end,
-  trace_backward = function(dtype)
-    return { counting({ 2 }, dtype), { 2, 3, 3 } }
-  end,
-  matrix_diag = function(dtype)
-    return { counting({ 3 }, dtype) }
-  end,
-  matrix_diag_backward = function(dtype)
-    return { counting({ 3, 3 }, dtype), { 3 } }
-  end,
-  matrix_set_diag = function(dtype)
-    return { counting({ 3, 3 }, dtype), counting({ 3 }, dtype) }
-  end,
-  matrix_set_diag_backward = function(dtype)
-    return { counting({ 3, 3 }, dtype) }
-  end,
-  matrix_diag_part = function(dtype)
-    return { counting({ 3, 3 }, dtype) }
-  end,
-  matrix_diag_part_backward = function(dtype)
-    return { counting({ 3 }, dtype), { 3, 3 } }
-  end,
-  gather = function(dtype)
-    return { counting({ 3, 2 }, dtype), tensors.of("int64", { 2, 0, 2 }) }
-  end,
-  gather_backward = function(dtype)
-    return { counting({ 3, 2 }, dtype), tensors.of("int64", { 2, 0, 2 }), { 3, 2 } }
-  end,
-  pad = function(dtype)
-    return { counting({ 3, 2 }, dtype), { { 0, 1 }, { 1, 0 } } }
-  end,
-  pad_backward = function(dtype)
-    return { counting({ 4, 3 }, dtype), { { 0, 1 }, { 1, 0 } } }
-  end,
-  amax = matrix,
-  amin = matrix,
-  amax_backward = extreme_backward_arguments,
-  amin_backward = extreme_backward_arguments,
-  neg = matrix,
-  sum = matrix,
-  add = function(dtype)
-    return { counting({ 2, 3 }, dtype), counting({ 3 }, dtype) }
-  end,
-}
+local function forward_maker(record)
+  local model = model_of(record)
+  return function(dtype, device)
+    return (check.arguments(record, model, { dtype = dtype, device = device }))
+  end
+end
+
+-- A backward's inputs say by their names what they take.
+local function backward_maker(record, backward)
+  local model, result_shape = model_of(record)
+  return function(dtype, device)
+    device = device or hop.device()
+    local inputs = check.arguments(record, model, { dtype = dtype, device = "cpu" })
+    local named = { dy = tensors.counting(result_shape, dtype), shape = inputs[1].shape }
+    for i, name in ipairs(record.inputs) do
+      named[name] = inputs[i]
+    end
+    if record.saves then
+      named.y, named[record.saves] = record.forward(inputs[1], { [record.saves] = true })
+    end
+    local arguments = {}
+    for i, name in ipairs(backward.inputs) do
+      arguments[i] = hop.is_tensor(named[name]) and named[name]:to(device) or named[name]
+    end
+    return arguments
+  end
+end
 
 local calls = {}
 
----Iterates over the name of each function, in order, and what makes its arguments.
-function calls.each()
-  local names, i = {}, 0
-  local functions = require("hop.ops").functions
-  for name in pairs(functions) do
-    if ARGUMENTS[name] or name:find "_backward" or functions[name .. "_backward"] then
-      names[#names + 1] = name
+-- The rest of the arithmetic shares its code with these.
+local TYPICAL = { neg = true, add = true, sum = true }
+
+---Iterates over the name of each operator, backward and typical arithmetic function, and what makes
+---its positional arguments, from the dtype of the data and a device. Both are optional.
+---@param takes_all? boolean whether to take every other function too
+function calls.each(takes_all)
+  return coroutine.wrap(function()
+    for _, record in ipairs(records) do
+      local backward = op.find_builtin(record.name .. "_backward")
+      if takes_all or backward or TYPICAL[record.name] then
+        coroutine.yield(record.name, forward_maker(record))
+      end
+      if backward then
+        coroutine.yield(backward.name, backward_maker(record, backward))
+      end
     end
-  end
-  table.sort(names)
-  return function()
-    i = i + 1
-    if not names[i] then
-      return nil
-    end
-    return names[i],
-      assert(ARGUMENTS[names[i]], "spec/support/calls.lua has no call of " .. names[i])
-  end
+  end)
 end
 
 ---The arguments, and then any others.
