@@ -1,113 +1,95 @@
-/* hop_call_gradient. With no argument, this lists the ops that it checks by finite differences. */
+/* hop_call_gradient. With no argument, this prints the gradients of the calls that it reads. */
+#include <inttypes.h>
+
 #include "support.h"
 
-enum { MOST = 64 };
+enum { MOST_ELEMENTS = 512, MOST_TENSORS = 32 };
 
-typedef struct input {
-  const char *name;
-  int rank;
-  int64_t shape[3]; /* a rank of -1 makes it a number */
-} input;
+#define SCAN(...) CHECK(scanf(__VA_ARGS__) == 1)
 
-typedef struct sample {
-  const char *op;
-  input inputs[2];
-  const char *option;
+/* A count, and that many integers. */
+static int read_integers(int64_t *integers) {
   int count;
-  int64_t values[4];
-} sample;
-
-// clang-format off
-#define X {"x", 2, {2, 3}}
-#define UNARY(op) {op, .inputs = {X}}
-#define BINARY(op) {op, .inputs = {{"a", 3, {2, 1, 3}}, {"b", 2, {2, 1}}}}, \
-  {op, .inputs = {{"a", 1, {5}}, {"b", -1, {0}}}}, {op, .inputs = {{"a", -1, {0}}, {"b", 1, {5}}}}
-#define FOLD(op) UNARY(op), {op, {X}, "axes", 1, {0}}
-static const sample samples[] = {
-    BINARY("add"), BINARY("sub"), BINARY("mul"), BINARY("div"), BINARY("pow"), BINARY("maximum"),
-    BINARY("minimum"), BINARY("where"),
-    UNARY("neg"), UNARY("abs"), UNARY("exp"), UNARY("log"), UNARY("sqrt"), UNARY("tanh"),
-    UNARY("sigmoid"), UNARY("sin"), UNARY("cos"),
-    FOLD("sum"), FOLD("mean"), FOLD("amax"), FOLD("amin"),
-    {"trace", {X}, "offset", 0, {1}},
-    {"matrix_diag", {{"d", 1, {3}}}, "k", 0, {-1}},
-    {"matrix_diag_part", {X}, "k", 2, {0, 1}},
-    {"matrix_set_diag", {X, {"d", 1, {2}}}, "k", 0, {1}},
-    {"pad", {X}, "pads", 4, {1, 0, -1, 2}},
-    {"gather", {{"params", 2, {2, 3}}}, "axis", 0, {1}},
-    {"concat", {{"tensors", 2, {2, 3}}, {"tensors", 2, {2, 1}}}, "axis", 0, {-1}},
-    {"stack", {{"tensors", 1, {3}}, {"tensors", 1, {3}}}, "axis", 0, {1}},
-};
-// clang-format on
-
-static hop_tensor *over(void *data, int rank, const int64_t *shape, hop_dtype dtype) {
-  hop_tensor *x;
-  OK(hop_wrap(context, data, rank, shape, NULL, dtype, HOP_CPU, 0, NULL, NULL, &x));
-  return x;
+  SCAN("%d", &count);
+  CHECK(count <= 2 * HOP_MAX_RANK);
+  for (int i = 0; i < count; i++) SCAN("%" SCNd64, &integers[i]);
+  return count;
 }
 
-static double weights[MOST];
-
-static double weighted_result(hop_call *call) {
-  hop_tensor *y;
-  double values[MOST], total = 0;
-  OK(hop_call_run(call, 1, &y));
-  OK(hop_read(context, y, values, hop_tensor_numel(y) * sizeof(double)));
-  for (int i = 0; i < hop_tensor_numel(y); i++) total += values[i] * weights[i];
-  RELEASE(y);
-  return total;
+/* The name of a dtype, a shape, and the elements. */
+static hop_tensor *read_tensor(void) {
+  char name[16];
+  int64_t shape[2 * HOP_MAX_RANK];
+  double values[MOST_ELEMENTS];
+  SCAN("%15s", name);
+  hop_dtype dtype = HOP_FLOAT16;
+  while (strcmp(hop_dtype_name(dtype), name) != 0) dtype++;
+  hop_tensor *wide, *tensor;
+  OK(hop_empty(context, read_integers(shape), shape, HOP_FLOAT64, HOP_CPU, &wide));
+  int64_t count = hop_tensor_numel(wide);
+  CHECK(count <= MOST_ELEMENTS);
+  for (int i = 0; i < count; i++) SCAN("%lf", &values[i]);
+  OK(hop_write(context, wide, values, count * sizeof *values));
+  OK(hop_convert(context, wide, dtype, HOP_CPU, &tensor));
+  RELEASE(wide);
+  return tensor;
 }
 
-static void check_input(hop_call *call, const char *op, int position, hop_tensor *x) {
-  hop_tensor *y, *dx;
-  OK(hop_call_run(call, 1, &y));
-  hop_tensor *dy = over(weights, hop_tensor_rank(y), hop_tensor_shape(y), HOP_FLOAT64);
-  OK(hop_call_gradient(call, position, y, dy, &dx));
-  double gradient[MOST], *values = hop_tensor_data(x);
-  OK(hop_read(context, dx, gradient, hop_tensor_numel(x) * sizeof(double)));
-  for (int i = 0; i < hop_tensor_numel(x); i++) {
-    double value = values[i], step = 1e-6;
-    values[i] = value + step;
-    double above = weighted_result(call);
-    values[i] = value - step;
-    double error = (above - weighted_result(call)) / (2 * step) - gradient[i];
-    values[i] = value;
-    check(error > -1e-6 && error < 1e-6, op, __FILE__, __LINE__);
+/* Sets one argument. Returns how many tensors it has added to `tensors`. */
+static int read_argument(hop_call *call, const char *kind, hop_tensor **tensors) {
+  char name[32], text[32];
+  int64_t integers[2 * HOP_MAX_RANK];
+  SCAN("%31s", name);
+  if (strcmp(kind, "tensor") == 0) {
+    OK(hop_call_set_tensor(call, name, *tensors = read_tensor()));
+    return 1;
   }
-  RELEASE(y, dy, dx);
-}
-
-static void check_sample(const sample *s) {
-  double values[2][MOST];
-  hop_tensor *tensors[2] = {0}, *indices = over(LIST(2, 0, 2), 1, LIST(3), HOP_INT64);
-  hop_tensor *mask = over((bool[]){true, false}, 2, LIST(2, 1), HOP_BOOL);
-  bool is_where = strcmp(s->op, "where") == 0, is_list = strcmp(s->inputs->name, "tensors") == 0;
-  hop_call *call;
-  OK(hop_call_create(context, s->op, &call));
-  for (int k = 0; k < 2 && s->inputs[k].name; k++) {
-    const input *in = &s->inputs[k];
-    double lowest = strcmp(s->op, "abs") == 0 ? -1 : 0.3 + 0.11 * k;
-    for (int i = 0; i < MOST; i++) values[k][i] = lowest + (i * 4 + 2 * k) % 7 * 0.3;
-    if (in->rank < 0) OK(hop_call_set_number(call, in->name, 1.25));
-    if (in->rank >= 0) tensors[k] = over(values[k], in->rank, in->shape, HOP_FLOAT64);
-    if (in->rank >= 0 && !is_list) OK(hop_call_set_tensor(call, in->name, tensors[k]));
+  if (strcmp(kind, "integers") == 0) {
+    OK(hop_call_set_integers(call, name, read_integers(integers), integers));
+    return 0;
   }
-  if (is_list) OK(hop_call_set_tensors(call, "tensors", 2, (const hop_tensor *const *)tensors));
-  if (is_where) OK(hop_call_set_tensor(call, "condition", mask));
-  if (strcmp(s->op, "gather") == 0) OK(hop_call_set_tensor(call, "indices", indices));
-  if (s->option && s->count) OK(hop_call_set_integers(call, s->option, s->count, s->values));
-  if (s->option && !s->count) OK(hop_call_set_integer(call, s->option, *s->values));
-  for (int k = 0; k < 2; k++)
-    if (tensors[k]) check_input(call, s->op, k + is_where, tensors[k]);
-  hop_call_release(call);
-  for (int k = 0; k < 2; k++) hop_tensor_release(tensors[k]);
-  RELEASE(indices, mask);
+  SCAN("%31s", text);
+  if (strcmp(kind, "number") == 0) OK(hop_call_set_number(call, name, strtod(text, NULL)));
+  if (strcmp(kind, "boolean") == 0) OK(hop_call_set_boolean(call, name, *text == 't'));
+  if (strcmp(kind, "string") == 0) OK(hop_call_set_string(call, name, text));
+  if (strcmp(kind, "tensors") != 0) return 0;
+  int count = atoi(text);
+  for (int i = 0; i < count; i++) tensors[i] = read_tensor();
+  OK(hop_call_set_tensors(call, name, count, (const hop_tensor *const *)tensors));
+  return count;
 }
 
-static void agrees_with_finite_differences(void) {
-  device = HOP_CPU;
-  for (int i = 0; i < MOST; i++) weights[i] = 1 + 0.25 * i;
-  for (size_t i = 0; i < sizeof samples / sizeof *samples; i++) check_sample(&samples[i]);
+/* Reads the number of results, the input's position and dy. */
+static void print_gradient(hop_call *call) {
+  int result_count, position;
+  double values[MOST_ELEMENTS];
+  SCAN("%d", &result_count);
+  SCAN("%d", &position);
+  hop_tensor *results[3] = {0}, *dy = read_tensor(), *dx;
+  OK(hop_call_run(call, result_count, results));
+  OK(hop_call_gradient(call, position, *results, dy, &dx));
+  OK(hop_read(context, dx, values, hop_tensor_numel(dx) * sizeof *values));
+  for (int i = 0; i < hop_tensor_numel(dx); i++) printf("%.17g ", values[i]);
+  printf("\n");
+  release_all(results);
+  RELEASE(dy, dx);
+}
+
+/* A call is an op's name, its arguments, the gradients that are wanted, and "end". */
+static void print_gradients(void) {
+  for (char word[32]; scanf("%31s", word) == 1;) {
+    hop_call *call;
+    hop_tensor *tensors[MOST_TENSORS + 1] = {0};
+    OK(hop_call_create(context, word, &call));
+    for (int count = 0; scanf("%31s", word) == 1 && strcmp(word, "end") != 0;) {
+      if (strcmp(word, "gradient") == 0)
+        print_gradient(call);
+      else
+        count += read_argument(call, word, tensors + count);
+    }
+    hop_call_release(call);
+    release_all(tensors);
+  }
 }
 
 /* With a = [0, 1, 2] in float32, and a float64 b, on the default device. dy is y. */
@@ -158,10 +140,7 @@ static void refuses_what_has_no_gradient(void) {
 }
 
 int main(int argc, char **argv) {
-  SCENARIO(agrees_with_finite_differences);
   SCENARIO(settles_ties_and_dtypes_as_lua_does);
   SCENARIO(refuses_what_has_no_gradient);
-  if (argc != 1) return 2;
-  for (size_t i = 0; i < sizeof samples / sizeof *samples; i++) puts(samples[i].op);
-  return 0;
+  return argc == 1 ? run_scenario(print_gradients) : 2;
 }
