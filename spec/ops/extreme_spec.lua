@@ -1,6 +1,8 @@
 local array = require "hop.array"
+local draw = require "spec.support.draw"
 local expect = require "spec.support.expect"
 local hop = require "hop"
+local properties = require "spec.support.properties"
 local tensors = require "spec.support.tensors"
 
 local NAN = 0 / 0
@@ -146,3 +148,12 @@ describe("amax_backward and amin_backward", function()
     end)
   end
 end)
+
+local function draw_sample(random)
+  local sample = draw.reduction(random, 1)
+  sample.count = draw.one_of(random, nil, true)
+  sample.x.among = draw.one_of(random, nil, { -1, 0, 1 }, { 0 / 0, -math.huge, 1, 2, 3, 4, 5, 6 })
+  return sample
+end
+properties.hold("amax", draw_sample)
+properties.hold("amin", draw_sample)

@@ -1,5 +1,8 @@
+local array = require "hop.array"
+local draw = require "spec.support.draw"
 local expect = require "spec.support.expect"
 local hop = require "hop"
+local properties = require "spec.support.properties"
 local tensors = require "spec.support.tensors"
 
 describe("gather", function()
@@ -118,4 +121,20 @@ describe("gather_backward", function()
       { 5, 2 }
     )
   end)
+end)
+
+properties.hold("gather", function(random)
+  local params = draw.shape(random, { rank = 1, size = 200 })
+  local axis = random(#params)
+  local batch_dims, length = random(2) * random(axis + 1), params[axis + 1]
+  local indices = array.append({ bound = length }, params, 1, batch_dims)
+  local picks = draw.shape(random, { size = length < 4 and 8 or 40 })
+  array.append(indices, length == 0 and { 0 } or picks, 1, math.min(length == 0 and 1 or #picks, 4))
+  return {
+    params = params,
+    indices = indices,
+    axis = (axis > batch_dims or random(2) == 0) and draw.either_end(random, axis, #params) or nil,
+    batch_dims = batch_dims < #indices and draw.either_end(random, batch_dims, #indices)
+      or batch_dims,
+  }
 end)

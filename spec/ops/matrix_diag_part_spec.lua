@@ -1,5 +1,7 @@
+local draw = require "spec.support.draw"
 local expect = require "spec.support.expect"
 local hop = require "hop"
+local properties = require "spec.support.properties"
 local tensors = require "spec.support.tensors"
 
 describe("matrix_diag_part", function()
@@ -41,4 +43,10 @@ describe("matrix_diag_part_backward", function()
   it("refuses a dy that the forward would not give", function()
     expect.refuses("matrix_diag_part_backward", { "[4]", "[3]" }, hop.ones({ 4 }), { 3, 4 })
   end)
+end)
+
+properties.hold("matrix_diag_part", function(random)
+  local sample = draw.band(random)
+  sample.padding_value = draw.padding(random)
+  return sample
 end)

@@ -1,5 +1,8 @@
+local band = require "hop.ops.band"
+local draw = require "spec.support.draw"
 local expect = require "spec.support.expect"
 local hop = require "hop"
+local properties = require "spec.support.properties"
 local tensors = require "spec.support.tensors"
 
 describe("matrix_diag", function()
@@ -60,4 +63,17 @@ describe("matrix_diag_backward", function()
   it("refuses a dy that the forward would not give", function()
     expect.refuses("matrix_diag_backward", { "[3, 4]", "[3, 3]" }, hop.ones({ 3, 4 }), { 3 })
   end)
+end)
+
+properties.hold("matrix_diag", function(random)
+  local sample = draw.band(random)
+  local x = sample.x
+  sample.x, sample.d = nil, band.packed_shape(x, sample.k or 0)
+  sample.padding_value = draw.padding(random)
+  local is_short = sample.d[#sample.d] < 20 -- or a square would be large
+  if random(2) == 0 or not is_short then
+    sample.num_rows = draw.one_of(random, x[#x - 1], x[#x - 1], -1)
+    sample.num_cols = sample.num_rows == -1 and x[#x] or draw.one_of(random, nil, x[#x])
+  end
+  return sample
 end)

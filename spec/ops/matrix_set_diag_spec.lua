@@ -1,5 +1,8 @@
+local band = require "hop.ops.band"
+local draw = require "spec.support.draw"
 local expect = require "spec.support.expect"
 local hop = require "hop"
+local properties = require "spec.support.properties"
 local tensors = require "spec.support.tensors"
 
 describe("matrix_set_diag", function()
@@ -62,4 +65,10 @@ describe("matrix_set_diag_backward", function()
     expect.refuses("matrix_set_diag_backward", "[3]", hop.ones({ 3 }))
     expect.refuses("matrix_set_diag_backward", "5", hop.ones({ 3, 3 }), { k = 5 })
   end)
+end)
+
+properties.hold("matrix_set_diag", function(random)
+  local sample = draw.band(random)
+  sample.d = band.packed_shape(sample.x, sample.k or 0)
+  return sample
 end)

@@ -1,6 +1,8 @@
 local array = require "hop.array"
+local draw = require "spec.support.draw"
 local expect = require "spec.support.expect"
 local hop = require "hop"
+local properties = require "spec.support.properties"
 local tensors = require "spec.support.tensors"
 
 describe("pad", function()
@@ -86,4 +88,17 @@ describe("pad_backward", function()
       { { math.mininteger, 0 } }
     )
   end)
+end)
+
+properties.hold("pad", function(random)
+  local x, pads, room = draw.shape(random, { size = 200 }), {}, 2000
+  room = room // math.max(array.count(x), 1)
+  for axis, length in ipairs(x) do
+    local most = room > 3 and draw.one_of(random, 0, 2, 2, 17) or 0
+    local before = draw.integer(random, -math.min(length, most), most)
+    local after = draw.integer(random, -math.min(length + math.min(before, 0), most), most)
+    pads[axis] = { before, after }
+    room = room * math.max(length, 1) // math.max(before + length + after, 1)
+  end
+  return { x = x, pads = pads, value = draw.padding(random) }
 end)

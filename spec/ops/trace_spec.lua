@@ -1,5 +1,7 @@
+local draw = require "spec.support.draw"
 local expect = require "spec.support.expect"
 local hop = require "hop"
+local properties = require "spec.support.properties"
 local tensors = require "spec.support.tensors"
 
 describe("trace", function()
@@ -75,4 +77,10 @@ describe("trace_backward", function()
     expect.refuses("trace_backward", "-1", hop.tensor(1), { 3, -1 })
     expect.refuses("trace_backward", "1099511627776", hop.tensor(1), { 2 ^ 40, 2 ^ 40 })
   end)
+end)
+
+properties.hold("trace", function(random)
+  local x = draw.shape(random, { rank = 2 })
+  local offset = draw.integer(random, -x[#x - 1] - 1, x[#x] + 1)
+  return { x = x, offset = draw.one_of(random, nil, offset, offset) }
 end)

@@ -66,12 +66,27 @@ local function repeated_axes(shape, random)
   return repeated
 end
 
+---Any order of the axes, each with its own gap and direction, from any start.
+local function arrange_at_random(shape, random, distinct)
+  local strides, offset, span = {}, GUARD + random(2) * random(16), 1 + random(2) * random(3)
+  for _, axis in ipairs(fastest_first(#shape, random(2) == 0 and "shuffled", random)) do
+    local steps = math.max(shape[axis] - 1, 0)
+    strides[axis] = not distinct and random(8) == 0 and 0 or random(4) == 0 and -span or span
+    offset = offset + math.max(-strides[axis], 0) * steps
+    span = span + math.abs(strides[axis]) * steps + (random(4) == 0 and random(9) or 0)
+  end
+  return strides, offset, span + 3 * GUARD
+end
+
 ---@param shape integer[]
----@param layout string one of `layouts.NAMES`
+---@param layout string one of `layouts.NAMES`, or "random"
 ---@param random hop.Random
 ---@param distinct? boolean whether each element needs a place of its own, as in a destination
 ---@return integer[] strides, integer offset, integer storage_length
 function layouts.arrange(shape, layout, random, distinct)
+  if layout == "random" then
+    return arrange_at_random(shape, random, distinct)
+  end
   local rule = RULES[layout == "mixed" and MIXED[random(#MIXED) + 1] or layout]
   if not rule then
     error(("check: unknown layout %q"):format(layout), 0)
