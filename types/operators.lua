@@ -25,6 +25,9 @@
 ---@class hop.PadOptions: hop.Out
 ---@field value? hop.Scalar
 
+---@class hop.RollOptions: hop.Out
+---@field axes? hop.Axes without them, the elements move in row-major order
+
 ---@class hop.ExtremeOptions: hop.ReductionOptions
 ---@field count? boolean also gives the number of ties, which the backward needs
 
@@ -53,6 +56,9 @@
 ---Pads with a constant, or crops.
 ---@field pad fun(x: hop.Tensor, pads: hop.Pads, o?: hop.PadOptions): hop.Tensor
 ---@field pad_backward fun(dy: hop.Tensor, pads: hop.Pads, o?: hop.PadOptions): hop.Tensor
+---Moves elements along; those that leave at the end come back at the start.
+---@field roll fun(x: hop.Tensor, shifts: integer|integer[], o?: hop.RollOptions): hop.Tensor
+---@field roll_backward fun(dy: hop.Tensor, shifts: integer|integer[], o?: hop.RollOptions): hop.Tensor
 ---The largest element of each slice; with `count`, also the number of ties.
 ---@field amax fun(x: hop.Tensor, o?: hop.ExtremeOptions): hop.Tensor, hop.Tensor
 ---@field amax_backward fun(dy: hop.Tensor, x: hop.Tensor, y: hop.Tensor, count: hop.Tensor, o?: hop.ExtremeOptions): hop.Tensor
