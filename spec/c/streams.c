@@ -13,6 +13,15 @@ static hop_tensor *alias(hop_context *viewer, const hop_tensor *x) {
   return view;
 }
 
+/* On a card, only work that is still running shows a missing wait. */
+static void keep_busy(hop_context *owner) {
+  if (getenv("HOP_MOCK")) return;
+  hop_tensor *large;
+  OK(hop_empty(owner, 1, LIST(1 << 26), HOP_FLOAT32, device, &large));
+  for (int i = 0; i < 200; i++) OK(hop_fill(owner, large, i));
+  RELEASE(large);
+}
+
 static void works_on_the_hosts_stream(void) {
   hop_tensor *memory = counting(other, 2), *x = alias(context, memory), *y;
   void *own = stream_of(context);
@@ -57,6 +66,7 @@ static void leaves_the_hosts_stream_when_it_ends(void) {
 static void waits_for_the_producer(void) {
   hop_tensor *made = counting(other, 2), *x;
   versioned *managed;
+  keep_busy(other);
   OK(hop_fill(other, made, 3));
   OK(hop_to_dlpack(other, made, stream_of(other), &managed));
   RELEASE(made);
@@ -68,6 +78,7 @@ static void waits_for_the_producer(void) {
 static void has_the_consumer_wait(void) {
   hop_tensor *made = counting(context, 2), *x;
   versioned *managed;
+  keep_busy(context);
   OK(hop_fill(context, made, 3));
   OK(hop_to_dlpack(context, made, stream_of(other), &managed));
   RELEASE(made);
@@ -86,6 +97,7 @@ static void reuses_a_block_only_after_the_consumer(void) {
     versioned *managed;
     OK(hop_to_dlpack(context, made, stream_of(other), &managed));
     RELEASE(made);
+    keep_busy(other);
     OK(hop_convert(other, seen, HOP_FLOAT32, device, &copy));
     managed->deleter(managed);
     OK(hop_empty(context, 1, LIST(2), HOP_FLOAT32, device, &next));

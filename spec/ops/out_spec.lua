@@ -11,7 +11,7 @@ for name, make_arguments in calls.each() do
     local function refuses(fragments, spoil)
       local arguments = make_arguments()
       local out = { hop[name](table.unpack(arguments)) }
-      out[1] = spoil(out[1], arguments)
+      out[1] = spoil(out[1])
       expect.refuses(
         name,
         fragments,
@@ -42,16 +42,40 @@ for name, make_arguments in calls.each() do
         return out
       end)
     end)
-
-    it("refuses to overlap an input", function()
-      refuses({ "out", "overlap" }, function(out, arguments)
-        local first, storage = arguments[1], hop.zeros({ 64 })
-        arguments[1] = storage:as_strided(first.shape, first.strides, 0):copy_from(first)
-        return storage:as_strided(out.shape, out.strides, first:numel() - 1)
-      end)
-    end)
   end)
 end
+
+describe("an out that overlaps an input", function()
+  for name, make_arguments in calls.each(true) do
+    it("is refused by " .. name .. ", which leaves the input intact", function()
+      local results = { hop[name](table.unpack(make_arguments("float32", "cpu"))) }
+      -- Only tensors of one dtype share a storage.
+      local arguments, out, tried = make_arguments(results[1].dtype), {}, 0
+      local operands = calls.operands(arguments)
+      for n, result in ipairs(results) do
+        for i, operand in ipairs(operands) do
+          if hop.is_tensor(operand) and operand.dtype == result.dtype then
+            for k, each in ipairs(results) do
+              out[k] = hop.empty(each.shape, { dtype = each.dtype })
+            end
+            local storage = tensors.counting({ 80 }, operand.dtype)
+            local before = storage:totable()
+            operands[i] = storage:as_strided(operand.shape, operand.strides, 0)
+            out[n] = storage:as_strided(result.shape, result.strides, operand:numel() - 1)
+            expect.refuses(
+              name,
+              "out overlaps",
+              calls.followed_by(arguments, { out = out[2] and out or out[1] })
+            )
+            expect.values(before, storage)
+            operands[i], tried = operand, tried + 1
+          end
+        end
+      end
+      assert.is_true(tried > 0)
+    end)
+  end
+end)
 
 describe("out", function()
   local PADS = { { 0, 0 }, { 0, 1 } }

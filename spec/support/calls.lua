@@ -7,7 +7,7 @@ local records = require("hop.ops").records
 local samples = require "hop.check.samples"
 local tensors = require "spec.support.tensors"
 
-local MOST_ELEMENTS = 32
+local MOST_ELEMENTS = 40
 
 local function is_small(shape)
   return #shape > 0 and shape[1] > 1 and array.count(shape) <= MOST_ELEMENTS
@@ -84,6 +84,12 @@ function calls.each(takes_all)
       end
     end
   end)
+end
+
+---The list that holds a call's tensors: its arguments, or the first of them if that is a list.
+---@param arguments any[]
+function calls.operands(arguments)
+  return hop.is_tensor(arguments[1]) and arguments or arguments[1]
 end
 
 ---The arguments, and then any others.
