@@ -115,6 +115,7 @@ static hop_status check_sizes(const hop_program *program, const hop_stage *stage
 hop_status hop_build_program(hop_program *program, FILE *explanation) {
   HOP_TRY(hop_inline_maps(program));
   HOP_TRY(hop_join_rows(program));
+  if (program->lacked_memory) return hop_out_of_host_memory(program->context);
   for (int i = 0; i < program->stage_count; i++) HOP_TRY(check_sizes(program, program->stages[i]));
   int scratch;
   HOP_TRY(hop_add_buffer(program, HOP_TEMPORARY, 0, &scratch));

@@ -46,6 +46,7 @@ typedef struct hop_program {
   hop_context *context;
   hop_queue *queue; /* of all stages */
   uint64_t first_draw, draws;
+  bool lacked_memory; /* for a rewritten stage */
 
   int buffer_count, stage_count, result_count, used_count;
   int argument_count; /* the first buffers */
@@ -84,6 +85,12 @@ enum { HOP_ALIGNMENT = 16 };
 
 /* Makes room for item number `count` of an array that has only ever grown in this way. */
 bool hop_make_room(void *pointer_to_array, int count, size_t item_bytes);
+/* Gives back a new stage. NULL then fails the build, which would else keep a slower program that
+ * rounds differently. */
+static inline hop_stage *hop_needed(hop_program *program, hop_stage *stage) {
+  program->lacked_memory |= !stage;
+  return stage;
+}
 hop_status hop_add_buffer(hop_program *program, hop_buffer_kind kind, size_t bytes, int *number);
 /* Adds a buffer for a storage that the trace meets for the first time. */
 hop_status hop_find_buffer(hop_program *program, const hop_tensor *tensor, int *number);
@@ -98,8 +105,7 @@ hop_stage *hop_if_accepted(hop_program *program, hop_stage *stage);
 
 /* substitute.c: `reader`, with the formula of `map` wherever it read the buffer that `map` fills in
  * order. NULL if that cannot be said with linear forms. */
-hop_stage *hop_substitute(const hop_program *program, const hop_stage *reader,
-                          const hop_stage *map);
+hop_stage *hop_substitute(hop_program *program, const hop_stage *reader, const hop_stage *map);
 
 hop_status hop_inline_maps(hop_program *program);
 hop_status hop_join_rows(hop_program *program);

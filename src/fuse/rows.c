@@ -112,7 +112,7 @@ static bool touches_results(const hop_stage *reader, const hop_stage *writer) {
 }
 
 static hop_stage *join_aligned(const joiner *j, const hop_stage *earlier, const hop_stage *later) {
-  hop_stage *draft = hop_new_draft(&earlier->space);
+  hop_stage *draft = hop_needed(j->program, hop_new_draft(&earlier->space));
   if (!draft) return NULL;
   int first[HOP_MAX_TERMS] = {0}, second[HOP_MAX_TERMS] = {0};
   for (int t = 0; t < earlier->count; t++) {
@@ -157,7 +157,8 @@ static bool are_related(const hop_stage *earlier, const hop_stage *later) {
 
 static hop_stage *join(const joiner *j, const hop_stage *earlier, const hop_stage *later) {
   if (!can_join(j, earlier) || !can_join(j, later) || !are_related(earlier, later)) return NULL;
-  hop_stage *a = hop_copy_stage(earlier), *b = hop_copy_stage(later);
+  hop_stage *a = hop_needed(j->program, hop_copy_stage(earlier));
+  hop_stage *b = hop_needed(j->program, hop_copy_stage(later));
   hop_stage *joined = a && b && align(a, b) ? join_aligned(j, a, b) : NULL;
   free(a);
   free(b);

@@ -89,13 +89,13 @@ static void prune(hop_stage *draft) {
 }
 
 hop_stage *hop_finish_draft(hop_stage *draft) {
-  hop_stage *stage = NULL;
-  if (!draft->is_spoilt) {
-    prune(draft);
-    stage = hop_copy_stage(draft);
+  if (draft->is_spoilt) {
+    free(draft);
+    return NULL;
   }
-  free(draft);
-  return stage;
+  prune(draft);
+  hop_stage *smaller = realloc(draft, stage_bytes(draft->count));
+  return smaller ? smaller : draft;
 }
 
 bool hop_split_axis(hop_stage *stage, int axis, int64_t inner) {

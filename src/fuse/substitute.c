@@ -213,9 +213,9 @@ static int add_read(substitution *s, hop_term read, int top) {
   return hop_add_term(draft, hop_new_term(HOP_WHERE, read.type, holds, value, otherwise));
 }
 
-static hop_stage *rewrite(substitution *s) {
+static hop_stage *rewrite(hop_program *program, substitution *s) {
   s->axis_to_split = HOP_NONE;
-  s->draft = hop_new_draft(&s->reader->space);
+  s->draft = hop_needed(program, hop_new_draft(&s->reader->space));
   if (!s->draft) return NULL;
   for (int t = 0; t < s->reader->count && !s->draft->is_spoilt; t++) {
     const hop_term *term = &s->reader->terms[t];
@@ -229,13 +229,12 @@ static hop_stage *rewrite(substitution *s) {
   return hop_finish_draft(s->draft);
 }
 
-hop_stage *hop_substitute(const hop_program *program, const hop_stage *reader,
-                          const hop_stage *map) {
-  hop_stage *split = hop_copy_stage(reader), *result = NULL;
+hop_stage *hop_substitute(hop_program *program, const hop_stage *reader, const hop_stage *map) {
+  hop_stage *split = hop_needed(program, hop_copy_stage(reader)), *result = NULL;
   if (!split) return NULL;
   const hop_term *store = &map->terms[map->count - 1];
   substitution s = {split, map, store, .buffer = &program->buffers[store->buffer]};
-  do result = rewrite(&s);
+  do result = rewrite(program, &s);
   while (!result && s.axis_to_split != HOP_NONE &&
          hop_split_axis(split, s.axis_to_split, s.split_length));
   free(split);

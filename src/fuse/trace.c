@@ -144,14 +144,21 @@ hop_status hop_trace_argument(hop_program *program, const hop_tensor *like, hop_
   hop_tensor view = *like;
   view.offset -= low;
   HOP_TRY(hop_storage_create(like->storage->queue, (high - low + 1) * width, &view.storage));
+  /* The buffer comes last, so that a failure leaves the trace as it was. */
+  hop_tensor *handle = NULL;
   int number;
-  hop_status status = hop_find_buffer(program, &view, &number);
+  hop_status status = hop_tensor_share(program->context, &view, &handle);
+  if (status == HOP_OK) status = hop_find_buffer(program, &view, &number);
   hop_storage_release(view.storage);
-  HOP_TRY(status);
+  if (status != HOP_OK) {
+    hop_tensor_release(handle);
+    return status;
+  }
   program->buffers[number].kind = HOP_ARGUMENT;
   program->buffers[number].place = view.offset;
   program->argument_count++;
-  return hop_tensor_share(program->context, &view, result);
+  *result = handle;
+  return HOP_OK;
 }
 
 static hop_status add_result(hop_program *program, const hop_tensor *tensor) {
