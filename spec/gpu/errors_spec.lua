@@ -88,6 +88,7 @@ describe("a runtime call that fails", function()
     for name in rows:gmatch ", (hip%w+)," do
       local is_elsewhere = name:find "^hipGraph" -- in spec/compile/gpu_spec.lua
         or name == "hipStreamWaitEvent" -- in spec/c/streams_spec.lua
+        or name == "hipModuleUnload" -- only after a failure, in spec/faults/allocations_spec.lua
       assert(is_elsewhere or count(sound.calls, name) > 0, "the workout never calls " .. name)
     end
   end)

@@ -59,17 +59,20 @@ static bool should_fail(const char *function) {
   return first <= calls && calls <= last;
 }
 
-bool mock_begin_call(const char *function) {
+int (*mock_watcher)(const char *function);
+
+int mock_begin_call(const char *function) {
   static pid_t first_process;
   pthread_mutex_lock(&lock);
   if (!first_process) first_process = getpid();
   if (first_process != getpid()) mock_fault("%s was called in a forked child", function);
-  bool injected = should_fail(function);
+  int injected = mock_watcher ? mock_watcher(function) : -should_fail(function);
   mock_log("%s %s", injected ? "fail" : "call", function);
   return injected;
 }
 
-void mock_end_call(const bool *injected) {
+void mock_end_call(const int *injected) {
   (void)injected;
+  if (mock_watcher) mock_watcher(NULL);
   pthread_mutex_unlock(&lock);
 }

@@ -140,5 +140,6 @@ hiprtcResult hiprtcDestroyProgram(hiprtcProgram *program) {
 }
 
 const char *hiprtcGetErrorString(hiprtcResult result) {
+  if (result == HIPRTC_ERROR_OUT_OF_MEMORY) return "HIPRTC_ERROR_OUT_OF_MEMORY";
   return result == HIPRTC_ERROR_COMPILATION ? "HIPRTC_ERROR_COMPILATION" : "HIPRTC_ERROR";
 }

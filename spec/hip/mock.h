@@ -22,17 +22,21 @@ static inline bool mock_skips_kernels(void) { return mock_setting("HOP_MOCK_SKIP
 __attribute__((noreturn, format(printf, 1, 2))) void mock_fault(const char *format, ...);
 /* Adds a line to $HOP_MOCK_LOG, if that file exists. */
 __attribute__((format(printf, 1, 2))) void mock_log(const char *format, ...);
-/* Takes the runtime's one lock, and tells whether $HOP_MOCK_FAIL wants this call to fail. */
-bool mock_begin_call(const char *function);
-void mock_end_call(const bool *injected);
+/* A test program may set this. It gets each call's name, and NULL at its end. It returns the
+ * error that the call is to give, or 0. */
+extern int (*mock_watcher)(const char *function);
+/* Takes the runtime's one lock, and gives the watcher's error, or -1 if $HOP_MOCK_FAIL wants this
+ * call to fail, or else 0. */
+int mock_begin_call(const char *function);
+void mock_end_call(const int *injected);
 
 /* One of these begins every entry point, and holds the lock until the function returns. The first
  * is for a call that does its work even when it fails. */
 #define MOCK_CALL_THAT_ACTS()                                                                      \
-  __attribute__((cleanup(mock_end_call))) bool injected = mock_begin_call(__func__)
+  __attribute__((cleanup(mock_end_call))) int injected = mock_begin_call(__func__)
 #define MOCK_CALL(injected_error)                                                                  \
   MOCK_CALL_THAT_ACTS();                                                                           \
-  if (injected) return injected_error
+  if (injected) return injected < 0 ? injected_error : injected
 
 /* ---- devices.c ---- */
 

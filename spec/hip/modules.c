@@ -14,7 +14,7 @@ struct ihipModule_t {
   hipModule_t next;
 };
 
-/* Like a real runtime, this one owns its modules until the process ends. */
+/* Like a real runtime, this one owns the modules that are never unloaded. */
 static hipModule_t modules;
 
 hipError_t hipModuleLoadData(hipModule_t *module, const void *binary) {
@@ -30,6 +30,16 @@ hipError_t hipModuleLoadData(hipModule_t *module, const void *binary) {
   strcpy((*module)->kernel.source, path);
   modules = *module;
   return hipSuccess;
+}
+
+hipError_t hipModuleUnload(hipModule_t module) {
+  MOCK_CALL_THAT_ACTS();
+  hipModule_t *link = &modules;
+  while (*link && *link != module) link = &(*link)->next;
+  if (!*link) mock_fault("%p is not a loaded module", (void *)module);
+  *link = module->next;
+  free(module);
+  return injected ? hipErrorUnknown : hipSuccess;
 }
 
 hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, const char *name) {

@@ -148,13 +148,19 @@ static const compiler compilers[] = {
      .is_reentrant = true},
 };
 
+static const compiler *compiler_for(const char *target) {
+  for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++) {
+    const char *prefix = compilers[i].target_prefix;
+    if (strlen(target) < TARGET_SIZE && strncmp(target, prefix, strlen(prefix)) == 0)
+      return &compilers[i];
+  }
+  return NULL;
+}
+
 static hop_status choose_compiler(hop_context *context, const char *target,
                                   const compiler **chosen) {
-  for (size_t i = 0; i < sizeof compilers / sizeof *compilers; i++) {
-    *chosen = &compilers[i];
-    const char *prefix = compilers[i].target_prefix;
-    if (strlen(target) < TARGET_SIZE && strncmp(target, prefix, strlen(prefix)) == 0) return HOP_OK;
-  }
+  *chosen = compiler_for(target);
+  if (*chosen) return HOP_OK;
   return hop_refuse(context, "a target is named like gfx942 or sm_90, got '%s'", target);
 }
 
@@ -180,7 +186,7 @@ static hop_status fail_with_log(hop_context *context, const compiler *chosen, co
   hop_set_error(context, "%s cannot compile for %s: %s%s%s", chosen->name, target,
                 chosen->api->error_text(error), has_log ? "\n" : "", has_log ? log : "");
   free(log);
-  return HOP_ERROR_DEVICE;
+  return error == HOP_COMPILER_OUT_OF_MEMORY ? HOP_ERROR_MEMORY : HOP_ERROR_DEVICE;
 }
 
 static hop_status compile_program(hop_context *context, const compiler *chosen, const char *target,
@@ -226,22 +232,32 @@ static char *cache_key(const compiler *chosen, const char *target, const char *s
   return length < 0 ? NULL : key;
 }
 
-hop_status hop_gpu_compile(hop_context *context, const char *target, const char *source,
-                           hop_binary *binary) {
+bool hop_gpu_recall(const char *target, const char *source, hop_binary *binary) {
+  const compiler *chosen = compiler_for(target);
+  char *key = chosen ? cache_key(chosen, target, source) : NULL;
+  bool found = key && hop_disk_cache_load(key, binary);
+  free(key);
+  return found;
+}
+
+hop_status hop_gpu_compile_anew(hop_context *context, const char *target, const char *source,
+                                hop_binary *binary) {
   const compiler *chosen;
   HOP_TRY(choose_compiler(context, target, &chosen));
+  pthread_mutex_lock(&compiling);
+  hop_status status = chosen->prepare(context, target);
+  if (chosen->is_reentrant) pthread_mutex_unlock(&compiling);
+  if (status == HOP_OK) status = compile_source(context, chosen, target, source, binary);
+  if (!chosen->is_reentrant) pthread_mutex_unlock(&compiling);
+  HOP_TRY(status);
   char *key = cache_key(chosen, target, source);
-  if (!key) return hop_out_of_host_memory(context);
-
-  hop_status status = HOP_OK;
-  if (!hop_disk_cache_load(key, binary)) {
-    pthread_mutex_lock(&compiling);
-    status = chosen->prepare(context, target);
-    if (chosen->is_reentrant) pthread_mutex_unlock(&compiling);
-    if (status == HOP_OK) status = compile_source(context, chosen, target, source, binary);
-    if (!chosen->is_reentrant) pthread_mutex_unlock(&compiling);
-    if (status == HOP_OK) hop_disk_cache_store(key, binary);
-  }
+  if (key) hop_disk_cache_store(key, binary);
   free(key);
-  return status;
+  return HOP_OK;
+}
+
+hop_status hop_gpu_compile(hop_context *context, const char *target, const char *source,
+                           hop_binary *binary) {
+  if (hop_gpu_recall(target, source, binary)) return HOP_OK;
+  return hop_gpu_compile_anew(context, target, source, binary);
 }

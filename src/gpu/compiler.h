@@ -13,6 +13,10 @@ typedef struct hop_binary {
  * cache costs no compiler start-up. Any thread may call it. */
 hop_status hop_gpu_compile(hop_context *context, const char *target, const char *source,
                            hop_binary *binary);
+/* Its two halves. The first only reads the disk cache, and the second replaces what that has. */
+bool hop_gpu_recall(const char *target, const char *source, hop_binary *binary);
+hop_status hop_gpu_compile_anew(hop_context *context, const char *target, const char *source,
+                                hop_binary *binary);
 
 /* Loads the compiler for `target`, and gives its name and its library's file. Fails as compiling
  * would, if it is missing or does not know the target. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "core/embedded.h"
+#include "core/text.h"
 #include "gpu/compiler.h"
 
 extern const hop_embedded_file hop_kernel_files[];
@@ -28,9 +29,8 @@ void hop_write_recipe(FILE *stream, const hop_recipe *recipe) {
 
 /* NULL when memory has run out. */
 static char *source_of(const hop_recipe *recipe) {
-  char *source = NULL;
-  size_t size;
-  FILE *stream = open_memstream(&source, &size);
+  hop_text text;
+  FILE *stream = hop_begin_text(&text);
   if (!stream) return NULL;
   const hop_kernel *kernel = recipe->kernel;
   if (kernel->uses_waves) fprintf(stream, "#define WAVE %d\n", recipe->gpu->properties.wave_size);
@@ -42,25 +42,31 @@ static char *source_of(const hop_recipe *recipe) {
           "\nextern \"C\" __global__ void __launch_bounds__(BOUNDS) %s(Args args) {\n"
           "  run_part(args, blockIdx.x);\n}\n",
           kernel->name);
-  bool failed = ferror(stream);
-  if (fclose(stream) == 0 && !failed) return source;
-  free(source);
-  return NULL;
+  return hop_end_text(&text);
 }
 
-static hop_status load_kernel(const hop_recipe *recipe, void **function) {
-  const hop_gpu_queue *gpu = recipe->gpu;
-  char *source = source_of(recipe);
-  if (!source) return hop_out_of_host_memory(gpu->queue.context);
-  hop_binary binary;
-  hop_status status = hop_gpu_compile(gpu->queue.context, gpu->properties.target, source, &binary);
-  free(source);
-  HOP_TRY(status);
+/* ---- Loading ---- */
+
+/* Frees the binary, and returns the runtime's error. */
+static int load_binary(const hop_gpu_runtime *runtime, hop_binary binary, const char *name,
+                       void **function) {
   void *module;
-  int error = gpu->runtime->load_module(&module, binary.bytes);
-  if (!error) error = gpu->runtime->find_function(function, module, recipe->kernel->name);
+  int error = runtime->load_module(&module, binary.bytes);
+  if (!error && (error = runtime->find_function(function, module, name)))
+    runtime->unload_module(module);
   free(binary.bytes);
-  return hop_gpu_check(gpu, "load a kernel", error);
+  return error;
+}
+
+hop_status hop_load_kernel(const hop_gpu_queue *gpu, const char *source, const char *name,
+                           void **function) {
+  const char *target = gpu->properties.target;
+  hop_binary binary;
+  /* The runtime may refuse what an earlier install of the same major version compiled. */
+  if (hop_gpu_recall(target, source, &binary) && !load_binary(gpu->runtime, binary, name, function))
+    return HOP_OK;
+  HOP_TRY(hop_gpu_compile_anew(gpu->queue.context, target, source, &binary));
+  return hop_gpu_check(gpu, "load a kernel", load_binary(gpu->runtime, binary, name, function));
 }
 
 /* ---- The cache ---- */
@@ -118,10 +124,16 @@ hop_status hop_find_kernel(const hop_recipe *recipe, void **function) {
     return HOP_OK;
   }
   const hop_queue *queue = &recipe->gpu->queue;
-  HOP_TRY(load_kernel(recipe, function));
   size_t bytes = recipe->line_count * sizeof(hop_line);
-  entry = malloc(sizeof *entry + bytes);
-  if (!entry) return hop_out_of_host_memory(queue->context);
+  entry = malloc(sizeof *entry + bytes); /* first, as a loaded kernel stays for good */
+  char *source = entry ? source_of(recipe) : NULL;
+  hop_status status = source ? hop_load_kernel(recipe->gpu, source, recipe->kernel->name, function)
+                             : hop_out_of_host_memory(queue->context);
+  free(source);
+  if (status != HOP_OK) {
+    free(entry);
+    return status;
+  }
   *entry = (cached_kernel){NULL, *function, recipe->kernel, queue->device, recipe->line_count};
   memcpy(entry->lines, recipe->lines, bytes);
   while (!atomic_compare_exchange_weak(&buckets[bucket_of(recipe)], &entry->next, entry)) {

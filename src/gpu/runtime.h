@@ -62,6 +62,7 @@ typedef struct hop_gpu_runtime {
   int (*wait_for_event)(void *stream, void *event, unsigned flags);
   int (*elapsed_milliseconds)(float *milliseconds, void *start, void *stop);
   int (*load_module)(void **module, const void *binary);
+  int (*unload_module)(void *module);
   int (*find_function)(void **function, void *module, const char *name);
   int (*launch)(void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                 unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream,

@@ -1,11 +1,10 @@
 #include "gpu/user_kernel.h"
 
 #include <stdalign.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/numeric.h"
-#include "gpu/compiler.h"
+#include "gpu/kernel_cache.h"
 #include "gpu/launch.h"
 
 enum { NARROW_LIMIT = 1 << 30 };
@@ -74,13 +73,7 @@ hop_status hop_load_user_kernel(hop_queue *queue, const char *source, const char
                                 void **function) {
   const hop_gpu_queue *gpu = (hop_gpu_queue *)queue;
   HOP_TRY(hop_gpu_activate(gpu));
-  hop_binary binary;
-  HOP_TRY(hop_gpu_compile(queue->context, gpu->properties.target, source, &binary));
-  void *module;
-  int error = gpu->runtime->load_module(&module, binary.bytes);
-  if (!error) error = gpu->runtime->find_function(function, module, name);
-  free(binary.bytes);
-  return hop_gpu_check(gpu, "load a kernel", error);
+  return hop_load_kernel(gpu, source, name, function);
 }
 
 /* ---- Arguments ----

@@ -30,6 +30,7 @@
   X(wait_for_event, hipStreamWaitEvent, cuStreamWaitEvent)                                         \
   X(elapsed_milliseconds, hipEventElapsedTime, cuEventElapsedTime)                                 \
   X(load_module, hipModuleLoadData, cuModuleLoadData)                                              \
+  X(unload_module, hipModuleUnload, cuModuleUnload)                                                \
   X(find_function, hipModuleGetFunction, cuModuleGetFunction)                                      \
   X(launch, hipModuleLaunchKernel, cuLaunchKernel)                                                 \
   X(create_graph, hipGraphCreate, cuGraphCreate)                                                   \
@@ -123,6 +124,8 @@ typedef struct hop_cuda_kernel_node {
 enum { HOP_CUDA_CAPABILITY_MAJOR = 75, HOP_CUDA_CAPABILITY_MINOR = 76 };
 
 /* ---- Both compilers: (field, hipRTC's symbol, NVRTC's symbol) ---- */
+
+enum { HOP_COMPILER_OUT_OF_MEMORY = 1 };
 
 typedef struct hop_compiler_api {
   int (*create_program)(void **program, const char *source, const char *name, int header_count,
