@@ -18,11 +18,30 @@ function values.is_float(value)
   return is_tensor(value) and IS_FLOAT[core.properties.dtype(value)] == true
 end
 
+-- As Lua, hop, HIP, CUDA and their compilers say it.
+local NO_MEMORY = { "not enough memory", "out ?_?of ?_?memory", "out of host memory" }
+
+---Whether an error is for a lack of memory, and so says nothing about the call that raised it.
+---@param problem any
+---@return boolean
+function values.is_lack_of_memory(problem)
+  for _, words in ipairs(NO_MEMORY) do
+    if type(problem) == "string" and problem:lower():find(words) then
+      return true
+    end
+  end
+  return false
+end
+
 ---Whether a value is a tensor that has not been freed.
 ---@param value any
 ---@return boolean
 function values.is_live(value)
-  return (pcall(core.methods.numel, value))
+  local is_live, problem = pcall(core.methods.numel, value)
+  if values.is_lack_of_memory(problem) then
+    error(problem, 0)
+  end
+  return is_live
 end
 
 ---A handle of its own on the same view, of which differentiation knows nothing.

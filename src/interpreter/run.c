@@ -161,9 +161,10 @@ hop_status hop_run_stream(hop_interpreter *lua, const char *name, FILE *source) 
 
 static hop_status run_and_close(hop_interpreter *lua, const char *name, FILE *source) {
   if (!source) {
+    hop_status status = errno == ENOMEM ? HOP_ERROR_MEMORY : HOP_ERROR_ARGUMENT;
     hop_set_error(lua->context, "cannot open %s: %s", name, strerror(errno));
     hop_drop_values(lua);
-    return hop_keep_error(lua, HOP_ERROR_ARGUMENT);
+    return hop_keep_error(lua, status);
   }
   hop_status status = hop_run_stream(lua, name, source);
   fclose(source);

@@ -23,7 +23,7 @@ local Kernel = {}
 Kernel.__index = Kernel
 
 -- A runtime never unloads a kernel, so each source is loaded once on a device.
----@type table<string, userdata>
+---@type table<string, userdata|false>
 local loaded = {}
 
 ---@return integer bound, boolean is_wide
@@ -62,8 +62,9 @@ function Kernel:launch(arguments, choice, axes, is_wide)
     local variant = { axes = axes, is_wide = wide, bound = bound, wave = wave, lanes = lanes }
     local text = source.text(declared, arguments, choice.params, variant)
     local key = tensor.device .. "\n" .. text
+    loaded[key] = loaded[key] or false -- so that keeping the kernel takes no more memory
     loaded[key] = loaded[key] or self:compiling(native.load, tensor, text, source.symbol(declared))
-    choice.functions[slot] = loaded[key]
+    choice.functions[slot] = loaded[key] --[[@as userdata]]
   end
   native.launch(declared.native, arguments, choice.functions[slot], wide, blocks, threads)
 end

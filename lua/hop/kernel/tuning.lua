@@ -83,6 +83,12 @@ local function first_wrong(declared, trial, expected)
   end
 end
 
+---Whether a trial failed through no fault of its values, which must then not be ruled out for good.
+---@param problem any
+local function is_mishap(problem)
+  return values.is_lack_of_memory(problem) or tostring(problem):find "interrupted!$" ~= nil
+end
+
 ---@param kernel hop.Kernel
 ---@param candidates hop.KernelParams[]
 ---@return integer
@@ -99,6 +105,9 @@ local function find_fastest(kernel, arguments, candidates, axes, is_wide)
       kernel:launch(trial, choice, axes, is_wide)
     end
     local ran, problem = pcall(run)
+    if not ran and is_mishap(problem) then
+      error(problem, 0)
+    end
     local wrong = ran and first_wrong(declared, trial, expected)
     if wrong and not declared.reference then
       local message = "%s differs between %s and %s; give a reference to tell which is right"
@@ -146,9 +155,21 @@ local function find_while_tracing(kernel, arguments, candidates, axes, is_wide)
   end)
 end
 
+local IS_PLAIN = { number = true, string = true, boolean = true }
+
+---Its code, and the plain values that it takes from around it.
+---@param f function?
 local function spell_function(f)
   local dumped, code = pcall(string.dump, f, true)
-  return dumped and ("%q"):format(code) or "none"
+  if not dumped then
+    return values.is_lack_of_memory(code) and error(code, 0) or "none"
+  end
+  ---@cast f function
+  for i = 1, debug.getinfo(f, "u").nups do
+    local _, value = debug.getupvalue(f, i)
+    code = code .. " " .. (IS_PLAIN[type(value)] and tostring(value) or "")
+  end
+  return ("%q"):format(code)
 end
 
 ---All on which the choice depends, so that a stale record is never found.
