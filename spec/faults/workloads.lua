@@ -1,0 +1,183 @@
+-- What allocations.c runs in Lua. Allocations fail only inside `step(f, ...)`, which calls `f`
+-- again if it raises. A workload returns its results.
+local hop = require "hop"
+local op = require "hop.op"
+
+local name, step = ...
+local FOLDER = os.getenv "XDG_CACHE_HOME"
+
+local function counting(...)
+  local x = hop.arange(hop.empty({ ... }):numel(), { dtype = "float32", device = "cpu" })
+  return x:reshape({ ... }):to(hop.device())
+end
+
+local workloads = {}
+
+function workloads.data()
+  local x = step(hop.tensor, { { 1, 2, 3 }, { 4, 5, 6 } })
+  step(function()
+    x["0, ::-1"] = x["1"]
+  end)
+  local text = step(tostring, x)
+  local rows = step(hop.totable, x:transpose(0, 1))
+  return text, rows[3][1], step(hop.equal, x, x), step(hop.to, x:flip(), "cpu")
+end
+
+function workloads.in_place()
+  local x = counting(2, 3)
+  step(hop.add, x, x, { out = x })
+  step(hop.copy_from, x, x:flip())
+  return x
+end
+
+-- Each op, and the shapes of the inputs that have gradients.
+for op_name, case in pairs({
+  trace = { hop.trace, { 3, 3 } },
+  matrix_diag = { hop.matrix_diag, { 3 } },
+  matrix_set_diag = { hop.matrix_set_diag, { 3, 3 }, { 3 } },
+  matrix_diag_part = { hop.matrix_diag_part, { 3, 3 } },
+  amax = { hop.amax, { 2, 3 } },
+  mul = { hop.mul, { 2, 3 }, { 3 } },
+  gather = {
+    function(x)
+      return x:gather({ 2, 0, 2 })
+    end,
+    { 3, 2 },
+  },
+  pad = {
+    function(x)
+      return x:pad({ { 1, 2 } })
+    end,
+    { 3 },
+  },
+  concat = {
+    function(...)
+      return hop.concat({ ... })
+    end,
+    { 3 },
+    { 2 },
+  },
+}) do
+  workloads[op_name] = function()
+    local inputs = { counting(table.unpack(case[2])), case[3] and counting(table.unpack(case[3])) }
+    local y, pullback = step(hop.vjp, case[1], table.unpack(inputs))
+    return y, step(pullback, y)
+  end
+end
+
+-- These take scratch memory, and on a GPU a mailbox and a batch of kernels.
+function workloads.long_sums()
+  local x, picks = counting(3), hop.zeros({ 600 }, { dtype = "int32" })
+  local most =
+    step(hop.amax, x:expand({ 90000 // (hop.device() == "cpu" and 1 or 10), 3 }), { axes = 0 })
+  return most, step(hop.gather_backward, x["1"]:expand({ 600 }), picks, { 1000 })["0:2"]
+end
+
+function workloads.second_derivative()
+  return step(
+    hop.grad(hop.grad(function(x)
+      return x * x * x
+    end)),
+    hop.tensor(3)
+  )
+end
+
+local function two_passes(x, y)
+  local scaled = x * y + 1
+  return (scaled - scaled:amax({ axes = 1, keepdims = true })):gather({ 1, 0 }), y:flip()
+end
+
+function workloads.compile()
+  require("hop.compile").fewest_launches_for_a_graph = 1
+  local compiled, x, y = hop.compile(two_passes), counting(2, 3), counting(3)
+  local first = step(compiled, x, y)
+  return first, step(compiled, x:clone(), y)
+end
+
+function workloads.explain()
+  local text
+  rawset(_G, "print", function(printed)
+    text = printed
+  end)
+  step(hop.explain, two_passes, counting(2, 3), counting(3))
+  return text
+end
+
+function workloads.expression()
+  local k = step(hop.kernel, { name = "affine", args = { "x" }, expression = "2 * x + 1" })
+  return step(k, counting(3))
+end
+
+function workloads.kernel()
+  local k = step(hop.kernel, {
+    name = "twice",
+    args = { "in x", "out y" },
+    source = "y[thread_index()] = 2 * x[thread_index()];",
+    launch = function()
+      return 1, 32
+    end,
+  })
+  return step(k, counting(32), { 32 })
+end
+
+-- A block of 64 threads is the fastest by this clock, and no failure may hide that.
+function workloads.tuning()
+  local launched
+  rawset(hop, "bench", function()
+    return { device_us = launched == 64 and 1 or 2 }
+  end)
+  local k = hop.kernel({
+    name = "timed",
+    args = { "out y" },
+    source = "y[0] = 1;",
+    params = { THREADS = { 32, 64 } },
+    launch = function(_, params)
+      launched = params.THREADS
+      return 1, launched
+    end,
+  })
+  return step(k, hop.empty({})), launched
+end
+
+for format, wrap in pairs({
+  npy = function(x)
+    return x
+  end,
+  safetensors = function(x)
+    return { x = x }
+  end,
+}) do
+  workloads[format] = function()
+    local path = FOLDER .. "/x." .. format
+    step(hop.save, path, wrap(counting(2, 3):transpose(0, 1)))
+    local loaded = step(hop.load, path)
+    return loaded.x or loaded
+  end
+end
+
+-- Failures would otherwise fall mostly on Lua's compiler. `first_use` is for those.
+workloads.first_use = workloads.trace
+if name ~= "first_use" then
+  for module in ("autograd close compile files kernel kernel.expression printing"):gmatch "%S+" do
+    require("hop." .. module)
+  end
+  assert(op.find_builtin "trace" and require "hop.kernel.tuning" and require "dkjson")
+end
+collectgarbage()
+
+local function spell_results()
+  local results = { workloads[name]() }
+  assert(not op.differentiating(), "a tape is still running")
+  for i, result in ipairs(results) do
+    results[i] = tostring(result)
+  end
+  return table.concat(results, "\n")
+end
+
+return function()
+  local text = spell_results()
+  collectgarbage()
+  collectgarbage()
+  assert(hop.memory().in_use == 0, "a tensor is still held")
+  return text
+end
