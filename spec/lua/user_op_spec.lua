@@ -88,6 +88,19 @@ describe("hop.op", function()
     expect.refusal("scale", "each result, got 2", scale, x, { out = { out, out } })
   end)
 
+  it("lets no destination spoil another, or a result that is still to be written", function()
+    local function forward(a, b)
+      return b, a
+    end
+    local swap = hop.op({ name = "other", inputs = { "a", "b" }, forward = forward })
+    local both = hop.tensor({ 1, 2, 3, 4 })
+    local a, b = both[":2"], both["2:"]
+    swap(a, b, { out = { a, b } })
+    expect.values({ 3, 4, 1, 2 }, both)
+    expect.refusal("other", "overlap each other", swap, x, x, { out = { a, both["2:0:-1"] } })
+    expect.values({ 3, 4, 1, 2 }, both)
+  end)
+
   it("refuses a bad call by name", function()
     local scale = hop.op(record({ dtypes = { "float32" } }))
     expect.refusal("scale", 'unknown option "bye"; the options are by, out', scale, x, { bye = 1 })
