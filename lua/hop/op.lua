@@ -160,28 +160,7 @@ end
 ---@param given? table
 ---@return table
 function op.with_defaults(record, given)
-  local options = {}
-  for name, default in pairs(record.options or {}) do
-    options[name] = default
-  end
-  for name, value in pairs(given or {}) do
-    options[name] = value
-  end
-  return options
-end
-
----A copy of `given` with one option set.
----@param given? table
----@param name string
----@param value any
----@return table
-function op.with_option(given, name, value)
-  local options = {}
-  for key, item in pairs(given or {}) do
-    options[key] = item
-  end
-  options[name] = value
-  return options
+  return require("hop.values").merged(record.options, given) -- start-up does not load it
 end
 
 ---The bytes that the elements of a tensor take.

@@ -129,6 +129,20 @@ function values.need_like(name, what, t, like)
   end
 end
 
+---A shallow copy of `base`, with the entries of `changes`. Either may be absent.
+---@param base? table
+---@param changes? table
+---@return any
+function values.merged(base, changes)
+  local merged = {}
+  for _, entries in ipairs({ base or {}, changes or {} }) do
+    for key, value in pairs(entries) do
+      merged[key] = value
+    end
+  end
+  return merged
+end
+
 ---The keys of a table, in an order that is the same in every run.
 ---@param t table
 ---@return any[]
@@ -155,10 +169,7 @@ function values.options(name, given, defaults)
   if given ~= nil and type(given) ~= "table" then
     values.refuse(name, "the options must be a table, got %s", values.describe(given))
   end
-  local options = {}
-  for key, default in pairs(defaults) do
-    options[key] = default
-  end
+  local options = values.merged(defaults)
   for key, value in pairs(given or {}) do
     if type(key) ~= "string" then
       values.refuse(name, "options must have names, got the key %s", values.describe(key))

@@ -152,7 +152,7 @@ local function ask_for_saved(record, arguments)
     return false
   end
   arguments[last], arguments.n =
-    op.with_option(given, record.saves, true), math.max(arguments.n, last)
+    values.merged(given, { [record.saves] = true }), math.max(arguments.n, last)
   return true
 end
 

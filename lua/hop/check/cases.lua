@@ -4,6 +4,7 @@ local array = require "hop.array"
 local check = require "hop.check"
 local dtypes = require "hop.check.dtypes"
 local layouts = require "hop.check.layouts"
+local merged = require("hop.values").merged
 local samples = require "hop.check.samples"
 local vary = require "hop.check.vary"
 
@@ -56,7 +57,7 @@ local function subjects(record, options)
     return { dtype = dtype or check.dtypes(record, false, sample)[1], seed = options.seed }
   end
   for _, variation in ipairs(record.user and vary.all(record, settings_of) or {}) do
-    found[#found + 1] = samples.with(variation, { is_varied = true })
+    found[#found + 1] = merged(variation, { is_varied = true })
   end
   return found
 end

@@ -52,7 +52,7 @@ end
 local function first_change(now, before)
   for i = 1, #before do
     local a, b = now[i], before[i]
-    if (a ~= b and (a == a or b == b)) or (a == 0 and 1 / a ~= 1 / b) then
+    if not compare.same(a, b) then
       local message = "storage element %d changed from %s to %s"
       return message:format(i - 1, compare.spell(b), compare.spell(a))
     end

@@ -2,6 +2,7 @@
 local array = require "hop.array"
 local cases = require "hop.check.cases"
 local check = require "hop.check"
+local merged = require("hop.values").merged
 local samples = require "hop.check.samples"
 local shrink = require "hop.check.shrink"
 local vary = require "hop.check.vary"
@@ -32,8 +33,7 @@ end
 
 ---@param case hop.CheckCase
 local function is_fair(record, case)
-  local settings =
-    samples.with({ dtype = check.dtypes(record, false, case.sample)[1] }, case.settings)
+  local settings = merged({ dtype = check.dtypes(record, false, case.sample)[1] }, case.settings)
   return not case.is_varied or select(2, vary.try(record, case.sample, settings))
 end
 

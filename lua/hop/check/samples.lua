@@ -4,35 +4,20 @@ local values = require "hop.values"
 
 local samples = {}
 
----A shallow copy, with some fields replaced.
----@generic T: table
----@param source T
----@param changes? table
----@return T
-function samples.with(source, changes)
-  local copy = {}
-  for _, fields in ipairs({ source, changes }) do
-    for key, value in pairs(fields) do
-      copy[key] = value
-    end
-  end
-  return copy
-end
-
 ---A copy of a sample, and the descriptions of its tensors in order, which are the copy's own.
 ---@param record hop.Record
 ---@param sample hop.Sample
 ---@return hop.Sample copy, hop.SampleTensor[] tensors
 function samples.open(record, sample)
-  local copy, tensors = samples.with(sample), {}
+  local copy, tensors = values.merged(sample), {}
   local function take(holder, key)
-    holder[key] = samples.with(holder[key])
+    holder[key] = values.merged(holder[key])
     tensors[#tensors + 1] = holder[key]
   end
   for _, name in ipairs(record.inputs) do
     local is_tensor = type(copy[name]) == "table" and not (record.constants or {})[name]
     if is_tensor and (record.lists or {})[name] then
-      copy[name] = samples.with(copy[name])
+      copy[name] = values.merged(copy[name])
       for i in ipairs(copy[name]) do
         take(copy[name], i)
       end

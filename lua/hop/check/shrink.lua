@@ -3,6 +3,7 @@ local Trial = require "hop.check.trial"
 local array = require "hop.array"
 local check = require "hop.check"
 local hop = require "hop"
+local merged = require("hop.values").merged
 local samples = require "hop.check.samples"
 local sorted_keys = require("hop.values").sorted_keys
 local vary = require "hop.check.vary"
@@ -35,7 +36,7 @@ end
 local function try_simpler(record, case, try)
   local sample, settings = case.sample, case.settings
   for _, name in ipairs({ "out", "layout" }) do
-    local plain = samples.with(settings)
+    local plain = merged(settings)
     plain[name] = nil
     if settings[name] and try(sample, plain) then
       return true
@@ -53,7 +54,7 @@ local function try_simpler(record, case, try)
     end
   end
   for _, name in ipairs(sorted_keys(record.options or {})) do
-    local without = samples.with(sample)
+    local without = merged(sample)
     without[name] = nil
     if sample[name] ~= nil and try(without, settings) then
       return true
@@ -67,7 +68,7 @@ end
 local function with_values(record, case)
   local sample, tensors = samples.open(record, case.sample)
   local implied = case.checker == "gradient" and { dtype = "float64", values = "tame" } or {}
-  local drawn, trial = pcall(Trial.new, record, sample, samples.with(implied, case.settings))
+  local drawn, trial = pcall(Trial.new, record, sample, merged(implied, case.settings))
   for i, tensor in ipairs(drawn and tensors or {}) do
     if array.count(tensor) <= MOST_SPELLED then
       tensor.values = trial.operands[i].guarded.values
@@ -84,14 +85,14 @@ function shrink.case(record, case, why)
   local kind, spent = kind_of(why), 0
   local function try(sample, settings, seeds)
     for attempt = 0, spent < BUDGET and (seeds or SEEDS) - 1 or -1 do
-      local seeded = samples.with(settings, { seed = (settings.seed or 0) + attempt })
+      local seeded = merged(settings, { seed = (settings.seed or 0) + attempt })
       local passed, why_not = check[case.checker](record, sample, seeded)
       spent = spent + OVERHEAD + samples.size(record, sample)
       if why_not and kind_of(why_not) == kind then
         if record.reference and not vary.try(record, sample, seeded) then
           return false
         end
-        case, why = samples.with(case, { sample = sample, settings = seeded }), why_not
+        case, why = merged(case, { sample = sample, settings = seeded }), why_not
         return true
       elseif not passed then
         return false

@@ -8,7 +8,7 @@ local op = require "hop.op"
 local tolerance = require "hop.check.tolerance"
 local values = require "hop.check.values"
 
-local unpack = require("hop.values").unpack
+local merged, unpack = require("hop.values").merged, require("hop.values").unpack
 
 ---A tensor that the op may only read.
 ---@class hop.Operand
@@ -244,13 +244,10 @@ local function new(record, sample, settings, range)
       values = settings.values,
     },
     arguments = {},
-    options = {},
+    options = merged(sample),
     operands = {},
     range = range,
   }, Trial)
-  for name, value in pairs(sample) do
-    trial.options[name] = value
-  end
   trial.options.dtypes = nil
   for i, name in ipairs(record.inputs) do
     local given = sample[name]

@@ -5,8 +5,8 @@ local array = require "hop.array"
 local compare = require "hop.check.compare"
 local dtypes = require "hop.check.dtypes"
 local hop = require "hop"
+local merged = require("hop.values").merged
 local op = require "hop.op"
-local samples = require "hop.check.samples"
 local tolerance = require "hop.check.tolerance"
 
 local verify = {}
@@ -107,7 +107,7 @@ end
 ---@param expected hop.Expected[]
 ---@param call fun(options: table): hop.Named[]
 local function run(trial, expected, call)
-  local options, destinations, views = samples.with(trial.options), {}, {}
+  local options, destinations, views = merged(trial.options), {}, {}
   if trial.settings.out then
     for i, result in ipairs(expected) do
       destinations[i] =

@@ -4,7 +4,7 @@ local hop = require "hop"
 local native = require("hop.core").ops
 local op = require "hop.op"
 
-local unpack = rawget(table, "unpack") or rawget(_G, "unpack")
+local unpack = require("hop.values").unpack
 
 local elementwise = {}
 

@@ -2,6 +2,7 @@
 local array = require "hop.array"
 local band = require "hop.ops.band"
 local hop = require "hop"
+local merged = require("hop.values").merged
 local native = require("hop.core").ops
 local op = require "hop.op"
 
@@ -11,7 +12,7 @@ op.builtin({
   forward = native.matrix_diag_part_backward,
   needs = {},
   backward = function(ddx, _, o)
-    return hop.matrix_diag_part(ddx, op.with_option(o, "padding_value", 0))
+    return hop.matrix_diag_part(ddx, merged(o, { padding_value = 0 }))
   end,
 })
 

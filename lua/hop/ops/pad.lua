@@ -1,6 +1,7 @@
 -- pad: a constant border around each axis; a negative amount crops.
 local array = require "hop.array"
 local hop = require "hop"
+local merged = require("hop.values").merged
 local native = require("hop.core").ops
 local op = require "hop.op"
 
@@ -10,7 +11,7 @@ op.builtin({
   forward = native.pad_backward,
   needs = {},
   backward = function(ddx, saved, o)
-    return hop.pad(ddx, saved.inputs[2], op.with_option(o, "value", 0))
+    return hop.pad(ddx, saved.inputs[2], merged(o, { value = 0 }))
   end,
 })
 

@@ -189,10 +189,7 @@ function user_op.op(given, surplus)
     refuse("op", "takes at most 1 argument, got %s after the record", values.describe(surplus))
   end
   validate(given)
-  local record = { user = true }
-  for field, value in pairs(given) do
-    record[field] = value
-  end
+  local record = values.merged(given, { user = true })
   if record.kernels then
     record.forward, record.backward = require "hop.kernel.dispatch"(record)
   end
