@@ -6,6 +6,7 @@ local check = require "hop.check"
 local draw = require "spec.support.draw"
 local hop = require "hop"
 local host = require "spec.support.host"
+local merged = require("hop.values").merged
 local records = require("hop.ops").records
 local samples = require "hop.check.samples"
 local values = require "hop.check.values"
@@ -77,20 +78,20 @@ local function is_adjoint(record, sample, settings)
   for name, value in pairs(tame) do
     tame[name] = (name:find "value$" or value == -math.huge) and 3 or value
   end
-  settings = samples.with(settings, { dtype = "float64" })
+  settings = merged(settings, { dtype = "float64" })
   local inputs, options = check.arguments(record, tame, settings)
   local whole = forward_of(record, options)
   local operands = record.lists and inputs[1] or inputs
   for i, x in ipairs(operands) do
     if hop.is_tensor(x) and x.dtype == "float64" and is_linear(record, i) then
       local function f(moved)
-        local given = samples.with(operands, { [i] = moved })
+        local given = merged(operands, { [i] = moved })
         return whole(table.unpack(record.lists and { given } or given))
       end
       local y, pullback = hop.vjp(f, x)
       local shape = y.shape
       local weights =
-        values.draw(samples.with(shape, { among = { -3, 1, 2, 5 } }), "float64", values.random(i))
+        values.draw(merged(shape, { among = { -3, 1, 2, 5 } }), "float64", values.random(i))
       local dy = array.tensor(weights, shape):to(x.device)
       local zero = array.tensor(array.full(x.shape, 0), x.shape):to(x.device)
       local left = x:numel() > 0 and dot(y, dy) - dot(f(zero), dy) or 0
@@ -99,48 +100,66 @@ local function is_adjoint(record, sample, settings)
   end
 end
 
+---Declares a test of `holds` on the CPU, and on the default device if that is another.
+---@param how { backward: boolean?, count: integer, on_mock: boolean? } `count` is of the calls on
+---the CPU. A card gets a few, and a device on which each new kernel is slow one or none.
+local function property(text, holds, record, draw_sample, how)
+  local counts = { cpu = SEEDS or host.quick and 2 or how.count }
+  if host.on_gpu then
+    counts[hop.device()] = SEEDS or not host.quick and 4 or how.on_mock and 1 or 0
+  end
+  busted.it(text, function()
+    for device, seeds in pairs(counts) do
+      for seed = FIRST, FIRST + seeds - 1 do
+        local random = values.random(seed + 1009 * record.name:byte(-1) + 97 * #record.name)
+        local sample = draw_sample(random)
+        local settings = draw_settings(random, record, sample, how.backward)
+        settings.device = device
+        local passed, why_not = pcall(holds, record, sample, settings)
+        if not passed then
+          local call = samples.spell(sample) .. ", " .. samples.spell(settings)
+          error(("%s\nfrom seed %d: %s"):format(why_not, seed, call), 0)
+        end
+      end
+    end
+  end)
+end
+
 local properties = {}
 
 ---Declares the tests of one op.
 ---@param name string
 ---@param draw_sample fun(random: hop.Random): hop.Sample
 function properties.hold(name, draw_sample)
-  local record = records[name]
-  local is_operator = hop[name .. "_backward"] ~= nil
-
-  ---@param on_mock boolean whether a device on which each new kernel is slow gets one call too
-  local function property(text, holds, backward, count, on_mock)
-    local counts = { cpu = SEEDS or host.quick and 2 or is_operator and count or count // 3 }
-    if host.on_gpu then
-      counts[hop.device()] = SEEDS or not host.quick and 4 or on_mock and 1 or 0
-    end
-    busted.it(text, function()
-      for device, seeds in pairs(counts) do
-        for seed = FIRST, FIRST + seeds - 1 do
-          local random = values.random(seed + 1009 * name:byte(-1) + 97 * #name)
-          local sample = draw_sample(random)
-          local settings = draw_settings(random, record, sample, backward)
-          settings.device = device
-          local passed, why_not = pcall(holds, record, sample, settings)
-          if not passed then
-            local call = samples.spell(sample) .. ", " .. samples.spell(settings)
-            error(("%s\nfrom seed %d: %s"):format(why_not, seed, call), 0)
-          end
-        end
-      end
-    end)
+  local record, is_operator = records[name], hop[name .. "_backward"] ~= nil
+  local count = is_operator and 15 or 5 -- the arithmetic ops are many, and share their code
+  local function it(text, holds, how)
+    property(text, holds, record, draw_sample, how)
   end
 
   busted.describe("a random call of " .. name .. " #random", function()
-    property("agrees with the reference", agrees_with_reference, false, 45, is_operator)
-    property("is the same when compiled", is_the_same_compiled, false, 15, false)
+    it(
+      "agrees with the reference",
+      agrees_with_reference,
+      { count = 3 * count, on_mock = is_operator }
+    )
+    it("is the same when compiled", is_the_same_compiled, { count = count })
     if record.backward then
-      property("has the reference's gradient", agrees_with_reference, true, 30, is_operator)
+      local how = { backward = true, count = 2 * count, on_mock = is_operator }
+      it("has the reference's gradient", agrees_with_reference, how)
     end
     if is_linear(record, 1) then
-      property("has its adjoint for a backward", is_adjoint, true, 15, false)
+      it("has its adjoint for a backward", is_adjoint, { backward = true, count = count })
     end
   end)
+end
+
+---The same for a method, which has no record but the one that a spec makes for it.
+---@param record hop.Record
+---@param draw_sample fun(random: hop.Random): hop.Sample
+function properties.hold_for_copy(record, draw_sample)
+  local text = ("a random call of %s agrees with the reference #random"):format(record.name)
+  property(text, agrees_with_reference, record, draw_sample, { count = 100, on_mock = true })
 end
 
 return properties
