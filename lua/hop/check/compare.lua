@@ -21,10 +21,10 @@ end
 ---The elements of a tensor in row-major order, with bool as 0 or 1.
 ---@return number[]
 function compare.read(tensor)
-  local values = array.read(tensor)
-  if tensor.dtype == "bool" then
+  local values, dtype = array.read(tensor), tensor.dtype
+  if dtype == "bool" or dtype == "int64" then -- LuaJIT boxes an integer beyond 2^53
     for i = 1, #values do
-      values[i] = values[i] and 1 or 0
+      values[i] = tonumber(values[i]) or values[i] and 1 or 0
     end
   end
   return values
