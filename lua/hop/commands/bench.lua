@@ -14,6 +14,7 @@ local tables = require "hop.bench.tables"
 local verify = require "hop.bench.verify"
 
 local OUTPUTS = { "csv", "json", "markdown", "svg" }
+local NO_SUCH_FILE = 2 -- ENOENT
 
 local parser = common.parser("bench", "Verifies ops and times them, forward and backward.")
 parser:argument("op", "Without any: those of --cases, of --load, or all."):args "*"
@@ -28,6 +29,12 @@ for _, name in ipairs(OUTPUTS) do
 end
 options.add(parser, verify.REFERENCE_LIMIT)
 
+---Such as /dev/stdout, which can only be written in place.
+---@param path string
+local function is_device(path)
+  return path:find "^/proc/" or path:find "^/dev/" and not path:find "^/dev/shm/"
+end
+
 ---Finds out now, and not after the run, that a file cannot be written.
 local function check_outputs(arguments)
   local taken = { [arguments.cases or false] = "cases" }
@@ -39,7 +46,7 @@ local function check_outputs(arguments)
     if path and taken[path] then
       common.refuse("--%s and --%s both name %s", taken[path], name, path)
     elseif path then
-      local existed = os.rename(path, path) or path:find "^/dev/"
+      local existed = select(3, os.rename(path, path)) ~= NO_SUCH_FILE or is_device(path)
       local file, problem = io.open(path, "a")
       assert(file or common.refuse("--%s: %s", name, problem)):close()
       taken[path] = name
@@ -50,7 +57,11 @@ local function check_outputs(arguments)
   end
 end
 
+---As with hop.save, an old file stays whole until the new one is.
 local function write_file(path, text)
+  if not is_device(path) then
+    return core.file_transfers.save(path, text, {})
+  end
   local file = assert(io.open(path, "wb"))
   local written, problem = file:write(text)
   local closed, closing_problem = file:close()
