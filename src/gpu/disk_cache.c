@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -150,6 +151,8 @@ static bool write_entry(int file, const char *key, const hop_binary *binary) {
   struct iovec parts[] = {
       {binary->bytes, binary->size}, {(char *)key, strlen(key)}, {&checksum, sizeof checksum}};
   size_t size = parts[0].iov_len + parts[1].iov_len + parts[2].iov_len;
+  struct rlimit most; /* a write past it would end the process */
+  if (getrlimit(RLIMIT_FSIZE, &most) != 0 || size > most.rlim_cur) return false;
   return writev(file, parts, sizeof parts / sizeof *parts) == (ssize_t)size;
 }
 
