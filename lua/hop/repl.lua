@@ -3,6 +3,8 @@ local hop = require "hop"
 local terminal = require "hopsh.terminal"
 local with_traceback = require "hop.traceback"
 
+terminal.follow_coroutines()
+
 -- A line such as `load = 0.5` must not break the loop.
 local load, rawget, select, tostring = load, rawget, select, tostring
 local stdout, stderr, sync = io.stdout, io.stderr, hop.sync

@@ -144,13 +144,47 @@ describe("hopsh on a terminal", function()
     assert.matches("status 143\n.* icanon", converse({}, "sh -c " .. caller))
   end)
 
+  local SPIN = "function spin() print(6 * 7) while true do end end\r"
+
+  for name, statement in pairs({
+    ["catches errors"] = "while true do pcall(spin) end",
+    ["is in a coroutine"] = "while true do coroutine.resume(coroutine.create(spin)) end",
+    ["is in two"] = "coroutine.wrap(function() pcall(coroutine.wrap(spin)) spin() end)()",
+    ["is in a long op"] = "x = hop.ones({}):to 'cpu' print(6 * 7) x:expand({ 2^44 }):sum()",
+    ["is being timed"] = "hop.bench(spin)",
+    ["is being differentiated"] = "hop.grad(spin)(hop.empty {})",
+    ["is being traced"] = "hop.compile(spin)()",
+  }) do
+    it("stops a statement that " .. name .. ", and goes on", function()
+      local after = "hop.ones({}, { device = 'cpu' }):item(), require('hop.op').differentiating()\r"
+      converse({
+        { "> ", SPIN },
+        { "\n> ", statement .. "\r" },
+        { "\n42\r\n", CTRL_C },
+        { "\n> ", after },
+        { "\n1.0\tfalse\r\n> ", CTRL_D },
+      })
+    end)
+  end
+
+  it("leaves coroutines as they are otherwise", function()
+    converse({
+      { "> ", "f = coroutine.wrap(function(a) error({ coroutine.yield(a, 2) }) end)\r" },
+      { "\n> ", "f(1)\r" },
+      {
+        "\n1\t2\r\n> ",
+        "select(2, pcall(f, 3))[1], coroutine.resume(coroutine.create(select), 2, 4, 5)\r",
+      },
+      { "\n3\ttrue\t5\r\n> ", CTRL_D },
+    })
+  end)
+
   it("ends at a second Ctrl-C if the statement outlives the first", function()
-    local spin = "function() print(6 * 7) while true do end end"
-    local screen = converse({
-      { "> ", ("while true do print(pcall(%s)) end\r"):format(spin) },
+    converse({
+      { "> ", SPIN },
+      { "\n> ", "xpcall(spin, spin)\r" }, -- no hook runs in the handler of a hook's error
       { "\n42\r\n", CTRL_C },
-      { "\n42\r\n", CTRL_C },
+      { "42\r\n", CTRL_C },
     }, "", 130)
-    assert.matches("false\t[^\n]*interrupted!", screen)
   end)
 end)
