@@ -7,13 +7,23 @@ local host = require "spec.support.host"
 local tensors = require "spec.support.tensors"
 
 describe("a view with far-apart elements #large", function()
-  -- Either storage takes 4 GB of addresses, of which a spec touches a few pages.
-  local SPANS = { uint8 = (1 << 32) + 64, float16 = (1 << 31) + 64 }
+  -- Each storage takes 4 GB of addresses, of which a spec touches a few pages.
+  local SPANS = { uint8 = (1 << 32) + 64, float16 = (1 << 31) + 64, bool = (1 << 32) + 64 }
 
-  local function storage_of(tensor)
-    local length = SPANS[tensor.itemsize == 1 and "uint8" or "float16"]
-    return hop.empty({ length }, { dtype = tensor.dtype })
+  -- One is kept for as long as it will do, since AddressSanitizer is slow to make another.
+  local kept
+  local function storage_in(dtype)
+    if kept and kept.dtype ~= dtype then
+      kept = kept:free()
+      collectgarbage()
+    end
+    kept = kept or hop.empty({ SPANS[dtype] }, { dtype = dtype })
+    return kept
   end
+  teardown(function()
+    kept = nil
+    collectgarbage()
+  end)
 
   ---A copy of `tensor` whose first axis spans all of `storage`, forwards or backwards.
   local function spread(tensor, storage, direction)
@@ -27,7 +37,7 @@ describe("a view with far-apart elements #large", function()
   end
 
   it("reads and writes where it should", function()
-    local storage <close> = hop.empty({ SPANS.uint8 }, { dtype = "uint8" })
+    local storage = storage_in "uint8"
     assert.equal(SPANS.uint8, storage:numel())
     storage["1"], storage["2147483649"], storage["4294967297"] = 1, 2, 3
     local view <close> = storage:as_strided({ 3 }, { 1 << 31 }, 1)
@@ -37,13 +47,13 @@ describe("a view with far-apart elements #large", function()
   end)
 
   it("is padded as its copy is, with a row stride of 2^30", function()
-    local storage <close> = hop.empty({ SPANS.uint8 }, { dtype = "uint8" })
+    local storage = storage_in "uint8"
     local view <close> = storage:as_strided({ 3, 2 }, { 1 << 30, 1 }, 0)
     view:copy_from(tensors.counting({ 3, 2 }, "uint8"))
     expect.values({ { 0, 1, 2 }, { 0, 3, 4 }, { 0, 5, 6 } }, view:pad({ { 0, 0 }, { 1, 0 } }))
   end)
 
-  for name, make_arguments in calls.each(not host.quick) do
+  for name, make_arguments in calls.each(not host.quick and not host.sanitized) do
     local dtype = hop[name .. "_backward"] and "uint8" or "float16"
 
     it("gives " .. name .. " the results of a dense one, as an input or as out", function()
@@ -52,10 +62,9 @@ describe("a view with far-apart elements #large", function()
       local operands = calls.operands(arguments)
       for i, operand in ipairs(operands) do
         for _, direction in
-          ipairs(hop.is_tensor(operand) and operand.itemsize <= 2 and { 1, -1 } or {})
+          ipairs(hop.is_tensor(operand) and SPANS[operand.dtype] and { 1, -1 } or {})
         do
-          local storage <close> = storage_of(operand)
-          local far <close> = spread(operand, storage, direction)
+          local far <close> = spread(operand, storage_in(operand.dtype), direction)
           operands[i] = far
           for n, result in ipairs({ hop[name](table.unpack(arguments)) }) do
             expect.values(dense[n]:totable(), result)
@@ -63,16 +72,13 @@ describe("a view with far-apart elements #large", function()
           operands[i] = operand
         end
       end
-      if dense[1].itemsize <= 2 then
-        local storage <close> = storage_of(dense[1])
-        local far = spread(hop.full(dense[1].shape, 99, { dtype = storage.dtype }), storage, 1)
+      if SPANS[dense[1].dtype] then
+        local storage = storage_in(dense[1].dtype)
+        local far <close> =
+          spread(hop.full(dense[1].shape, 99, { dtype = storage.dtype }), storage, 1)
         hop[name](calls.followed_by(arguments, { out = dense[2] and { far, dense[2] } or far }))
         expect.values(dense[1]:totable(), far)
       end
     end)
   end
-
-  after_each(function()
-    collectgarbage()
-  end)
 end)
