@@ -4,6 +4,8 @@ local core = require "hop.core"
 local methods = require("hop.op").methods
 local indexing = {}
 
+local MAX_LENGTH = 1000 -- bytes
+
 ---@class hop.IndexItem
 ---@field kind "integer"|"slice"|"ellipsis"|"new_axis"
 ---@field [integer] integer? the integer, or start, stop and step
@@ -57,6 +59,9 @@ end
 ---@return hop.IndexItem[] items
 ---@return integer axes how many axes the items other than an ellipsis take
 local function parse(text)
+  if #text > MAX_LENGTH then
+    error(("the string is too long: %d bytes, and at most %d"):format(#text, MAX_LENGTH), 0)
+  end
   local items, axes, has_ellipsis = {}, 0, false
   for part in (text:find ",%s*$" and text or text .. ","):gmatch "([^,]*)," do
     local item = parse_item(trim(part))
@@ -80,24 +85,30 @@ end
 local function narrow(views, t, text)
   local items, axes = parse(text)
   if axes > t.ndim then
-    error(("%d indices are too many for shape [%s]"):format(axes, table.concat(t.shape, ", ")), 0)
+    local shape = require("hop.values").spell_shape(t.shape)
+    error(("%d indices are too many for shape %s"):format(axes, shape), 0)
   end
   views[1] = methods.flip(t, {})
-  local axis = 0
-  for _, item in ipairs(items) do
+  local function apply(method, ...)
     local view = views[1]
+    views[1] = method(view, ...)
+    methods.free(view)
+  end
+  local axis, new_axes = 0, {}
+  for _, item in ipairs(items) do
     if item.kind == "ellipsis" then
       axis = axis + t.ndim - axes
     elseif item.kind == "integer" then
-      views[1] = methods.select(view, axis, item[1])
+      apply(methods.select, axis, item[1])
     elseif item.kind == "slice" then
-      views[1], axis = methods.slice(view, axis, item[1], item[2], item[3]), axis + 1
+      apply(methods.slice, axis, item[1], item[2], item[3])
+      axis = axis + 1
     else
-      views[1], axis = methods.unsqueeze(view, axis), axis + 1
+      new_axes[#new_axes + 1] = axis + #new_axes
     end
-    if views[1] ~= view then
-      methods.free(view)
-    end
+  end
+  for _, new_axis in ipairs(new_axes) do -- last, so that only the result's rank is limited
+    apply(methods.unsqueeze, new_axis)
   end
 end
 

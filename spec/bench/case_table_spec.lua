@@ -74,6 +74,8 @@ describe("a case table", function()
       axis = 1,
       batch_dims = 0,
     },
+    ["eq,b|3 4,true"] = { a = { 3, 4 }, b = true },
+    ["gather,indices|3 4,2"] = { params = { 3, 4 }, indices = 2, axis = 0, batch_dims = 0 },
     ["eq,b|3 4,0.5"] = { a = { 3, 4 }, b = 0.5 },
   }) do
     it("sets options and inputs from " .. cells, function()
@@ -94,6 +96,28 @@ describe("a case table", function()
     assert.error_matches(function()
       case_table.parse(header .. "pad;3;1 1;1,024")
     end, "line 2: value must be a plain number, such as 1234.5, got '1,024'")
+  end)
+
+  for cells, message in pairs({
+    ["gather,indices_shape,indices_bound|3,2,[]"] = "indices_bound must be one length",
+    ["gather,indices_shape,indices_bound|3,2,1 2"] = "indices_bound must be one length",
+    ["exp,device_us,noise|3,1,nan"] = "noise must be a number from 0 up, got 'nan'",
+    ["gather,indices_shape,axis|3,2,true"] = "gather: axis must be",
+    ["gather,indices_shape,batch_dims|3,2,false"] = "gather: batch_dims must be",
+    ["matrix_set_diag,k|3 3,true"] = "matrix_set_diag: k must be",
+    ["matrix_set_diag,k|3 3,[]"] = "matrix_set_diag: k must be",
+  }) do
+    it("names what is wrong with " .. cells, function()
+      local op, columns, row = cells:match "^([%w_]+),(.*)|(.*)$"
+      assert.error_matches(function()
+        local case = case_table.parse(("op,shape,%s\n%s,%s"):format(columns, op, row))[1]
+        require("hop.bench.workload").build(case, "cpu").call()
+      end, message)
+    end)
+  end
+
+  it("trims a long cell of spaces", function()
+    assert.same({ PAD }, (case_table.parse(PLAIN .. (" "):rep(1e6))))
   end)
 
   it("is refused without a header, or in UTF-16", function()

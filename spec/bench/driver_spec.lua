@@ -92,6 +92,7 @@ Wall-clock Time @ Trace Elapsed: T ms
     ["trace -Z 1"] = "unknown option '-Z'",
     ["trace -F 3"] = "'-F'",
     ["trace -i 0"] = 'got "0"',
+    ["trace -i 1000000001"] = "expected at most 1000000000",
     ["trace -D 9xx9"] = "expected integers such as 256x512 or 2,3,4, got '9xx9'",
     ["trace -D -9x9"] = "expected lengths of 0 or more, got '-9x9'",
     ["trace -D 9"] = "trace: x needs at least 2 dimensions",

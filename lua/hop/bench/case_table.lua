@@ -22,6 +22,7 @@ local case_table = {}
 
 -- Stands for a column that a row fills twice, which matters only if the column is read.
 local TWICE = "\0"
+local MAX_FILE, MAX_CELL = 4 * 1024 * 1024, 1000 -- bytes
 local DIRECTIONS = { fwd = "fwd", forward = "fwd", bwd = "bwd", backward = "bwd" }
 
 ---One row, which remembers the columns that were asked for.
@@ -39,6 +40,8 @@ function Row:text(column)
   self.asked[column] = true
   if self.texts[column] == TWICE then
     error("two columns are named " .. column, 0)
+  elseif #(self.texts[column] or "") > MAX_CELL then
+    error(("%s is too long: a cell has at most %d bytes"):format(column, MAX_CELL), 0)
   end
   return self.texts[column] ~= "" and self.texts[column] or nil
 end
@@ -90,7 +93,11 @@ function Row:sample(record)
         error(("%s must have no negative length, got '%s'"):format(column, text), 0)
       end
       given[name] = cells.integers(text, column)
-      given[name].bound = bound and cells.integers(bound, name .. "_bound")[1]
+      local bounds = cells.integers(bound or "", name .. "_bound")
+      if bound and (#bounds ~= 1 or bounds[1] < 0) then
+        error(("%s_bound must be one length, got '%s'"):format(name, bound), 0)
+      end
+      given[name].bound = bounds[1]
     end
   end
   return cases.complete(record, given)
@@ -109,6 +116,8 @@ function Row:earlier()
     }
   if earlier and not (earlier.device_us > 0 and earlier.device_us < math.huge) then
     error(("device_us must be a positive number, got '%s'"):format(time), 0)
+  elseif earlier and not (earlier.noise >= 0 and earlier.noise < math.huge) then
+    error(("noise must be a number from 0 up, got '%s'"):format(noise), 0)
   end
   return earlier
 end
@@ -223,11 +232,13 @@ function case_table.read(path, settings)
   if not file then
     error(problem, 0)
   end
-  local text, why = file:read "a"
+  local text, why = file:read(MAX_FILE + 1)
   file:close()
   local ok, found, unused = false, why, {}
-  if text then
-    ok, found, unused = pcall(case_table.parse, text, settings)
+  if #(text or "") > MAX_FILE then
+    found = ("it is too large: a table has at most %d bytes"):format(MAX_FILE)
+  elseif not why then
+    ok, found, unused = pcall(case_table.parse, text or "", settings)
   end
   if not ok then
     error(("%s: %s"):format(path, found), 0)

@@ -137,7 +137,7 @@ function cases.complete(record, given)
     local typical = cases.shapes(record, models[1], name)
     if sample[name] == nil and #typical == 0 then
       sample[name] = models[1][name]
-    elseif type(sample[name]) ~= "number" then
+    elseif sample[name] == nil or type(sample[name]) == "table" then
       local shape, list = sample[name] or by_analogy(record, models, name, first), {}
       for i = 1, math.max(#typical, 1) do
         list[i] = like(typical[i] or {}, shape, first)

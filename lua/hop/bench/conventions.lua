@@ -9,6 +9,10 @@ local records = require("hop.ops").records
 ---@field exact? boolean its sums of small integers, or its one division, need no tolerance
 ---@field complete? fun(sample: hop.Sample) fills in what follows from the rest
 
+local function is_integer(value)
+  return type(value) == "number" and value % 1 == 0
+end
+
 ---@type hop.Convention
 local extreme = {
   defaults = { keepdims = true },
@@ -30,7 +34,8 @@ local conventions = {
   [records.matrix_set_diag] = {
     typical = { x = { 2, 4, 4 }, d = { 2, 4 } },
     complete = function(sample)
-      if #sample.x < 2 then
+      local low, high = band.limits(sample.k == nil and 0 or sample.k)
+      if #sample.x < 2 or not (is_integer(low) and is_integer(high)) then
         sample.d = sample.d or {} -- the op says what is wrong
       end
       sample.d = sample.d or band.packed_shape(sample.x, sample.k or 0)
@@ -42,7 +47,12 @@ local conventions = {
     exact = true,
     typical = { params = { 4, 4 }, indices = { 4, bound = 4 } },
     complete = function(sample)
-      local indices = sample.indices or {}
+      local indices = type(sample.indices) == "table" and sample.indices or {}
+      if
+        not (is_integer(sample.batch_dims) and (sample.axis == nil or is_integer(sample.axis)))
+      then
+        return -- the op says what is wrong
+      end
       sample.axis = sample.axis or sample.batch_dims + (sample.batch_dims < 0 and #indices or 0)
       if sample.axis < 0 and sample.axis >= -#sample.params then
         sample.axis = sample.axis + #sample.params

@@ -40,7 +40,10 @@ local function split(text, delimiter)
       if not cell then
         return rows, line
       end
-      row[#row + 1] = (cell:match "^%s*(.*%S)" or ""):gsub("^'(" .. FORMULA .. ")", "%1")
+      row[#row + 1] = (cell:match "%S.*%S" or cell:match "%S" or ""):gsub(
+        "^'(" .. FORMULA .. ")",
+        "%1"
+      )
       at = after + 1
     until text:sub(after, after) ~= delimiter
     rows[#rows + 1] = row

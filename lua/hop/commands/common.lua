@@ -6,6 +6,8 @@ local op = require "hop.op"
 local common = {}
 
 local SUCCESS, FAILURE, BAD_USAGE = 0, 1, 2
+-- Room for any path. argparse's search for a misspelt option grows with the square of its length.
+local MAX_WORD = 4096
 
 ---Raised to end a command early.
 local Ending = {}
@@ -39,11 +41,14 @@ end
 
 ---A `convert` for argparse, that takes whole numbers from `least` up.
 ---@param least integer
+---@param most? integer
 ---@return fun(word: string): integer?, string?
-function common.integer(least)
+function common.integer(least, most)
   return function(word)
     local number = tonumber(word)
-    if number and number >= least and number < 2 ^ 53 and number % 1 == 0 then
+    if number and most and number > most then
+      return nil, ("expected at most %d, got %q"):format(most, word)
+    elseif number and number >= least and number < 2 ^ 53 and number % 1 == 0 then
       return math.floor(number)
     end
     return nil, ("expected a whole number from %d up, got %q"):format(least, word)
@@ -71,6 +76,15 @@ end
 ---@return hop.Command
 function common.command(parser, run)
   local function parse_and_run(words)
+    for _, word in ipairs(words) do
+      if #word > MAX_WORD then
+        common.refuse(
+          "%q... is too long: an argument has at most %d bytes",
+          word:sub(1, 40),
+          MAX_WORD
+        )
+      end
+    end
     local parsed, arguments = parser:pparse(words)
     if parser.wants_help then
       print(parser:get_help())

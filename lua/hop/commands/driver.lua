@@ -32,7 +32,7 @@ local function parser_of(word, driver)
   parser:option("-V --verify", "1 compares every element with the CPU.", "1"):choices({ "0", "1" })
   parser:option("-t --time", "1 prints the kernel time.", "0"):choices({ "0", "1" })
   parser:option("-w --wall", "1 prints the wall time.", "0"):choices({ "0", "1" })
-  parser:option("-i --iter", "How many calls are timed.", "10"):convert(common.integer(1))
+  parser:option("-i --iter", "How many calls are timed.", "10"):convert(common.integer(1, 1e9))
   return parser
 end
 

@@ -11,6 +11,22 @@ end
 
 -- Far above any rank, so that a shape of too many lengths is still refused as such.
 local MAX_LIST = 1024
+-- The format itself needs 3.
+local MAX_DEPTH, TOO_DEEP = 100, "it is nested too deeply"
+
+-- A list or an object has its depth under this key, if that is over 1.
+local DEPTH = {}
+
+local function note_depth(parent, child)
+  local depth = type(child) == "table" and (rawget(child, DEPTH) or 1) + 1 or 1
+  if depth > MAX_DEPTH then
+    error(TOO_DEEP, 0)
+  elseif depth > (rawget(parent, DEPTH) or 1) then
+    rawset(parent, DEPTH, depth)
+  end
+end
+
+local NULL = true -- no field that hop reads may be null, or a boolean
 
 local LIST = {
   __newindex = function(list, position, value)
@@ -19,11 +35,12 @@ local LIST = {
     elseif position > MAX_LIST then
       header.refuse("a list has more than %d items", MAX_LIST)
     end
+    note_depth(list, value)
     rawset(list, position, value)
   end,
 }
 
--- An object stays empty but for this key, so that every assignment is seen, a repeated one too.
+-- An object stays empty but for these keys, so that every assignment is seen, a repeated one too.
 local MEMBERS = {}
 local OBJECT = {
   __newindex = function(object, key, value)
@@ -33,6 +50,7 @@ local OBJECT = {
     elseif members[key] ~= nil then
       header.refuse("the key %s appears twice", header.quote(key))
     end
+    note_depth(object, value)
     members[key] = value
     rawset(object, MEMBERS, members)
   end,
@@ -54,9 +72,9 @@ end
 ---@return any
 function json.decode(text)
   local dkjson = library()
-  local ok, value, stop, problem = pcall(dkjson.decode, text, 1, dkjson.null, OBJECT, LIST)
+  local ok, value, stop, problem = pcall(dkjson.decode, text, 1, NULL, OBJECT, LIST)
   if not ok then
-    problem = tostring(value):find "stack overflow" and "it is nested too deeply" or value
+    problem = tostring(value):find "stack overflow" and TOO_DEEP or value
   elseif not problem and text:find("%S", stop) then
     problem = "more follows its end"
   end
