@@ -106,7 +106,7 @@ local function spell(tensor, index)
   local value = tensor:at(values.unpack(index))
   if not values.is_float(tensor) then
     local text = tensor.dtype == "bool" and tostring(value) or ("%d"):format(value)
-    return text, value == true and 1 or value or 0
+    return text, value == true and 1 or tonumber(value) or 0
   end
   local format = tensor.dtype == "float64" and "%.17g" or "%.9g"
   return value ~= value and "nan" or format:format(value), value

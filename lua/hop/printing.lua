@@ -2,6 +2,7 @@
 local array = require "hop.array"
 local core = require "hop.core"
 local format_floats = require "hop.float_format"
+local spell_shape = require("hop.values").spell_shape
 
 local SUMMARISED_ABOVE, EDGE = 1000, 3
 -- The edges of five axes fit. Those of sixteen would be 6^16 values.
@@ -131,11 +132,7 @@ end
 return function(t)
   core.programs.check_printable(t)
   local text = OPENING .. format_values(t) .. ","
-  local facts = ("shape=[%s], dtype=%s, device=%s)"):format(
-    table.concat(t.shape, ", "),
-    t.dtype,
-    t.device
-  )
+  local facts = ("shape=%s, dtype=%s, device=%s)"):format(spell_shape(t.shape), t.dtype, t.device)
   local last_line = text:sub(-LINE_WIDTH):match "[^\n]*$"
   local fits = #last_line + 1 + #facts <= LINE_WIDTH
   return text .. (fits and " " or "\n" .. (" "):rep(#OPENING)) .. facts

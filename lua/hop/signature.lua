@@ -1,5 +1,6 @@
 -- A compiled function's arguments and results: nested tables, with tensors among their values.
 local core = require "hop.core"
+local deeper = require "hop.nesting"
 
 local is_tensor, layout = core.functions.is_tensor, core.programs.layout
 local default_device = core.functions.device
@@ -45,7 +46,8 @@ end
 ---@param parts string[]
 ---@param tensors hop.Tensor[]
 ---@param seen table<any, integer> the place in `parts` of each table and tensor so far
-local function add(parts, tensors, seen, value)
+---@param depth integer of the table that holds the value
+local function add(parts, tensors, seen, value, depth)
   local place, tensor_layout = #parts + 1, layout(value)
   if seen[value] then
     parts[place] = ("=%d;"):format(seen[value])
@@ -53,10 +55,11 @@ local function add(parts, tensors, seen, value)
     seen[value], parts[place], tensors[#tensors + 1] = place, tensor_layout, value
   elseif type(value) == "table" then
     seen[value], parts[place] = place, "{" .. describe(debug.getmetatable(value))
+    depth = deeper("compile", depth)
     local names, keys = sorted_keys(value)
     for _, name in ipairs(names) do
       parts[#parts + 1] = name
-      add(parts, tensors, seen, rawget(value, keys[name]))
+      add(parts, tensors, seen, rawget(value, keys[name]), depth)
     end
     parts[#parts + 1] = "}"
   else
@@ -69,35 +72,36 @@ end
 function signature.of(...)
   local arguments, parts, tensors, seen = { ... }, {}, {}, {}
   for i = 1, select("#", ...) do
-    add(parts, tensors, seen, arguments[i])
+    add(parts, tensors, seen, arguments[i], 0)
   end
   parts[#parts + 1] = default_device()
   return table.concat(parts), tensors
 end
 
----A deep copy, in which each tensor is what `replacement` gives for it. That is asked once each.
----@param value any
----@param replacement fun(tensor: hop.Tensor): hop.Tensor
----@param copies? table
----@return any
-function signature.replace(value, replacement, copies)
+local function replace(value, replacement, copies, depth)
   if type(value) ~= "table" and not is_tensor(value) then
     return value
-  end
-  copies = copies or {}
-  if copies[value] then
+  elseif copies[value] then
     return copies[value]
   elseif type(value) ~= "table" then
     copies[value] = replacement(value)
     return copies[value]
   end
   local copy = {}
-  copies[value] = copy
+  copies[value], depth = copy, deeper("compile", depth)
   for key, entry in next, value do
-    copy[key] = signature.replace(entry, replacement, copies)
+    copy[key] = replace(entry, replacement, copies, depth)
   end
   debug.setmetatable(copy, debug.getmetatable(value)) -- LuaJIT's returns true
   return copy
+end
+
+---A deep copy, in which each tensor is what `replacement` gives for it. That is asked once each.
+---@param list table of arguments or results
+---@param replacement fun(tensor: hop.Tensor): hop.Tensor
+---@return table
+function signature.replace(list, replacement)
+  return replace(list, replacement, {}, -1)
 end
 
 return signature

@@ -54,7 +54,11 @@ end
 ---@param shape integer[]
 ---@return string
 function values.spell_shape(shape)
-  return "[" .. table.concat(shape, ", ") .. "]"
+  local lengths = {}
+  for i, length in ipairs(shape) do
+    lengths[i] = type(length) == "cdata" and ("%d"):format(length) or length -- LuaJIT's int64
+  end
+  return "[" .. table.concat(lengths, ", ") .. "]"
 end
 
 ---@param value any
@@ -105,10 +109,15 @@ function values.need_list(name, what, list)
   if type(list) ~= "table" then
     values.refuse(name, "%s must be a list, got %s", what, values.describe(list))
   end
-  for key in pairs(list) do
+  local count = 0
+  for key in next, list do
+    count = count + 1
     if type(key) ~= "number" or (key ~= 1 and list[key - 1] == nil) then
       values.refuse(name, "%s must be a list, got the key %s", what, values.describe(key))
     end
+  end
+  if #list ~= count or list[count + 1] ~= nil then
+    values.refuse(name, "%s must be a list, but its metatable changes its length", what)
   end
   return list
 end

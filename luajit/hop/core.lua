@@ -16,6 +16,7 @@ local STRING, TABLE, FUNCTION = C.HOP_FFI_STRING, C.HOP_FFI_TABLE, C.HOP_FFI_FUN
 local USERDATA, INTEGER, FILE = C.HOP_FFI_USERDATA, C.HOP_FFI_INTEGER, C.HOP_FFI_FILE
 local OPAQUE = { ["function"] = FUNCTION, thread = C.HOP_FFI_THREAD, cdata = C.HOP_FFI_CDATA }
 local EXACT = 2 ^ 53 -- up to here, a number holds every integer
+local DEEPEST = 32 -- the binding refuses a nest of tables long before this depth
 local int64, uint64 = ffi.typeof "int64_t", ffi.typeof "uint64_t"
 local new_table = require "table.new"
 
@@ -62,8 +63,12 @@ local put
 
 ---@param t table
 ---@param origins hop.Origins
+---@param level integer
 ---@return any
-local function copy_table(t, origins)
+local function copy_table(t, origins, level)
+  if level > DEEPEST then
+    return allocated(C.hop_ffi_new_table(states[depth], 0, 0))
+  end
   local count, others = #t, {}
   for key, value in next, t do
     if type(key) ~= "number" or not (key >= 1 and key <= count and key % 1 == 0) then
@@ -75,10 +80,10 @@ local function copy_table(t, origins)
   origins[t] = copy
   local items, fields = copy.items.values, copy.fields.values
   for i = 1, count do
-    put(items[i - 1], rawget(t, i), origins)
+    put(items[i - 1], rawget(t, i), origins, level)
   end
   for i = 1, #others do
-    put(fields[i - 1], others[i], origins)
+    put(fields[i - 1], others[i], origins, level)
   end
   return copy
 end
@@ -86,7 +91,8 @@ end
 ---@param slot any a nil hop_ffi_value
 ---@param value any
 ---@param origins hop.Origins
-function put(slot, value, origins)
+---@param level integer how many tables are around it
+function put(slot, value, origins, level)
   local kind = type(value)
   if kind == "number" then
     if value % 1 == 0 and math.abs(value) <= EXACT and 1 / value ~= -math.huge then
@@ -108,7 +114,7 @@ function put(slot, value, origins)
     elseif kind == "string" then
       slot.kind, slot.text, slot.length = STRING, value, #value
     elseif kind == "table" then
-      slot.kind, slot.table = TABLE, origins[value] or copy_table(value, origins)
+      slot.kind, slot.table = TABLE, origins[value] or copy_table(value, origins, level + 1)
     elseif ffi.istype(int64, value) or ffi.istype(uint64, value) and value < 2 ^ 63 then
       slot.kind, slot.integer = INTEGER, value
     else
@@ -122,7 +128,7 @@ local function push(origins, ...)
   local count = select("#", ...)
   local slots = allocated(C.hop_ffi_push(states[depth], count))
   for i = 1, count do
-    put(slots[i - 1], (select(i, ...)), origins)
+    put(slots[i - 1], (select(i, ...)), origins, 0)
   end
 end
 

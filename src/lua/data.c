@@ -54,6 +54,18 @@ static void read_level(reader *r, int axis) {
   lua_pop(L, 1);
 }
 
+/* One table may stand for any number of rows, and with no elements no allocation would bound them.
+ */
+static void check_empty_rows(const reader *r) {
+  enum { MOST_EMPTY_ROWS = 1 << 20 };
+  if (r->shape.rank == 0 || hop_shape_size(&r->shape) != 0) return;
+  hop_shape rows = r->shape;
+  rows.rank--;
+  if (hop_shape_size(&rows) > MOST_EMPTY_ROWS)
+    hop_lua_refuse(r->frame, "%s has too many empty rows: shape %s, and the limit is %d", r->name,
+                   HOP_SHAPE_TEXT(&r->shape), MOST_EMPTY_ROWS);
+}
+
 /* A table for each axis, and room to work. */
 static void reserve_stack(hop_frame *frame) {
   if (!lua_checkstack(frame->L, HOP_MAX_RANK + 8)) hop_lua_refuse(frame, "the Lua stack is full");
@@ -67,6 +79,7 @@ hop_status hop_lua_read_data(hop_frame *frame, int index, const char *name, cons
   if (!shape) shape = &r.shape;
   HOP_TRY(hop_check_shape(frame->context, &r.shape));
   HOP_TRY(hop_check_shape(frame->context, shape));
+  check_empty_rows(&r);
   if (hop_shape_size(shape) != hop_shape_size(&r.shape))
     hop_lua_refuse(frame, "shape %s needs %lld values, but %s has %lld", HOP_SHAPE_TEXT(shape),
                    (long long)hop_shape_size(shape), name, (long long)hop_shape_size(&r.shape));

@@ -1,5 +1,6 @@
 -- One recorded call: what its backward will read, kept safe from whatever the caller does next.
 local core = require "hop.core"
+local deeper = require "hop.nesting"
 local values = require "hop.values"
 
 local is_tensor, properties = core.functions.is_tensor, core.properties
@@ -52,7 +53,8 @@ end
 ---@param value any
 ---@param name string
 ---@param copies table<table, table>
-function Step:keep(value, name, copies)
+---@param depth integer of the table that holds it
+function Step:keep(value, name, copies, depth)
   if is_tensor(value) then
     local tensor = values.share(value)
     self.variable_of[tensor] = self.variable_of[value]
@@ -62,10 +64,11 @@ function Step:keep(value, name, copies)
   elseif type(value) ~= "table" then
     return value
   elseif not copies[value] then
-    local copy, metatable = {}, getmetatable(value)
-    copies[value] = copy
+    -- A built-in forward sees no metamethods, so its backward must not.
+    local copy, metatable = {}, self.record.user and getmetatable(value)
+    copies[value], depth = copy, deeper(self.record.name, depth)
     for key, item in pairs(value) do
-      copy[key] = self:keep(item, name, copies)
+      copy[key] = self:keep(item, name, copies, depth)
     end
     setmetatable(copy, type(metatable) == "table" and metatable or nil)
   end
@@ -90,7 +93,7 @@ function Step.new(record, arguments, results, variable_of)
   local copies = {}
   local function save(value, name, needed)
     local outline = not needed and is_tensor(value) and Step.outline(value)
-    return outline or self:keep(value, name, copies), variable_of[value]
+    return outline or self:keep(value, name, copies, 0), variable_of[value]
   end
 
   for i, name in ipairs(record.inputs) do

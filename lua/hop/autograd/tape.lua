@@ -52,28 +52,36 @@ function tape.variable(t)
   return variable_of[t]
 end
 
----Whether a value is, or holds, a tensor that a running tape tracks.
----@param value any
----@param seen? table<table, true>
----@return boolean
-function tape.tracks(value, seen)
-  if type(value) == "table" then
-    for _, item in pairs(value) do
-      local is_new = true
-      if type(item) == "table" then
-        seen = seen or {}
-        is_new, seen[item] = not seen[item], true
-      end
-      if is_new and tape.tracks(item, seen) then
-        return true
-      end
-    end
-  elseif variable_of[value] then
+local function is_tracked(value)
+  if variable_of[value] then
     for each in pairs(running) do
       if each.versions[variable_of[value]] then
         return true
       end
     end
+  end
+  return false
+end
+
+---Whether a value is, or holds, a tensor that a running tape tracks.
+---@param value any
+---@return boolean
+function tape.tracks(value)
+  if type(value) ~= "table" then
+    return is_tracked(value)
+  end
+  local found, searched = nil, 0 -- the tables inside, as a list and as a set
+  while value do
+    for _, item in pairs(value) do
+      if is_tracked(item) then
+        return true
+      elseif type(item) == "table" and not (found and found[item]) then
+        found = found or {}
+        found[#found + 1], found[item] = item, true
+      end
+    end
+    searched = searched + 1
+    value = found and found[searched]
   end
   return false
 end
@@ -96,6 +104,9 @@ local function check_arguments(record, arguments)
     local takes_gradient = name and not (record.constants and record.constants[name])
     if type(arguments[i]) == "table" then
       takes_gradient = record.lists and record.lists[name]
+      if takes_gradient then
+        values.need_list(record.name, name, arguments[i])
+      end
     end
     if not takes_gradient and tape.tracks(arguments[i]) then
       local message = "%s cannot hold a tensor that is being differentiated"

@@ -1,9 +1,13 @@
 -- Tensors in nested tables: finding them, and making the same nest around others.
 local core = require "hop.core"
+local deeper = require "hop.nesting"
 local values = require "hop.values"
 
 local is_tensor = core.functions.is_tensor
 local tree = {}
+
+-- A table that is held twice is walked twice, so a few tables can make countless places.
+local MAX_LEAVES = 65536
 
 ---@class hop.Leaf
 ---@field tensor hop.Tensor
@@ -21,13 +25,13 @@ end
 ---@param noun string what an entry of the list is called
 ---@return hop.Leaf[]
 function tree.leaves(caller, list, noun)
-  local leaves, keys, ancestors = {}, {}, {}
-  local function descend(node, name)
+  local leaves, keys, ancestors, has_none = {}, {}, {}, {}
+  local function descend(node, name, depth)
     if ancestors[node] then
       values.refuse(caller, "%s is a table that holds itself", name)
     end
     ancestors[node] = true
-    local children = {}
+    local children, before = {}, #leaves
     for key, child in pairs(node) do
       children[key] = (type(child) == "table" or is_tensor(child)) and child or nil
     end
@@ -35,15 +39,20 @@ function tree.leaves(caller, list, noun)
       local child, child_name = children[key], name and name .. spell_key(key) or noun .. " " .. key
       keys[#keys + 1] = key
       if type(child) == "table" then
-        descend(child, child_name)
+        if not has_none[child] then
+          descend(child, child_name, deeper(caller, depth))
+        end
       elseif values.is_float(values.need_tensor(caller, child_name, child)) then
+        if #leaves == MAX_LEAVES then
+          values.refuse(caller, "there are too many float tensors: the limit is %d", MAX_LEAVES)
+        end
         leaves[#leaves + 1] = { tensor = child, keys = { values.unpack(keys) }, name = child_name }
       end
       keys[#keys] = nil
     end
-    ancestors[node] = nil
+    ancestors[node], has_none[node] = nil, #leaves == before
   end
-  descend(list)
+  descend(list, nil, 0)
   return leaves
 end
 

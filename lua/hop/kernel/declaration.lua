@@ -56,7 +56,7 @@ end
 ---@param what string
 ---@param list table
 function declaration.check_list(what, list)
-  if #list == 0 or #values.sorted_keys(list) ~= #list then
+  if #list == 0 or #values.sorted_keys(list) ~= #list or list[#list + 1] ~= nil then
     refuse("kernel", "%s must be a list that is not empty", what)
   end
 end
