@@ -77,6 +77,7 @@ static void run_finalizer(hop_ffi_block *block) {
 hop_ffi_userdata *hop_ffi_finalize(hop_ffi_userdata *userdata) {
   hop_ffi_block *block = (hop_ffi_block *)userdata;
   hop_ffi_table *metatable = userdata->metatable;
+  if (userdata == metatable->spent) return userdata; /* a script may call __gc too */
   run_finalizer(block);
   /* A call in progress may have it on its stack, so it goes when the first of them ends. */
   lua_State *owner = metatable->spent ? block->outermost->inner : block->outermost;

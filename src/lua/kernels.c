@@ -10,6 +10,7 @@
 extern const hop_embedded_file hop_kernel_files[];
 
 static const char *entry_of(hop_frame *frame, int position) {
+  luaL_checktype(frame->L, 1, LUA_TTABLE);
   lua_rawgeti(frame->L, 1, position);
   const char *text = hop_lua_string(frame, -1, "a declaration");
   lua_pop(frame->L, 1);
@@ -41,12 +42,12 @@ static void read_argument(hop_frame *frame, int index, hop_user_argument *argume
  * then their names. The second lists the arguments. Errors come under the kernel's name. */
 static void with_call(hop_frame *frame, hop_status (*act)(hop_frame *, hop_user_call *)) {
   lua_State *L = frame->L;
-  luaL_checktype(L, 1, LUA_TTABLE);
   luaL_checktype(L, 2, LUA_TTABLE);
   hop_frame named = *frame;
   named.function = &(hop_lua_function){.name = entry_of(frame, 1)};
   const char *kinds = entry_of(frame, 2);
   hop_user_call call;
+  call.queue = NULL;
   call.name = named.function->name;
   call.count = (int)strnlen(kinds, HOP_MAX_USER_ARGUMENTS);
   for (int i = 0; i < call.count; i++) {
@@ -55,8 +56,10 @@ static void with_call(hop_frame *frame, hop_status (*act)(hop_frame *, hop_user_
     read_argument(&named, -1, &call.arguments[i]);
     lua_pop(L, 1);
   }
-  if (hop_classify_user_call(frame->context, &call) != HOP_OK || act(&named, &call) != HOP_OK)
-    hop_lua_refuse(&named, "%s", hop_last_error(frame->context));
+  hop_status status = hop_classify_user_call(frame->context, &call);
+  if (status == HOP_OK)
+    status = call.queue ? act(&named, &call) : hop_refuse(frame->context, "it takes no tensor");
+  if (status != HOP_OK) hop_lua_refuse(&named, "%s", hop_last_error(frame->context));
 }
 
 static hop_status push_class(hop_frame *frame, hop_user_call *call) {
@@ -79,6 +82,7 @@ static hop_status classify(hop_frame *frame) {
 }
 
 static hop_status submit(hop_frame *frame, hop_user_call *call) {
+  if (call->queue->device == HOP_CPU) return hop_refuse(frame->context, "a kernel needs a GPU");
   call->is_wide = lua_toboolean(frame->L, 4);
   return hop_launch_user_kernel(call, lua_touserdata(frame->L, 3),
                                 hop_lua_integer(frame, 5, "blocks"),
@@ -95,7 +99,7 @@ static hop_status launch(hop_frame *frame) {
 static hop_status make(hop_frame *frame) {
   hop_frame named = *frame;
   named.function = &(hop_lua_function){.name = entry_of(frame, 1)};
-  int first = (int)hop_lua_integer(frame, 4, "a position");
+  int first = (uint8_t)hop_lua_integer(frame, 4, "a position");
   const hop_tensor *like = hop_lua_tensor(&named, 3, entry_of(frame, 2 + first));
   hop_shape shape = hop_lua_integers(&named, 2, "a shape");
   hop_dtype dtype = like->dtype;

@@ -20,18 +20,40 @@ void hop_lua_add_users_line(lua_State *L) {
   }
 }
 
-/* A string that is equal for tensors that one program can take. Any other value gives nothing. */
-static hop_status layout(hop_frame *frame) {
-  if (!hop_lua_slot(frame, 1)) return HOP_OK;
-  const hop_tensor *t = hop_lua_tensor(frame, 1, "an argument");
+/* A program, and what it takes to refuse a call that it could not stand. */
+typedef struct held_program {
+  hop_program program;
+  uint64_t layouts; /* a hash of those of its arguments */
+  bool is_built;
+} held_program;
+
+static held_program *held(hop_program *program) { return (held_program *)program; }
+
+enum { LAYOUT_WORDS = 1 + 2 * HOP_MAX_RANK };
+
+/* Gives the number of words, which are equal for tensors that one program can take. */
+static int spell_layout(const hop_tensor *t, int64_t words[LAYOUT_WORDS]) {
   int rank = t->shape.rank;
-  int64_t words[1 + 2 * HOP_MAX_RANK];
   int64_t alignment = (int64_t)((uintptr_t)hop_tensor_data(t) % HOP_ALIGNMENT);
   words[0] = (int64_t)(hop_tensor_device(t) - HOP_CPU) << 32 | alignment << 24 | t->dtype << 16 |
              rank << 8 | 't';
   memcpy(words + 1, t->shape.length, rank * sizeof *words);
   memcpy(words + 1 + rank, t->strides, rank * sizeof *words);
-  lua_pushlstring(frame->L, (const char *)words, (1 + 2 * rank) * sizeof *words);
+  return 1 + 2 * rank;
+}
+
+static void hash_layout(uint64_t *hash, const hop_tensor *t) {
+  int64_t words[LAYOUT_WORDS];
+  for (int i = spell_layout(t, words); i-- > 0;)
+    *hash = (*hash ^ *hash >> 32 ^ (uint64_t)words[i]) * 0x9e3779b97f4a7c15;
+}
+
+/* A tensor's layout as a string. Any other value gives nothing. */
+static hop_status layout(hop_frame *frame) {
+  if (!hop_lua_slot(frame, 1)) return HOP_OK;
+  int64_t words[LAYOUT_WORDS];
+  int count = spell_layout(hop_lua_tensor(frame, 1, "an argument"), words);
+  lua_pushlstring(frame->L, (const char *)words, count * sizeof *words);
   return HOP_OK;
 }
 
@@ -47,6 +69,7 @@ static hop_status check_printable(hop_frame *frame) {
 
 /* untraced(f) gives what f does. Its work is real, and leaves the random sequence as it was. */
 static hop_status untraced(hop_frame *frame) {
+  luaL_checktype(frame->L, 1, LUA_TFUNCTION);
   hop_context *context = frame->context;
   hop_tracer *tracer = context->tracer;
   uint64_t seed = context->seed, draws = context->draws;
@@ -68,20 +91,21 @@ static int release_program(lua_State *L) {
 }
 
 static hop_program *push_program(lua_State *L) {
-  hop_program *program = lua_newuserdatauv(L, sizeof *program, 0);
-  *program = (hop_program){0};
+  held_program *made = lua_newuserdatauv(L, sizeof *made, 0);
+  *made = (held_program){0};
   if (luaL_newmetatable(L, PROGRAM_KEY)) {
     lua_pushcfunction(L, release_program);
     lua_setfield(L, -2, "__gc");
   }
   lua_setmetatable(L, -2);
-  return program;
+  return &made->program;
 }
 
 /* record(body, own_sources) gives a program that is yet to be built. The body cannot yield, so no
  * other coroutine's work gets into the trace. */
 static hop_status record(hop_frame *frame) {
   lua_State *L = frame->L;
+  luaL_checktype(L, 1, LUA_TFUNCTION);
   HOP_TRY(hop_need_no_tracer(frame->context, "begin a trace"));
   hop_lua_string(frame, 2, "own_sources");
   lua_pushvalue(L, 2);
@@ -102,8 +126,13 @@ static hop_program *traced_program(hop_frame *frame) {
 }
 
 static hop_status add_argument(hop_frame *frame) {
-  return hop_trace_argument(traced_program(frame), hop_lua_tensor(frame, 1, "an argument"),
-                            frame->results[0]);
+  hop_program *program = traced_program(frame);
+  const hop_tensor *like = hop_lua_tensor(frame, 1, "an argument");
+  if (program->buffer_count > program->argument_count || like->storage->is_placeholder)
+    hop_lua_refuse(frame, "the arguments must come before all else in a trace");
+  HOP_TRY(hop_trace_argument(program, like, frame->results[0]));
+  hash_layout(&held(program)->layouts, like);
+  return HOP_OK;
 }
 
 static hop_status add_result(hop_frame *frame) {
@@ -118,8 +147,15 @@ static hop_program *given_program(hop_frame *frame) {
   return program;
 }
 
+static hop_program *unbuilt_program(hop_frame *frame) {
+  hop_program *program = given_program(frame);
+  if (held(program)->is_built) hop_lua_refuse(frame, "the program has been built already");
+  return program;
+}
+
 /* The gate tries again after a lack of memory, which a half-built program could not stand. */
 static void build_once(hop_frame *frame, hop_program *program, hop_status status) {
+  held(program)->is_built = true;
   if (status == HOP_OK) return;
   hop_release_program(program);
   hop_lua_refuse(frame, "%s", hop_last_error(frame->context));
@@ -127,7 +163,7 @@ static void build_once(hop_frame *frame, hop_program *program, hop_status status
 
 /* build(program, fewest) has a program with that many launches make a graph at its second call. */
 static hop_status build(hop_frame *frame) {
-  hop_program *program = given_program(frame);
+  hop_program *program = unbuilt_program(frame);
   int64_t fewest = hop_lua_integer(frame, 2, "fewest");
   build_once(frame, program, hop_build_program(program, NULL));
   program->calls_until_graph = program->launch_count && program->launch_count >= fewest ? 2 : 0;
@@ -136,7 +172,7 @@ static hop_status build(hop_frame *frame) {
 
 /* describe(program) builds it, and gives a text. */
 static hop_status describe(hop_frame *frame) {
-  hop_program *program = given_program(frame);
+  hop_program *program = unbuilt_program(frame);
   char *text = NULL;
   size_t size;
   FILE *stream = open_memstream(&text, &size);
@@ -153,16 +189,24 @@ static hop_status describe(hop_frame *frame) {
 static hop_status run(hop_frame *frame) {
   lua_State *L = frame->L;
   hop_program *program = given_program(frame);
+  if (!held(program)->is_built) hop_lua_refuse(frame, "the program has not been built");
+  HOP_TRY(hop_need_no_tracer(frame->context, "run a program"));
+  luaL_checktype(L, 2, LUA_TTABLE);
   int first = frame->function->arguments + 1, count = program->result_count;
   if (!lua_checkstack(L, count + 2)) hop_lua_refuse(frame, "the Lua stack is full");
   for (int i = 1; i < count; i++) hop_lua_push_tensor(frame);
   program = given_program(frame);
   for (int i = 0; i < count; i++) program->results[i].destination = lua_touserdata(L, first + i);
+  uint64_t layouts = 0;
   for (int i = 0; i < program->argument_count; i++) {
     lua_rawgeti(L, 2, i + 1);
-    hop_bind_argument(program, i, hop_lua_tensor(frame, -1, "an argument"));
+    const hop_tensor *argument = hop_lua_tensor(frame, -1, "an argument");
+    hash_layout(&layouts, argument);
+    hop_bind_argument(program, i, argument);
     lua_pop(L, 1);
   }
+  if (layouts != held(program)->layouts)
+    hop_lua_refuse(frame, "the arguments are not laid out as those that were traced");
   hop_status status = hop_run_program(program);
   for (int i = 0; i < count && status != HOP_OK; i++) {
     hop_tensor_release(*program->results[i].destination);
