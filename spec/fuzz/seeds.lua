@@ -1,0 +1,61 @@
+-- Calls that a search would take too long to find, by the end of the function's name. `next` has
+-- those of a function that it returns.
+--
+-- A recipe is the source of a value, or a table of recipes. A call's is the list of its arguments.
+local RECORD = {
+  name = '"mine"',
+  inputs = { '"x"' },
+  options = { by = "2" },
+  forward = "double",
+  backward = "double",
+  dtypes = { '"float32"' },
+  needs = { '"x"' },
+  samples = { { x = { "3" } } },
+}
+local KERNEL =
+  { name = '"k"', args = { '"out y"', '"int32 n"' }, source = '""', params = { N = "1" } }
+local EXTREME = { "x()", "x(3)", "x()", "x():ge(0):to 'int64'", {} }
+local DECLARED = { '"k"', '"wi"', '"y"', '"n"' }
+
+return {
+  bench = { { "double", { rounds = "1", calls = "1", cache = '"warm"' } } },
+  ["hop.compile"] = { { "double" }, next = { { "x(3)" }, { "x(3)", { "x(3)" } } } },
+  explain = { { "double", "x(3)" } },
+  grad = { { "hop.sum" }, next = { { "x(3)" } } },
+  value_and_grad = { { "hop.sum" }, next = { { "x(3)" } } },
+  vjp = { { "double", "x(3)" }, next = { { "x(3)" } } },
+  gradcheck = { { "double", { "x(3)" }, { order = "2" } } },
+  op = { { RECORD }, next = { { "x(3)", { by = "1" } } } },
+  kernel = {
+    { KERNEL },
+    { { name = '"k"', args = { '"x"' }, expression = '"x + 1"' } },
+    next = { { "x(3)", "1" }, { "x(3)" } },
+  },
+  ["hop.save"] = { { '"x.safetensors"', { a = "x(3)" } } },
+  matrix_set_diag = { { "x(3, 3)", "x(3)", {} } },
+  gather_backward = { { "x(2, 3)", { "1", "0" }, { "2", "3" }, {} } },
+  amax_backward = { EXTREME },
+  amin_backward = { EXTREME },
+  matrix_diag_backward = { { "x(3, 3)", { "3" }, {} } },
+  matrix_diag_part_backward = { { "x(3)", { "3", "3" }, {} } },
+  trace_backward = { { "x()", { "3", "3" }, {} } },
+  pad_backward = { { "x(3)", { { "1", "0" } }, {} } },
+  pad = { { "x(3)", { { "1", "0" } }, {} } },
+  ["hop.load"] = { { '(hop.save("x.npy", x(3)) or "x.npy")', {} } },
+  full = { { { "3" }, "1", {} } },
+  squeeze = { { "x(1, 3)", "0" } },
+  __index = { { "x(2, 3)", '"0, :"' } },
+  __newindex = { { "x(2, 3)", '"0, :"', "1" } },
+  first_difference = { { "x(3)", "x(3)", "0", "0" } },
+  start_timer = { { '"cpu"', "0" } },
+  ["file_transfers.save"] = { { '"x"', '""', { "x(3)" } } },
+  ["programs.describe"] = { { "program()" } },
+  ["programs.free"] = { { "program()" } },
+  as_strided = { { "x(3)", { "2" }, { "1" }, "1" } },
+  ["kernels.classify"] = { { DECLARED, { "x(3)", "1" } } },
+  ["kernels.launch"] = { { DECLARED, { "x(3)", "1" }, "nil", "false", "1", "1" } },
+  ["kernels.make"] = { { DECLARED, { "3" }, "x(3)", "1", '"int32"' } },
+  ["programs.run"] = { { "built(program(x(2, 3)))", { "x(2, 3)" } } },
+  ["programs.build"] = { { "program()", "1" } },
+  ["file_transfers.load"] = { { 'io.open "last-call"', "0", { "3" }, '"uint8"', '"cpu"' } },
+}
