@@ -6,8 +6,9 @@ local host = require "spec.support.host"
 -- bring it into a plain build too.
 local CAP = '[ -z "$HOP_MOCK" ] || unset LD_LIBRARY_PATH; '
   .. ("grep -q __asan_init %s || ulimit -v 1000000;"):format(host.hopsh)
-local VARIABLES = [[HOP_DEVICE=cpu XDG_CACHE_HOME=$PWD TMPDIR=$PWD OMP_NUM_THREADS=1 \
-  ASAN_OPTIONS=${ASAN_OPTIONS:-}:allocator_may_return_null=1:hard_rss_limit_mb=1000]] .. ":max_allocation_size_mb=200"
+local VARIABLES = "HOP_DEVICE=cpu XDG_CACHE_HOME=$PWD TMPDIR=$PWD OMP_NUM_THREADS=1 "
+  .. "ASAN_OPTIONS=$ASAN_OPTIONS:allocator_may_return_null=1:hard_rss_limit_mb=1000"
+  .. ":max_allocation_size_mb=200"
 
 ---@param code string
 ---@return { status: integer, stdout: string, stderr: string } result

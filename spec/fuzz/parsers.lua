@@ -113,7 +113,7 @@ local index = {
   name = "index",
   seeds = {
     "1:3, ::2, -1",
-    "..., None, 0",
+    "None, 1:, None, ..., None, 0",
     "-1:-4:-1, +1,",
     ":",
     ("None, "):rep(14) .. "1, 2, 3, ...",
