@@ -7,15 +7,31 @@ INLINE int64_t offset_of(const hop_sweep *sweep, int64_t i) {
   return sweep->offsets ? sweep->offsets[i] : i * sweep->from;
 }
 
-/* Writes `size` bytes from elements that lie `step` apart. With a step of 2 it also reads the
- * element after the last. */
-INLINE void move_piece(char *to, const char *from, int step, int width, int size) {
-  char read[2 * HOP_CACHE_LINE], written[HOP_CACHE_LINE];
-  int count = size / width, first = step < 0 ? count - 1 : 0;
-  memcpy(read, from - first * width, step == 0 ? width : step == 2 ? 2 * size : size);
-  for (int i = 0; i < count; i++)
-    memcpy(written + i * width, read + (first + i * step) * width, width);
-  memcpy(to, step == 1 ? read : written, size);
+/* A step of 2 loads pairs and keeps their first halves, so it also reads the element after the
+ * last.
+ */
+#define MOVE_LANES(Element, Pair)                                                                  \
+  LANES (i, size / width) {                                                                        \
+    Element element;                                                                               \
+    Pair pair;                                                                                     \
+    if (step == 2 && sizeof pair > sizeof element) {                                               \
+      memcpy(&pair, from + i * sizeof pair, sizeof pair);                                          \
+      element = (Element)pair;                                                                     \
+    } else {                                                                                       \
+      memcpy(&element, from + i * step * width, sizeof element);                                   \
+    }                                                                                              \
+    memcpy(to + i * width, &element, sizeof element);                                              \
+  }
+
+/* Writes `size` bytes from elements that lie `step` apart. */
+INLINE void move_piece(char *restrict to, const char *restrict from, int step, int width,
+                       int size) {
+  switch (width) {
+  case 1: MOVE_LANES(uint8_t, u16) break;
+  case 2: MOVE_LANES(u16, u32) break;
+  case 4: MOVE_LANES(u32, u64) break;
+  default: MOVE_LANES(u64, u64)
+  }
 }
 
 INLINE void move_in_pieces(char *to, const char *from, hop_sweep rows, int64_t count, int step,
