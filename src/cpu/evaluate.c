@@ -64,9 +64,48 @@ static hop_lanes repeated(const hop_program *program, const void *value, hop_dty
 
 /* A loop's last chunk may overlap the one before, and must not then read what that has written. */
 static bool can_write(const void *offered, const hop_lanes *operands, int64_t count) {
-  bool is_in_place =
-      offered == operands[0].data || offered == operands[1].data || offered == operands[2].data;
+  bool is_in_place = false;
+  for (int i = 0; i < 4; i++) is_in_place |= offered == operands[i].data;
   return offered && count >= HOP_CHUNK && (count % HOP_CHUNK == 0 || !is_in_place);
+}
+
+/* The part of an operand that starts at a point, or at a row for those of a match that have one. */
+static hop_lanes lanes_from(const hop_program *program, const hop_lanes *values, int operand,
+                            int64_t first) {
+  hop_lanes lanes = values[operand];
+  int64_t width = (int64_t)hop_dtype_size(program->instructions[operand].dtype);
+  return (hop_lanes){(const char *)lanes.data + (first & lanes.mask) * width, lanes.mask};
+}
+
+/* Runs the last instruction, and stores each strip past the caches before it reads the next. Memory
+ * then works in both directions at once, which it would not if a whole box were read first. */
+static void stream_result(const hop_program *program, const hop_lanes *values, int64_t count,
+                          int64_t columns, char *room, char *to) {
+  enum { STRIP_BYTES = 2048 };
+  const hop_instruction *last = &program->instructions[program->count - 1];
+  const bool is_match = last->action == HOP_DO_MATCH;
+  const int64_t width = (int64_t)hop_dtype_size(last->dtype), strip = STRIP_BYTES / width;
+  if (!is_match) columns = count;
+  const int64_t all_rows = count / columns, height = hop_max(strip / columns, 1);
+  for (int64_t row = 0, stored = 0; row < all_rows; row += height) {
+    int64_t rows = hop_min(height, all_rows - row);
+    for (int64_t column = 0, length; column < columns; column += length) {
+      length = columns - column < 2 * strip ? columns - column : strip;
+      int64_t first = row * columns + column, end = (first + rows * length) * width;
+      hop_lanes lanes[4];
+      for (int i = 0; i < 4; i++)
+        lanes[i] = lanes_from(program, values, last->operands[i], is_match && i ? row : first);
+      if (is_match)
+        program->loops->match[last->dtype](room + first * width, lanes, rows, length);
+      else
+        last->loop(room + first * width, lanes, length);
+      for (int64_t at = 0; at < rows * length * width; at += HOP_CACHE_LINE)
+        __builtin_prefetch((const char *)lanes->data + STRIP_BYTES + at);
+      if (end < count * width) end -= (intptr_t)(to + end) & (HOP_CACHE_LINE - 1);
+      program->loops->stream(to + stored, room + stored, end - stored);
+      stored = end;
+    }
+  }
 }
 
 /* Gives the axes along which the box has moved, or all if its size is new. */
@@ -101,6 +140,12 @@ const void *hop_cpu_evaluate(const hop_program *program, const hop_box *box,
 
     char *room = registers->memory + instruction->slot * hop_slot_bytes(program);
     const void *result = room;
+    bool is_loop = instruction->action == HOP_DO_LOOP || instruction->action == HOP_DO_MATCH;
+    if (is_last && is_loop && offered && program->streams) {
+      stream_result(program, values, p.count, box->length[plan->rank - 1], room, offered);
+      values[at] = (hop_lanes){room, -1};
+      return offered;
+    }
     switch (instruction->action) {
     case HOP_DO_READ: result = read(program, instruction->node, &p, !is_last, room); break;
     case HOP_DO_CONSTANT: result = &instruction->bits; break;
@@ -112,7 +157,8 @@ const void *hop_cpu_evaluate(const hop_program *program, const hop_box *box,
                            instruction->node->number.integer, (int64_t *)room);
       break;
     case HOP_DO_LOOP: {
-      hop_lanes lanes[] = {values[operands[0]], values[operands[1]], values[operands[2]]};
+      hop_lanes lanes[] = {values[operands[0]], values[operands[1]], values[operands[2]],
+                           values[operands[3]]};
       if (is_last && can_write(offered, lanes, p.count)) result = room = offered;
       instruction->loop(room, lanes, p.count);
       break;

@@ -19,7 +19,7 @@ typedef struct hop_lanes {
   int64_t mask; /* of a chunk's place: all ones, or 0 for a single chunk of equal values */
 } hop_lanes;
 
-typedef void hop_loop(void *result, const hop_lanes operands[3], int64_t count);
+typedef void hop_loop(void *result, const hop_lanes operands[4], int64_t count);
 
 /* ---- Moves ---- */
 
@@ -71,7 +71,8 @@ typedef struct hop_loops {
   /* By the dtype of the operands. HOP_WRAP goes by that of its result. */
   hop_loop *compute[HOP_WHERE][HOP_DTYPES];
   hop_loop *where[HOP_WIDTHS];
-  /* x == u ? v : w in one pass, for floats of which the last three have one value for each row. */
+  /* x == u ? v : w in one pass, for floats. For `match`, the last three have one value a row. */
+  hop_loop *where_equal[HOP_DTYPES];
   void (*match[HOP_DTYPES])(void *result, const hop_lanes operands[4], int64_t rows,
                             int64_t columns);
   /* Repeats the first `size` values until there are `count` sets, each `step` above the last. */

@@ -98,11 +98,10 @@ static void compute_boxes(const void *given, int64_t first, int64_t end,
     int64_t steps[HOP_MAX_AXES], count = hop_pack(plan, &box, HOP_ALL_AXES, plan->rank - 1, steps);
     char *to = hop_address_in(plan, plan->output, &box);
     bool is_packed = hop_lie_alike(plan, &box, steps, output_steps);
-    bool streams = is_packed && job->is_large;
-    const char *values = hop_cpu_evaluate(&job->program, &box, &workspace->registers,
-                                          is_packed && !streams ? to : NULL);
+    const char *values =
+        hop_cpu_evaluate(&job->program, &box, &workspace->registers, is_packed ? to : NULL);
     if (values == to) continue;
-    if (streams)
+    if (is_packed && job->is_large)
       job->program.loops->stream(to, values, count * job->width);
     else
       hop_cpu_move_box(plan, &box, job->width, to, output_steps, values, steps);
@@ -133,6 +132,7 @@ static void go_down(hop_walk *walk) {
 static hop_status compute(const hop_plan *plan, map *job) {
   hop_program *program = &job->program;
   hop_cpu_compile(program, plan, plan->output.tensor->dtype);
+  program->streams = job->is_large;
   if (repeats_itself(program))
     program->points =
         hop_min(program->room, hop_divide_up(plan->length[plan->rank - 1], HOP_CHUNK) * HOP_CHUNK);

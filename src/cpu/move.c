@@ -91,7 +91,7 @@ void hop_cpu_store(const hop_plan *plan, hop_operand operand, const hop_box *box
     hop_dtype next = hop_cpu_route(loops, dtype, wanted);
     void *converted = next == wanted && is_direct ? to : (void *)workspace->converted[turn];
     hop_lanes lanes = {values, -1};
-    loops->convert[dtype][next](converted, (hop_lanes[]){lanes, lanes, lanes}, count);
+    loops->convert[dtype][next](converted, (hop_lanes[]){lanes, lanes, lanes, lanes}, count);
     values = converted;
     dtype = next;
   }

@@ -54,7 +54,7 @@ static int spread(compiler *c, int value, hop_axis_set axes) {
 
 static int emit_loop(compiler *c, hop_loop *loop, hop_dtype dtype, int arity, const int *values) {
   hop_axis_set axes = 0;
-  int operands[3];
+  int operands[4];
   for (int i = 0; i < arity; i++) axes |= c->code[values[i]].axes;
   for (int i = 0; i < arity; i++) operands[i] = spread(c, values[i], axes);
   c->program->cost += axes == c->axes ? 2 : 0;
@@ -121,25 +121,29 @@ static int emit_where(compiler *c, const hop_node *node, hop_dtype wanted) {
   return emit_loop(c, c->program->loops->where[hop_dtype_size(dtype)], dtype, 3, operands);
 }
 
-/* Whether a map is x == u ? v : w, where x alone moves along rows that are long enough. If so, this
- * emits it. */
-static bool emit_match(compiler *c, const hop_node *node, hop_dtype dtype) {
+/* Whether a map is x == u ? v : w, with nothing to convert for each point. If so, this emits it. */
+static bool emit_where_equal(compiler *c, const hop_node *node, hop_dtype dtype) {
   const hop_plan *plan = c->plan;
   const hop_node *test = &plan->nodes[node->a];
-  hop_axis_set along = 1u << (plan->rank - 1);
-  if (plan->skeleton != HOP_MAP || test->operation != HOP_EQUAL || !hop_is_float(dtype) ||
-      plan->length[plan->rank - 1] * (int64_t)hop_dtype_size(dtype) < HOP_CACHE_LINE)
+  if (plan->skeleton != HOP_MAP || test->operation != HOP_EQUAL || !hop_is_float(dtype))
     return false;
+  hop_axis_set along = 1u << (plan->rank - 1);
+  bool goes_by_rows =
+      plan->length[plan->rank - 1] * (int64_t)hop_dtype_size(dtype) >= HOP_CACHE_LINE;
   int operands[4];
   for (int i = 0; i < 4; i++) {
     const hop_instruction *value =
         &c->code[operands[i] = value_of(c, (int[]){test->a, test->b, node->b, node->c}[i])];
-    if ((i == 0 ? value->axes != c->axes : value->axes & along) || (i < 2 && value->dtype != dtype))
-      return false;
+    if (value->dtype != dtype && (i < 2 || value->axes == c->axes)) return false;
+    goes_by_rows &= i == 0 ? value->axes == c->axes : !(value->axes & along);
   }
-  for (int i = 1; i < 4; i++)
-    operands[i] = spread(c, convert(c, operands[i], dtype), c->axes & ~along);
-  emit(c, HOP_DO_MATCH, dtype, c->axes, 4, operands);
+  for (int i = 2; i < 4; i++) operands[i] = convert(c, operands[i], dtype);
+  if (goes_by_rows) {
+    for (int i = 1; i < 4; i++) operands[i] = spread(c, operands[i], c->axes & ~along);
+    emit(c, HOP_DO_MATCH, dtype, c->axes, 4, operands);
+  } else {
+    emit_loop(c, c->program->loops->where_equal[dtype], dtype, 4, operands);
+  }
   return true;
 }
 
@@ -220,6 +224,7 @@ hop_dtype hop_cpu_compile(hop_program *program, const hop_plan *plan, hop_dtype 
   program->plan = plan;
   program->loops = hop_cpu_of(plan)->loops;
   program->innermost = plan->rank - 1;
+  program->streams = false;
   program->count = 0;
   program->cost = 0;
   compiler c;
@@ -232,9 +237,9 @@ hop_dtype hop_cpu_compile(hop_program *program, const hop_plan *plan, hop_dtype 
   memset(c.values, NONE, plan->node_count * sizeof *c.values);
 
   const hop_node *last = hop_result_node(plan);
-  int result = last->operation != HOP_WHERE   ? emit_node(&c, last)
-               : emit_match(&c, last, wanted) ? latest(&c)
-                                              : emit_where(&c, last, wanted);
+  int result = last->operation != HOP_WHERE         ? emit_node(&c, last)
+               : emit_where_equal(&c, last, wanted) ? latest(&c)
+                                                    : emit_where(&c, last, wanted);
   if (wanted != HOP_ANY_DTYPE) result = convert(&c, result, wanted);
   if (c.code[result].axes != c.axes || result != latest(&c))
     result = emit_spread(&c, result, c.axes);

@@ -48,6 +48,7 @@ typedef struct hop_program {
   int64_t points; /* the most that a box may have */
   int64_t room;   /* the most that `points` may be raised to, at some cost in cache */
   int64_t cost;   /* of a point, in bytes that would take as long to move */
+  bool streams;   /* whether what is offered for the result is to be written past the caches */
   int count;
   hop_instruction instructions[HOP_MOST_INSTRUCTIONS]; /* the last one gives the result */
 } hop_program;

@@ -22,8 +22,8 @@ LOOP(and_bool, uint8_t, uint8_t, (x[i] != 0) & (y[i] != 0))
 LOOP(or_bool, uint8_t, uint8_t, (x[i] | y[i]) != 0)
 
 /* 16-bit floats are compared as they are, which is quicker than widening them. */
-INLINE bool halves_are_equal(u16 a, u16 b, u16 infinity) {
-  return ((a == b) & ((u16)(a & 0x7fff) <= infinity)) | ((u16)((a | b) & 0x7fff) == 0);
+INLINE bool halves_are_equal(u16 a, u16 b, int16_t infinity) {
+  return ((a == b) & ((int16_t)(a & 0x7fff) <= infinity)) | ((u16)((a | b) & 0x7fff) == 0);
 }
 LOOP(equal_float16, uint8_t, u16, halves_are_equal(x[i], y[i], 0x7c00))
 LOOP(equal_bfloat16, uint8_t, u16, halves_are_equal(x[i], y[i], 0x7f80))
@@ -39,6 +39,19 @@ WHERE(where_1, uint8_t)
 WHERE(where_2, u16)
 WHERE(where_4, u32)
 WHERE(where_8, u64)
+
+#define WHERE_EQUAL(name, Element, condition)                                                      \
+  CHUNK_LOOP(name, Element, Element, Element, {                                                    \
+    const Element *w = (const Element *)operands[3].data + (at & operands[3].mask);                \
+    LANES (i, HOP_CHUNK) {                                                                         \
+      Element chosen = z[i], otherwise = w[i];                                                     \
+      out[i] = (condition) ? chosen : otherwise;                                                   \
+    }                                                                                              \
+  })
+WHERE_EQUAL(where_equal_float16, u16, halves_are_equal(x[i], y[i], 0x7c00))
+WHERE_EQUAL(where_equal_bfloat16, u16, halves_are_equal(x[i], y[i], 0x7f80))
+WHERE_EQUAL(where_equal_float32, float, x[i] == y[i])
+WHERE_EQUAL(where_equal_float64, double, x[i] == y[i])
 
 /* A float equals u if its `compared` bits are those of u: a zero's sign does not count, and nothing
  * equals a NaN. */

@@ -31,7 +31,7 @@ enum { ROWS_AT_ONCE = 4 };
 
 /* Defines a hop_loop by a statement that fills the chunk `out` from the chunks x, y and z. */
 #define CHUNK_LOOP(name, Out, First, Others, ...)                                                  \
-  static void name(void *result, const hop_lanes operands[3], int64_t count) {                     \
+  static void name(void *result, const hop_lanes operands[4], int64_t count) {                     \
     const hop_lanes first = operands[0], second = operands[1], third = operands[2];                \
     PIECES (at, HOP_CHUNK, count) {                                                                \
       __typeof__(Out) *out = (Out *)result + at;                                                   \
