@@ -7,6 +7,7 @@ enum {
   WIDEST_TILE = 2048,
   SHORT_ROW = 32, /* shorter ones are turned, so that the lanes run over the outputs */
   LONG_ROW = 64,
+  SHORT_SUM = 1024,
   LEAST_FLAT_BOX = 1024,
   POINTS_READ_IN_PLACE = 1 << 15,
   STACK = 32, /* the rows of a narrow tile that count as one */
@@ -235,7 +236,33 @@ static void join_parts(const void *given, int64_t tile, int64_t end,
   }
 }
 
+static bool is_one_short_sum(const hop_plan *plan) {
+  return plan->reducer == HOP_SUM && plan->axes[HOP_KEPT].size == 1 &&
+         plan->axes[HOP_REDUCED].count == 1 && plan->axes[HOP_REDUCED].size <= SHORT_SUM &&
+         plan->node_count == 1 && hop_is_plain(plan->nodes) && hop_is_float(plan->nodes->dtype);
+}
+
+/* Cutting such a sum into boxes would take longer than adding it up. */
+static void add_short_sum(const hop_plan *plan) {
+  const hop_loops *loops = hop_cpu_of(plan)->loops;
+  const hop_operand source = plan->nodes->top->source;
+  const hop_dtype dtype = plan->nodes->dtype;
+  const int axis = plan->axes[HOP_REDUCED].first;
+  static const hop_box origin;
+  hop_number terms[SHORT_SUM], total = {.real = 0};
+  hop_sweep row = {plan->length[axis], 1, source.offset->step[axis], NULL};
+  loops->move[hop_dtype_size(dtype)]((char *)terms, hop_address_in(plan, source, &origin),
+                                     &(hop_sweep){.count = 1}, &row);
+  loops->sum[dtype].along(&(hop_fold){&total, terms, .rows = 1, .columns = row.count});
+  hop_encode(plan->output.tensor->dtype, hop_address_in(plan, plan->output, &origin), 1, 1, &total,
+             true);
+}
+
 hop_status hop_cpu_reduce(const hop_plan *plan) {
+  if (is_one_short_sum(plan)) {
+    add_short_sum(plan);
+    return HOP_OK;
+  }
   hop_cpu *cpu = hop_cpu_of(plan);
   reduction job;
   job.plan = plan;
