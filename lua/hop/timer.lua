@@ -7,27 +7,25 @@ local timer = {}
 
 ---@alias timer.Call fun(): any, any Returns one or two new tensors, which the timer frees.
 
-local function free(first, second)
-  if first then
-    first:free()
-  end
-  if second then
-    second:free()
-  end
-end
-
 --- Makes `count` calls back to back, and does not wait for the device. Each result lives until the
 --- next one exists, so the outputs alternate between two buffers.
 ---@param call timer.Call
 ---@param count integer
 function timer.run(call, count)
-  local first, second
-  for _ = 1, count do
-    local next_first, next_second = call()
-    free(first, second)
+  local free, first, second = hop.free, nil, nil
+  for left = count, 0, -1 do
+    local next_first, next_second
+    if left > 0 then
+      next_first, next_second = call()
+    end
+    if first then
+      free(first)
+    end
+    if second then
+      free(second)
+    end
     first, second = next_first, next_second
   end
-  free(first, second)
 end
 
 --- Microseconds per call on the host's clock, until the device has finished.
