@@ -37,6 +37,8 @@ local CASES = {
     { x = { 11, 2100 }, axes = 0 }, layout = "pitched", dtype = "bfloat16" },
   { "rows in place", "amax",
     { x = { 11, 2100 }, axes = 0 }, layout = "pitched", dtype = "float64" },
+  { "one short sum", "sum", { x = { 1024 } }, layout = "flipped", dtype = "float16" },
+  { "one sum just too long for that", "sum", { x = { 1025 } }, layout = "stepped" },
   { "short rows", "sum", { x = { 1700, 5 }, axes = 1 }, dtype = "float16" },
   { "a narrow tile", "sum", { x = { 1700, 5 }, axes = 0 }, dtype = "int32" },
   { "a narrow tile", "amin", { x = { 1700, 5 }, axes = 0 }, dtype = "uint8" },
@@ -84,13 +86,31 @@ describe("the CPU back end", function()
     assert.same({ -1, -1 }, { storage:at(0), storage:at(-1) })
   end)
 
+  -- Rows shorter than a strip, rows longer than one, and values that move along the rows.
+  for _, case in ipairs({ { 56, axis = 1 }, { 1301, axis = 1 }, { 1301, axis = 0 } }) do
+    local columns, axis = case[1], case.axis
+    it(
+      ("streams matches in rows of %d, with extremes along axis %d"):format(columns, axis),
+      function()
+        local o, rows = { device = "cpu", dtype = "float64" }, 3200000 // columns
+        local storage = hop.full({ rows * columns + 2 }, -1, o)
+        local x = hop.randint(0, 9, { rows, columns }, o)
+        local y, count = x:amax({ axes = axis, keepdims = true, count = true })
+        local dy, out = hop.rand(y.shape, o), storage["1:-1"]:reshape(x.shape)
+        hop.amax_backward(dy, x, y, count, { axes = axis, keepdims = true, out = out })
+        assert.is_true(out:equal(x:eq(y) * (dy / count)))
+        assert.same({ -1, -1 }, { storage:at(0), storage:at(-1) })
+      end
+    )
+  end
+
   it("adds up 10^8 float32 ones", function()
     local ones = hop.ones({ 10 ^ 4 }, { device = "cpu" }):expand({ 10 ^ 4, 10 ^ 4 })
     assert.equal(10 ^ 8, ones:sum():item())
   end)
 
   it("updates a tensor in place once, whatever its length", function()
-    for _, length in ipairs({ 63, 64, 65, 2049, 4200 }) do
+    for _, length in ipairs({ 63, 64, 65, 2049, 4200, 6400003 }) do
       local x = hop.zeros({ length }, { device = "cpu" })
       x:add(1, { out = x })
       assert.same({ 1, 1 }, { x:amin():item(), x:amax():item() })
