@@ -1,4 +1,4 @@
--- Runs every op, forward and backward, checks it against its float64 reference, and times it.
+-- Runs each of MIOpen's ops both ways, checks it against its float64 reference, and times it.
 --
 --   make demo
 local case_table = require "hop.bench.case_table"
