@@ -290,8 +290,13 @@ describe("a sandbox's time limit stops", function()
     ["the parser"] = "return x" .. (" and x"):rep(1000000),
     ["a loop of ops"] = "local x = hop.ones { 999 } while true do pcall(hop.exp, x) end",
     ["one long op"] = "hop.ones({ 999 }):expand({ 2^40, 999 }):sum()",
-    ["shared rows"] = "t = { { { { { { { { 1 } } } } } } } } "
-      .. "for _ = 1, 8 do t = { t, t, t, t, t, t, t, t, t } end hop.tensor(t, { dtype = 'uint8' })",
+    ["shared rows"] = [[t = 1
+      for depth = 1, 16 do
+        local rows = {}
+        for i = 1, depth > 13 and 640 or 1 do rows[i] = t end
+        t = rows
+      end
+      hop.tensor(t, { dtype = "uint8" })]],
     ["hop.compile"] = "hop.compile(function(x) while true do x = x + 1 end end)(hop.ones {})",
   }) do
     it(name, function()
