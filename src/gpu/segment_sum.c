@@ -119,7 +119,8 @@ static bool beats_sorting(const hop_gpu_queue *gpu, const hop_plan *plan, const 
   double slices = (double)plan->axes[HOP_BATCH].size * (double)plan->axes[HOP_KEPT].size;
   double capacity = (double)hop_gpu_capacity(gpu), moves = slices / l->lanes * (rows + picks);
   double looks = (double)l->blocks * l->threads * (double)l->share / gpu->properties.wave_size;
-  if (l->span) looks += (double)(l->blocks / 2 + l->clearers) * picks;
+  int64_t lookers = l->blocks / 2 + l->clearers;
+  if (l->span) looks += (double)lookers * picks;
   /* A listed row then takes a sector for each element that it reads or writes. */
   if (hop_picks_are_fastest(plan)) looks += 8 * moves;
   /* If all picks name one row, few blocks sum them all. */

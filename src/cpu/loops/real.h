@@ -89,6 +89,7 @@ INLINE Real NAMED(sine)(Real x, Bits quarters) {
   double whole = (x * M_2_PI + 0x1.8p52) - 0x1.8p52, left = x - whole * 0x1.921fb544p0;
   /* Pi / 2 comes in parts whose multiples are exact. A double needs four, and rounds only once. */
   double second = whole * 0x1.0b4611a6p-34, rough = left - second;
+  // NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): only a double needs it
   double rest = whole * 0x1.3198a2ep-69 + whole * 0x1.b839a252049c1p-104 - (left - rough - second);
   Real r = (Real)BY_TYPE(left - whole * 0x1.0b4611a626331p-34, rough - rest);
   quarters += NAMED(bits)((Real)whole + ROUNDER);
