@@ -111,12 +111,11 @@ static int64_t part_count(const hop_gpu_queue *gpu, const hop_plan *plan, const 
 
 /* Rounds of loads are as few and as even as registers allow. */
 static int loads_in_a_round(const hop_plan *plan, const reduction *r, int64_t parts) {
-  int most = r->site_bytes < HOP_WIDEST_ACCESS ? 2 * DEPTH : DEPTH;
-  int64_t reads = 0;
+  int most = r->site_bytes < HOP_WIDEST_ACCESS ? 2 * DEPTH : DEPTH, reads = 0;
   if (r->site_bytes <= 2) most *= 2;
   if (r->fits_a_block && r->site_bytes <= 4) most = MOST_UNSPLIT / r->lanes;
   for (const hop_piece *piece = plan->pieces; piece < plan->pieces + plan->piece_count; piece++)
-    reads += piece->source.tensor && hop_moves_along(plan, piece->source.offset, HOP_REDUCED);
+    if (piece->source.tensor && hop_moves_along(plan, piece->source.offset, HOP_REDUCED)) reads++;
   if (reads > 1) most = (int)hop_divide_up(most, reads);
   int64_t loads = hop_divide_up(r->length, r->team * parts);
   return (int)hop_divide_up(loads, hop_divide_up(loads, most));

@@ -27,7 +27,7 @@ INLINE int64_t offset_of(const hop_sweep *sweep, int64_t i) {
 INLINE void move_piece(char *restrict to, const char *restrict from, int step, int width,
                        int size) {
   switch (width) {
-  case 1: MOVE_LANES(uint8_t, u16) break;
+  case 1: MOVE_LANES(uint8_t, u16) break; // NOLINT(bugprone-branch-clone): their types differ
   case 2: MOVE_LANES(u16, u32) break;
   case 4: MOVE_LANES(u32, u64) break;
   default: MOVE_LANES(u64, u64)
