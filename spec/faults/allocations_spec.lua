@@ -10,7 +10,8 @@ local MOST_TURNS = os.getenv "HOP_EVERY_FAILURE" and 1 << 30
   or 48
 
 local OPS = "trace matrix_diag matrix_set_diag matrix_diag_part gather pad amax mul concat "
-local ON_A_DEVICE = OPS .. "data in_place long_sums second_derivative compile expression npy "
+local ON_A_DEVICE = OPS
+  .. "data random in_place long_sums second_derivative compile expression npy "
 
 local SCENARIOS = on_mock
     and {
@@ -20,8 +21,9 @@ local SCENARIOS = on_mock
     }
   or {
     host = ON_A_DEVICE
-      .. "tensors calls loans safetensors new_interpreter new_sandbox interpreter sandbox host_op",
-    lua = ON_A_DEVICE .. "first_use",
+      .. "tensors calls loans explain safetensors "
+      .. "new_interpreter new_sandbox interpreter sandbox host_op",
+    lua = ON_A_DEVICE .. "explain safetensors first_use",
   }
 
 describe("an allocation that fails", function()

@@ -23,6 +23,10 @@ function workloads.data()
   return text, rows[3][1], step(hop.equal, x, x), step(hop.to, x:flip(), "cpu")
 end
 
+function workloads.random()
+  return step(hop.randint, 0, 1000, { 3 }), step(hop.rand, { 3 })
+end
+
 function workloads.in_place()
   local x = counting(2, 3)
   step(hop.add, x, x, { out = x })
@@ -100,7 +104,8 @@ function workloads.explain()
     text = printed
   end)
   step(hop.explain, two_passes, counting(2, 3), counting(3))
-  return text
+  -- An op that is tried twice uses up a number.
+  return (text:gsub("temporary%d+", "temporary"):gsub("captured%d+", "captured"))
 end
 
 function workloads.expression()

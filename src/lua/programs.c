@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/text.h"
 #include "fuse/program.h"
 #include "lua/binding.h"
 
@@ -173,13 +174,13 @@ static hop_status build(hop_frame *frame) {
 /* describe(program) builds it, and gives a text. */
 static hop_status describe(hop_frame *frame) {
   hop_program *program = unbuilt_program(frame);
-  char *text = NULL;
-  size_t size;
-  FILE *stream = open_memstream(&text, &size);
+  hop_text written;
+  FILE *stream = hop_begin_text(&written);
   if (!stream) return hop_out_of_host_memory(frame->context);
   hop_status status = hop_build_program(program, stream);
-  if (fclose(stream) != 0) status = hop_out_of_host_memory(frame->context);
-  if (status == HOP_OK) status = hop_lua_push_bytes(frame, text, size);
+  char *text = hop_end_text(&written);
+  if (!text) status = hop_out_of_host_memory(frame->context);
+  if (status == HOP_OK) status = hop_lua_push_bytes(frame, text, strlen(text));
   free(text);
   build_once(frame, program, status);
   return HOP_OK;

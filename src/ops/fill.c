@@ -49,8 +49,16 @@ static int apply_to_last(hop_plan *plan, hop_operation operation, hop_dtype type
 /* Starts a plan whose last node is 64 random bits, from a sequence that is this draw's alone. */
 static hop_status begin_draw(hop_context *context, const hop_tensor *tensor, hop_plan *plan) {
   HOP_TRY(begin_counting(context, tensor, plan));
-  apply_to_last(plan, HOP_RANDOM, HOP_INT64, hop_random_key(context, context->draws++));
+  apply_to_last(plan, HOP_RANDOM, HOP_INT64, hop_random_key(context, context->draws));
   return HOP_OK;
+}
+
+/* A draw that fails is not counted, so that a second try gives the same values. */
+static hop_status end_draw(hop_context *context, const hop_tensor *tensor, hop_plan *plan) {
+  context->draws++; /* first, as a trace reads it */
+  hop_status status = hop_run(tensor->storage->queue, plan, 1);
+  context->draws -= status != HOP_OK;
+  return status;
 }
 
 static hop_status draw_floats(hop_context *context, hop_tensor *tensor, hop_operation operation) {
@@ -61,7 +69,7 @@ static hop_status draw_floats(hop_context *context, hop_tensor *tensor, hop_oper
   hop_plan plan;
   HOP_TRY(begin_draw(context, tensor, &plan));
   apply_to_last(&plan, operation, hop_compute_type(tensor->dtype), digits[tensor->dtype]);
-  return hop_run(tensor->storage->queue, &plan, 1);
+  return end_draw(context, tensor, &plan);
 }
 
 hop_status hop_fill_rand(hop_context *context, hop_tensor *tensor) {
@@ -94,5 +102,5 @@ hop_status hop_fill_randint(hop_context *context, hop_tensor *tensor, int64_t lo
   int drawn = apply_to_last(&plan, HOP_BELOW, HOP_INT64, (uint64_t)high - (uint64_t)low);
   hop_add_binary(&plan, HOP_ADD, drawn,
                  hop_add_constant(&plan, HOP_INT64, (hop_number){.integer = low}));
-  return hop_run(tensor->storage->queue, &plan, 1);
+  return end_draw(context, tensor, &plan);
 }

@@ -2,6 +2,7 @@
 local core = require "hop.core"
 local header = require "hop.files.header"
 local json = require "hop.files.json"
+local values = require "hop.values"
 
 local safetensors = { extension = ".safetensors" }
 
@@ -57,7 +58,7 @@ local function names_in_order(tensors)
       header.refuse("the format reserves the name %s", METADATA)
     elseif not core.functions.is_tensor(t) then
       header.refuse("%s must be a tensor, got a %s", header.quote(name), type(t))
-    elseif not pcall(core.properties.itemsize, t) then
+    elseif not values.is_live(t) then
       header.refuse("%s has been freed", header.quote(name))
     end
     check_name(name)
