@@ -49,12 +49,15 @@ static void sort_parts(const void *given, int64_t task, int64_t end,
         return;
       for (int axis = plan->axes[HOP_REDUCED].first; axis <= last; axis++)
         first = first * plan->length[axis] + box.first[axis];
-      if (job->places_picks)
-        for (int64_t i = 0; i < count; i++)
-          picks[places[rows[i] >> shift]++] =
-              (first + i) << HOP_ROW_BITS | (rows[i] & ((1 << shift) - 1));
-      else
+      if (!job->places_picks) {
         for (int64_t i = 0; i < count; i++) places[rows[i] >> shift]++;
+        continue;
+      }
+      for (int64_t i = 0; i < count; i++) {
+        int64_t *pick = &picks[places[rows[i] >> shift]++];
+        __builtin_prefetch((char *)pick + HOP_CACHE_LINE, 1); /* too many buckets to foresee */
+        *pick = (first + i) << HOP_ROW_BITS | (rows[i] & ((1 << shift) - 1));
+      }
     }
   }
 }

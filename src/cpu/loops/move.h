@@ -2,6 +2,7 @@
 #include "cpu/loops/lanes.h"
 
 enum { VECTOR = 16, LEAST_FOR_MEMSET = 2048, ROWS_IN_A_GROUP = 128 };
+enum { ROWS_AHEAD = 8, START_OF_A_ROW = 512 };
 
 INLINE int64_t offset_of(const hop_sweep *sweep, int64_t i) {
   return sweep->offsets ? sweep->offsets[i] : i * sweep->from;
@@ -34,11 +35,19 @@ INLINE void move_piece(char *restrict to, const char *restrict from, int step, i
   }
 }
 
+/* The processor cannot foresee a gathered row, but follows one that has begun. */
+INLINE void fetch_start(const char *row, int64_t bytes) {
+  for (int64_t at = 0; at < hop_min(bytes, START_OF_A_ROW); at += HOP_CACHE_LINE)
+    __builtin_prefetch(row + at);
+}
+
 INLINE void move_in_pieces(char *to, const char *from, hop_sweep rows, int64_t count, int step,
                            int width, int size) {
   const int64_t in_pieces = count - (step == 2), per_piece = size / width;
   for (int64_t row = 0; row < rows.count; row++, to += rows.to * width) {
     const char *source = from + offset_of(&rows, row) * width;
+    if (rows.offsets && row + ROWS_AHEAD < rows.count)
+      fetch_start(from + rows.offsets[row + ROWS_AHEAD] * width, step == 1 ? count * width : 1);
     for (int64_t at = 0; at < in_pieces - per_piece; at += per_piece)
       move_piece(to + at * width, source + at * step * width, step, width, size);
     int64_t last = in_pieces - per_piece;
