@@ -2,7 +2,7 @@
 local array = require "hop.array"
 local hop = require "hop"
 
-local unpack = require("hop.values").unpack
+local merged, unpack = require("hop.values").merged, require("hop.values").unpack
 
 local calls = {}
 
@@ -40,25 +40,11 @@ function calls.apply(f, given, options)
   return { f(unpack(array.append(array.append({}, given), { options }))) }
 end
 
----A copy of `base` with the entries of `changes`.
----@param base? table
----@param changes? table
----@return table
-function calls.merged(base, changes)
-  local merged = {}
-  for _, entries in ipairs({ base or {}, changes or {} }) do
-    for name, value in pairs(entries) do
-      merged[name] = value
-    end
-  end
-  return merged
-end
-
 ---The options under which the forward also returns what its backward wants saved.
 ---@param record hop.Record
 ---@return table
 function calls.saving(record, options)
-  return calls.merged(options, record.saves and { [record.saves] = true } or nil)
+  return merged(options, record.saves and { [record.saves] = true } or nil)
 end
 
 ---@return hop.Saved

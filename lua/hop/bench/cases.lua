@@ -1,6 +1,5 @@
 -- A case is one row of a benchmark: a sample of an op at a real size, in one direction and dtype.
 local array = require "hop.array"
-local calls = require "hop.bench.calls"
 local cells = require "hop.bench.cells"
 local conventions = require "hop.bench.conventions"
 local csv = require "hop.bench.csv"
@@ -128,7 +127,7 @@ end
 function cases.complete(record, given)
   local convention, models, names =
     conventions(record), cases.models(record), cases.tensor_inputs(record)
-  local sample = calls.merged(convention.defaults, given)
+  local sample = values.merged(convention.defaults, given)
   if convention.complete then
     convention.complete(sample)
   end
@@ -157,7 +156,7 @@ end
 ---@param case hop.Case
 ---@return table
 function cases.options(case)
-  local options = calls.merged(case.sample)
+  local options = values.merged(case.sample)
   for _, name in ipairs(case.record.inputs) do
     options[name] = nil
   end

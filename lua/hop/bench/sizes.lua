@@ -1,9 +1,9 @@
 -- The cases of an op that comes with no table: a typical sample, grown to three sizes.
 local array = require "hop.array"
-local calls = require "hop.bench.calls"
 local cases = require "hop.bench.cases"
 local check = require "hop.check"
 local dtypes = require "hop.check.dtypes"
+local values = require "hop.values"
 local workload = require "hop.bench.workload"
 
 local sizes = {}
@@ -16,7 +16,7 @@ local MODELS_TRIED = 4
 ---Equal lengths stay equal, and lengths of 1 still broadcast.
 ---@param leading boolean grows only lengths like the very first, for an op that fixes the others
 local function grown(record, model, factor, leading)
-  local sample, first = calls.merged(model), nil
+  local sample, first = values.merged(model), nil
   sample.dtypes = nil
   for _, name in ipairs(cases.tensor_inputs(record)) do
     local shape = cases.shapes(record, model, name)[1]
