@@ -88,7 +88,18 @@ describe("files", function()
       "HOP_DEVICE=cpu"
     )
     assert.equal("3.5\n", result.stdout)
-    assert.matches("needs the Lua module dkjson", result.stderr)
+    assert.matches("needs the Lua module dkjson: module 'dkjson' not found\n", result.stderr)
+  end)
+
+  it("say why a dkjson that is there does not load", function()
+    local result = host.run_lua(
+      ([[
+      package.preload.dkjson = function() error("not enough memory", 0) end
+      hop.save(%q, {})
+    ]]):format(folder:path "x.safetensors"),
+      "HOP_DEVICE=cpu"
+    )
+    assert.matches("needs the Lua module dkjson: not enough memory\n", result.stderr)
   end)
 
   it("load on the device that is named, or the default one", function()

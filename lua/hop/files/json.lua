@@ -6,7 +6,12 @@ local json = {}
 -- Loaded late, so that .npy works without it.
 local function library()
   local found, dkjson = pcall(require, "dkjson")
-  return found and dkjson or header.refuse ".safetensors needs the Lua module dkjson"
+  if not found then
+    -- The lines after the first list every path that was searched.
+    local reason = tostring(dkjson):match "(.-):?\n" or tostring(dkjson)
+    header.refuse(".safetensors needs the Lua module dkjson: %s", reason)
+  end
+  return dkjson
 end
 
 -- Far above any rank, so that a shape of too many lengths is still refused as such.
