@@ -17,8 +17,8 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-#define HOP_VERSION "0.1.0"
-#define HOP_VERSION_NUMBER 100 /* 10000 * major + 100 * minor + patch */
+#define HOP_VERSION "0.2.0"
+#define HOP_VERSION_NUMBER 200 /* 10000 * major + 100 * minor + patch */
 #define HOP_MAX_RANK 16
 
 /* The HOP_VERSION and HOP_VERSION_NUMBER that the library was built with. */

@@ -3,7 +3,7 @@ local ffi = require "ffi"
 local jit = require "jit"
 local watch = require "hop.watch"
 
-local VERSION = "0.1.0"
+local VERSION = "0.2.0"
 
 -- ---- 64-bit integers, for src/lua/luajit_compat.h ----
 

@@ -1,8 +1,8 @@
 rockspec_format = "3.0"
 package = "hop"
-version = "0.1.0-1"
+version = "0.2.0-1"
 -- What `make dist` writes. `luarocks make` builds the tree that it is run in, and fetches nothing.
-source = { url = "hop-0.1.0.tar.gz" }
+source = { url = "hop-0.2.0.tar.gz" }
 description = {
   summary = "Strided GPU and CPU tensors, with forward and backward operators",
   license = "MIT",
