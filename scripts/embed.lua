@@ -12,55 +12,37 @@ local function read(path)
   return file:read "a"
 end
 
----The end of a string or a comment that starts at `at`, and whether it is a comment.
----@param source string
----@param at integer
----@return integer?, boolean?
-local function end_of_literal(source, at)
-  local dashes, level = source:match("^(%-?%-?)%[(=*)%[", at)
-  local quote = source:match("^['\"]", at)
-  if level and #dashes ~= 1 then
-    return select(2, source:find("]" .. level .. "]", at, true)), #dashes == 2
-  elseif source:find("^%-%-", at) then
-    return select(2, source:find("^[^\n]*", at)), true
-  elseif quote then
-    repeat
-      at = assert(source:find("[\\" .. quote .. "]", at + (source:sub(at, at) == "\\" and 2 or 1)))
-    until source:sub(at, at) == quote
-    return at, false
-  end
-end
+-- src/core/embedded.h describes a repeat.
+local SHORTEST, LONGEST, FIRST_CODE, FURTHEST = 4, 21, 14, 255 * 255
 
----Comments and spaces are two fifths of hop's Lua. Line numbers stay as they are.
+---Halves Lua source, by writing each run of text that has come before as a repeat.
 ---@param source string
----@param keeps_comments? boolean
 ---@return string
-local function compact_lua(source, keeps_comments)
-  local pieces, from, at = {}, 1, 1
-  local function add_code(code)
-    code = code:gsub("\n +", "\n"):gsub("([,{}%])=+*/<^%%]) ", "%1")
-    code = code:gsub("([^>]) ([=~{}(+*/<>^%%#])", "%1%2"):gsub(" %- ([%w_(])", "-%1")
-    code = code:gsub("(%D) %.%. ([^%d.])", "%1..%2"):gsub("([%w_]) $", "%1")
-    pieces[#pieces + 1] = code
-  end
-  while at do
-    local last, is_comment = end_of_literal(source, at)
-    if last then
-      add_code(source:sub(from, at - 1))
-      local literal = source:sub(at, last)
-      pieces[#pieces + 1] = is_comment and not keeps_comments and literal:gsub("[^\n]", "")
-        or literal
-      from, at = last + 1, last
+local function pack(source)
+  assert(not source:find "[\0\14-\31]", "the source has a control character")
+  local pieces, at = {}, 1
+  while at <= #source do
+    local from, length = math.max(1, at - FURTHEST), SHORTEST - 1
+    while length < LONGEST and at + length <= #source do
+      local found = source:find(source:sub(at, at + length), from, true)
+      if found == at then
+        break
+      end
+      from, length = found, length + 1
     end
-    at = source:find("[-['\"]", at + 1)
+    if length < SHORTEST then
+      pieces[#pieces + 1], at = source:sub(at, at), at + 1
+    else
+      local back = at - from - 1
+      pieces[#pieces + 1] =
+        string.char(FIRST_CODE + length - SHORTEST, back // 255 + 1, back % 255 + 1)
+      at = at + length
+    end
   end
-  add_code(source:sub(from))
-  local shorter = table.concat(pieces)
-  assert(string.dump(assert(load(shorter, "="))) == string.dump(assert(load(source, "="))))
-  return shorter
+  return table.concat(pieces)
 end
 
----The same for device code, less the comments that share a line with it.
+---Device code without its indents and its lines of comment. Line numbers stay as they are.
 ---@param source string
 ---@return string
 local function compact_header(source)
@@ -82,13 +64,10 @@ local are_modules = false
 for i = 3, #arg do
   if arg[i] == "--modules" then
     are_modules = true
-  elseif are_modules then -- their comments hold their licences
-    embed(
-      arg[i] .. ".lua",
-      compact_lua(read(assert(package.searchpath(arg[i], package.path))), true)
-    )
+  elseif are_modules then -- not packed, so that their licences can be read in the binary
+    embed(arg[i] .. ".lua", read(assert(package.searchpath(arg[i], package.path))))
   else
-    local compact = arg[i]:find "%.lua$" and compact_lua or arg[i]:find "%.h$" and compact_header
+    local compact = arg[i]:find "%.lua$" and pack or arg[i]:find "%.h$" and compact_header
     embed(arg[i]:sub(#prefix + 1), compact and compact(read(arg[i])) or read(arg[i]))
   end
 end

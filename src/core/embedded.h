@@ -2,7 +2,11 @@
 #ifndef HOP_CORE_EMBEDDED_H
 #define HOP_CORE_EMBEDDED_H
 
-/* A table of these ends with a NULL name. */
+/* A table of these ends with a NULL name.
+ *
+ * Lua source is packed. In it, three bytes may stand for a repeat of earlier text. The first is a
+ * control character from 14 to 31, for a length from 4 to 21. The others are two digits from 1 to
+ * 255, which say how far back the text starts. */
 typedef struct hop_embedded_file {
   const char *name;
   const char *text;

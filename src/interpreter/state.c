@@ -10,12 +10,31 @@
 
 extern const hop_embedded_file hop_lua_files[];
 
+/* Pushes the source that scripts/embed.lua has packed. */
+static void push_unpacked(lua_State *L, const char *packed) {
+  luaL_Buffer source;
+  luaL_buffinit(L, &source);
+  for (const unsigned char *at = (const unsigned char *)packed; *at;) {
+    if (*at < 14 || *at > 31) {
+      luaL_addchar(&source, (char)*at++);
+      continue;
+    }
+    size_t length = at[0] - 14U + 4, distance = (at[1] - 1U) * 255 + at[2];
+    char *end = luaL_prepbuffsize(&source, length);
+    for (size_t i = 0; i < length; i++) end[i] = *(end + i - distance); /* it may overlap itself */
+    luaL_addsize(&source, length);
+    at += 3;
+  }
+  luaL_pushresult(&source);
+}
+
 /* A module keeps the globals that the state began with, which a sandbox's scripts never see. */
 static int load_embedded(lua_State *L) {
   const hop_embedded_file *file = lua_touserdata(L, lua_upvalueindex(1));
   const char *chunk_name = lua_pushfstring(L, "@%s", file->name);
-  if (luaL_loadbufferx(L, file->text, strlen(file->text), chunk_name, "t") != LUA_OK)
-    return lua_error(L);
+  push_unpacked(L, file->text);
+  const char *source = lua_tostring(L, -1);
+  if (luaL_loadbufferx(L, source, strlen(source), chunk_name, "t") != LUA_OK) return lua_error(L);
   lua_pushvalue(L, lua_upvalueindex(2));
   lua_setupvalue(L, -2, 1);
   lua_pushvalue(L, 1);
