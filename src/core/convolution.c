@@ -5,12 +5,7 @@
 
 hop_tap_pattern hop_tap_pattern_of(const hop_convolution *convolution, int axis) {
   int64_t stride = convolution->stride[axis], dilation = convolution->dilation[axis];
-  int64_t divisor = stride;
-  for (int64_t other = dilation; other;) {
-    int64_t remainder = divisor % other;
-    divisor = other;
-    other = remainder;
-  }
+  int64_t divisor = hop_common_divisor(stride, dilation);
   return (hop_tap_pattern){dilation / divisor, stride / divisor};
 }
 

@@ -9,10 +9,11 @@
 #define TRAITS(constant, called, Element, ...)                                                     \
   [constant] = {.name = #called, .size = sizeof(Element), .c_type = #Element, __VA_ARGS__},
 #define NARROW_TRAITS(constant, called, Element, ...)                                              \
-  TRAITS(constant, called, Element, .category = HOP_WHOLES, .is_signed = HOP_IS_SIGNED(Element),   \
-         .digits = HOP_DIGITS(Element), .device_type = "Narrow<" #Element ">", __VA_ARGS__)
+  TRAITS(constant, called, Element, .category = HOP_INTEGER_CATEGORY,                              \
+         .is_signed = HOP_IS_SIGNED(Element), .digits = HOP_DIGITS(Element),                       \
+         .device_type = "Narrow<" #Element ">", __VA_ARGS__)
 #define FLOAT8_TRAITS(constant, called, format, ...)                                               \
-  TRAITS(constant, called, unsigned char, .category = HOP_FLOATS, .is_signed = true,               \
+  TRAITS(constant, called, unsigned char, .category = HOP_FLOAT_CATEGORY, .is_signed = true,       \
          .is_storage_only = true, __VA_ARGS__)
 
 const hop_dtype_traits hop_dtypes[HOP_DTYPES] = {
@@ -57,7 +58,7 @@ bool hop_dtype_holds(hop_dtype wide, hop_dtype narrow) {
                                    w->least_exponent - w->digits <= n->least_exponent - n->digits);
 }
 
-void hop_whole_range(hop_dtype dtype, int64_t *least, int64_t *greatest) {
+void hop_integer_range(hop_dtype dtype, int64_t *least, int64_t *greatest) {
   const hop_dtype_traits *traits = &hop_dtypes[dtype];
   int64_t ones = INT64_MAX >> (63 - hop_min(traits->digits, 63));
   *least = traits->is_signed ? -ones - 1 : 0;

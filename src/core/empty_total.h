@@ -1,4 +1,4 @@
-/* What a sum, a maximum or a minimum of no values is. */
+/* The identity element of a reduction. */
 #ifndef HOP_CORE_EMPTY_TOTAL_H
 #define HOP_CORE_EMPTY_TOTAL_H
 
@@ -6,7 +6,7 @@
 
 #include "core/plan.h"
 
-/* `type` is one that formulas compute with. */
+/* Returns the sum, maximum or minimum of no values. `type` is float32, float64 or int64. */
 static inline hop_scalar hop_empty_total(hop_reducer reducer, hop_dtype type) {
   bool is_real = hop_is_float(type), is_least = reducer == HOP_MAXIMUM;
   if (reducer == HOP_SUM) return (hop_scalar){is_real, {0}};

@@ -13,16 +13,18 @@
     if (tried != HOP_OK) return tried;                                                             \
   } while (0)
 
-/* Sets the context's last error. The arguments may point into the previous one. */
+/* Sets the context's error message. The arguments may include the previous message. */
 void hop_set_error(hop_context *context, const char *format, ...)
     __attribute__((format(printf, 2, 3), cold));
 
-/* Macros, so that compilers and analysers see which status comes back. */
+/* These set the message and yield the status. They are macros so that compilers and analysers can
+ * see which status is returned. */
 #define hop_fail(context, status, ...) (hop_set_error(context, __VA_ARGS__), status)
 #define hop_refuse(context, ...) hop_fail(context, HOP_ERROR_ARGUMENT, __VA_ARGS__)
 #define hop_out_of_host_memory(context) hop_fail(context, HOP_ERROR_MEMORY, "out of host memory")
 
-/* "[2, 3]". Returned by value, so that `hop_list(…).text` can stand in an argument list. */
+/* Formats a list as "[2, 3]". The text is returned by value, so `hop_list(…).text` can be an
+ * argument of hop_refuse. */
 typedef struct hop_list_text {
   char text[2 * HOP_MAX_RANK * sizeof "-9223372036854775808, "];
 } hop_list_text;

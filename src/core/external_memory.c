@@ -6,7 +6,7 @@
 #include "core/numeric.h"
 #include "core/view.h"
 
-static void list_elements(const hop_tensor *given, hop_loan *loan) {
+static void list_elements(const hop_tensor *given, hop_external_memory *external) {
   int order[HOP_MAX_RANK], count = 0;
   for (int axis = 0; axis < given->shape.rank; axis++) {
     int64_t stride = hop_abs(hop_step(given, axis));
@@ -17,39 +17,41 @@ static void list_elements(const hop_tensor *given, hop_loan *loan) {
   }
   for (int i = 0; i < count; i++) {
     int64_t stride = hop_abs(given->strides[order[i]]), length = given->shape.length[order[i]];
-    int last = loan->rank - 1;
-    if (last >= 0 && stride % loan->stride[last] == 0 &&
-        stride / loan->stride[last] <= loan->length[last]) {
-      loan->length[last] += stride / loan->stride[last] * (length - 1);
+    int last = external->rank - 1;
+    if (last >= 0 && stride % external->stride[last] == 0 &&
+        stride / external->stride[last] <= external->length[last]) {
+      external->length[last] += stride / external->stride[last] * (length - 1);
     } else {
-      loan->stride[loan->rank] = stride;
-      loan->length[loan->rank++] = length;
+      external->stride[external->rank] = stride;
+      external->length[external->rank++] = length;
     }
   }
 }
 
-/* Finds the indices, on the loan's axes, of the element at an offset that is not negative. */
-static bool locate(const hop_loan *loan, int64_t offset, int64_t *indices) {
-  for (int axis = loan->rank - 1; axis >= 0; axis--) {
-    indices[axis] = hop_min(offset / loan->stride[axis], loan->length[axis] - 1);
-    offset -= indices[axis] * loan->stride[axis];
+/* Finds the indices, on the wrapped layout's axes, of the element at an offset that is not
+ * negative. */
+static bool locate(const hop_external_memory *external, int64_t offset, int64_t *indices) {
+  for (int axis = external->rank - 1; axis >= 0; axis--) {
+    indices[axis] = hop_min(offset / external->stride[axis], external->length[axis] - 1);
+    offset -= indices[axis] * external->stride[axis];
   }
   return offset == 0;
 }
 
-/* Each step of the view moves the loan's indices by fixed amounts, which must stay in range. */
-bool hop_lies_in_loan(const hop_tensor *view) {
+/* Each step of the view moves the wrapped layout's indices by fixed amounts, which must stay in
+ * range. */
+bool hop_avoids_gaps(const hop_tensor *view) {
   if (!hop_tensor_numel(view)) return true;
-  const hop_loan *loan = view->storage->loan;
+  const hop_external_memory *external = view->storage->external;
   int64_t first[HOP_MAX_RANK] = {0}, next[HOP_MAX_RANK] = {0};
   int64_t down[HOP_MAX_RANK] = {0}, up[HOP_MAX_RANK] = {0};
-  if (!locate(loan, view->offset, first)) return false;
+  if (!locate(external, view->offset, first)) return false;
   for (int axis = 0; axis < view->shape.rank; axis++) {
-    if (!locate(loan, view->offset + hop_step(view, axis), next)) return false;
-    for (int i = 0; i < loan->rank; i++) {
+    if (!locate(external, view->offset + hop_step(view, axis), next)) return false;
+    for (int i = 0; i < external->rank; i++) {
       int64_t move;
       if (__builtin_mul_overflow(next[i] - first[i], view->shape.length[axis] - 1, &move) ||
-          move < -(first[i] + down[i]) || move >= loan->length[i] - (first[i] + up[i]))
+          move < -(first[i] + down[i]) || move >= external->length[i] - (first[i] + up[i]))
         return false;
       *(move < 0 ? &down[i] : &up[i]) += move;
     }
@@ -94,38 +96,38 @@ hop_status hop_wrap(hop_context *context, void *data, int rank, const int64_t *l
   HOP_TRY(place(context, data, &view));
   HOP_TRY(hop_queue_of(context, device, &lent.queue));
 
-  lent.loan = calloc(1, sizeof *lent.loan);
+  lent.external = calloc(1, sizeof *lent.external);
   view.storage = malloc(sizeof lent);
   if (view.storage) *view.storage = lent;
-  hop_status status = lent.loan && view.storage ? hop_tensor_share(context, &view, result)
-                                                : hop_out_of_host_memory(context);
+  hop_status status = lent.external && view.storage ? hop_tensor_share(context, &view, result)
+                                                    : hop_out_of_host_memory(context);
   if (status != HOP_OK) {
-    free(lent.loan);
+    free(lent.external);
     free(view.storage);
     return status;
   }
-  *lent.loan = (hop_loan){.release = release, .owner = owner};
-  if (lent.bytes) list_elements(&view, lent.loan);
+  *lent.external = (hop_external_memory){.release = release, .owner = owner};
+  if (lent.bytes) list_elements(&view, lent.external);
   context->references++;
   return HOP_OK;
 }
 
 /* A device that fails to wait has stopped for good. The context's next wait reports that. */
-void hop_end_loan(hop_storage *storage) {
+void hop_return_external_memory(hop_storage *storage) {
   if (storage->is_revoked) return;
   storage->is_revoked = true;
   storage->queue->backend->free(storage->queue, NULL);
-  if (storage->loan->release) storage->loan->release(storage->loan->owner);
+  if (storage->external->release) storage->external->release(storage->external->owner);
 }
 
 hop_status hop_revoke(hop_context *context, hop_tensor *tensor) {
   hop_storage *storage = tensor->storage;
   if (storage->queue->context == context && storage->is_revoked) return HOP_OK;
   HOP_TRY(hop_check_owner(context, tensor));
-  if (!storage->loan) return hop_refuse(context, "only wrapped memory can be revoked");
+  if (!storage->external) return hop_refuse(context, "only wrapped memory can be revoked");
   hop_collect_exports(context);
   if (storage->exports)
     return hop_refuse(context, "cannot revoke memory that another library holds through DLPack");
-  hop_end_loan(storage);
+  hop_return_external_memory(storage);
   return HOP_OK;
 }

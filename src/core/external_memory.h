@@ -1,20 +1,22 @@
-/* Memory that the host has lent. Its storage runs from the lowest element to the highest. */
+/* Memory that belongs to the host program, which hop_wrap has made into a tensor. Its storage spans
+ * from the lowest element to the highest, and so may include gaps that hop must not touch. */
 #ifndef HOP_CORE_EXTERNAL_MEMORY_H
 #define HOP_CORE_EXTERNAL_MEMORY_H
 
 #include "core/tensor.h"
 
-typedef struct hop_loan {
+typedef struct hop_external_memory {
   hop_release_callback *release;
   void *owner;
-  /* The elements that were given, from offset 0, on as few axes as may be. The strides rise. */
+  /* The layout of the wrapped elements from offset 0, with as few axes as possible and in order of
+   * rising stride. */
   int rank;
   int64_t length[HOP_MAX_RANK], stride[HOP_MAX_RANK];
-} hop_loan;
+} hop_external_memory;
 
-/* Waits for queued work and gives the memory back, unless that has been done. */
-void hop_end_loan(hop_storage *storage);
-/* Whether a view that lies inside the storage is sure to miss the gaps between the elements. */
-bool hop_lies_in_loan(const hop_tensor *view);
+/* Waits for queued work and calls `release`, unless that has been done already. */
+void hop_return_external_memory(hop_storage *storage);
+/* Whether a view that lies inside the storage is certain to avoid the gaps. */
+bool hop_avoids_gaps(const hop_tensor *view);
 
 #endif

@@ -1,5 +1,5 @@
-/* Floats as bits, and float16 with no help from the processor. Nothing here branches, so a loop
- * over these vectorises. */
+/* Casts between floats and their bits, and float16 conversions that need no special instruction.
+ * Nothing here branches, so loops over these functions vectorise. */
 #ifndef HOP_CORE_FLOAT16_H
 #define HOP_CORE_FLOAT16_H
 

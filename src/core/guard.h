@@ -1,4 +1,5 @@
-/* Guard bands around new storage, which expose a kernel that writes outside a tensor of its own. */
+/* Guard bands are known bytes on both sides of each new storage. The checks use them to catch a
+ * kernel that writes outside its tensor. */
 #ifndef HOP_CORE_GUARD_H
 #define HOP_CORE_GUARD_H
 
@@ -6,7 +7,7 @@
 
 typedef struct hop_guards {
   bool on;
-  hop_storage *held; /* linked by next_cached, and kept from reuse until they are inspected */
+  hop_storage *held; /* a list through next_cached, kept alive until it is inspected */
   size_t held_bytes;
 } hop_guards;
 
@@ -16,11 +17,12 @@ typedef struct hop_stray_write {
   int64_t offset, bytes;
 } hop_stray_write;
 
-/* The bytes to leave on either side of a new storage: 0 unless the guards are on. */
+/* Returns the size of each band for a new storage, which is 0 unless guards are on. */
 size_t hop_guard_band(const hop_guards *guards, size_t bytes);
-/* Sets every bit of the storage and its bands, so an element never written is NaN or -1. */
+/* Fills the storage and its bands with ones, so an element that is never written reads as NaN or
+ * -1. */
 hop_status hop_guard(hop_storage *storage);
-/* Turns the guards off, and inspects the bands of all that was made under them. */
+/* Turns guards off, and inspects the bands of all storage that was created while they were on. */
 hop_status hop_end_guards(hop_guards *guards, hop_stray_write *stray);
 
 #endif

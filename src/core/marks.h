@@ -6,14 +6,15 @@
 
 enum { HOP_MARKS_IN_A_CHUNK = 4096 };
 
-/* All three are dense, and start their storage. */
+/* All three tensors are contiguous, and have an offset of 0. */
 typedef struct hop_marks {
   const hop_tensor *marks;     /* bool [chunks, HOP_MARKS_IN_A_CHUNK] */
   const hop_tensor *ends;      /* int64 [chunks]: how many are true up to each chunk's end */
   const hop_tensor *positions; /* int64, with room for them all */
 } hop_marks;
 
-/* The order of `data` in hop_run_marks's `run`, whose state is the int64 number of chunks. */
+/* The places of the tensors in the `data` that `run` gets. Its state is the number of chunks, as an
+ * int64. */
 enum { HOP_MARKS, HOP_MARK_ENDS, HOP_MARK_POSITIONS };
 
 static inline hop_status hop_run_marks(hop_queue *queue, const hop_marks *request,
@@ -29,8 +30,5 @@ static inline hop_status hop_run_marks(hop_queue *queue, const hop_marks *reques
   hop_add_use(&work, request->positions, true);
   return hop_run_opaque(queue, &work);
 }
-
-hop_status hop_cpu_list_marks(hop_queue *queue, const hop_marks *request);
-hop_status hop_gpu_list_marks(hop_queue *queue, const hop_marks *request);
 
 #endif

@@ -1,7 +1,8 @@
-/* Opaque work: what no plan can say, such as a user's kernel, a library's call or a sort.
+/* Opaque work is work that a plan cannot express, such as a sort, a call of BLAS or a user's
+ * kernel.
  *
  * It declares all the memory that it touches. A trace can therefore keep it as a stage, in order
- * with the stages around it, and run it again at other addresses. Nothing fuses into it. */
+ * with the stages around it, and run it again at other addresses. Nothing is fused into it. */
 #ifndef HOP_CORE_OPAQUE_H
 #define HOP_CORE_OPAQUE_H
 
@@ -9,28 +10,29 @@
 
 enum { HOP_MAX_USES = 32 };
 
-/* A tensor that is written may be read too, and may keep some of its values. */
+/* A tensor that the work touches. One that is written may also be read, and need not be overwritten
+ * entirely. */
 typedef struct hop_use {
   const hop_tensor *tensor;
   bool writes;
 } hop_use;
 
-/* Queues the work. `data` has the address of each use's first element. At every run the layouts are
- * the same, and so are the addresses modulo 16. */
+/* Queues the work. `data` has the address of each use's first element. The layouts are the same at
+ * every run, and so are the addresses modulo 16. */
 typedef hop_status hop_opaque_run(hop_queue *queue, void *state, char *const *data,
                                   char *workspace);
 
 struct hop_opaque {
-  const char *name, *source; /* for explanations; the second is static text, such as "BLAS" */
+  const char *name, *source; /* for hop.explain; `source` is static text, such as "BLAS" */
   hop_opaque_run *run;
-  /* All else that `run` needs. A trace copies the bytes, so they must point to nothing that ends.
-   */
+  /* Everything else that `run` needs. A trace copies these bytes, so they must not point to
+   * anything that could be freed. */
   void *state;
   size_t state_bytes;
-  size_t workspace_bytes; /* on the device, aligned as storage is, and holding anything at first */
+  size_t workspace_bytes; /* of uninitialised device memory, aligned as storage is */
   /* Whether `run` does nothing but launch kernels through hop's back end, with each address in a
-   * marked slot. A program then runs it once on stand-in addresses, and the launches can join a
-   * graph. Otherwise it is run at every call. */
+   * marked slot. If so, a program records those launches once, and they can join a graph. Otherwise
+   * it calls `run` every time. */
   bool only_launches;
   int use_count;
   hop_use uses[HOP_MAX_USES];
@@ -42,8 +44,9 @@ static inline int hop_add_use(hop_opaque *work, const hop_tensor *tensor, bool w
   return work->use_count++;
 }
 
-/* Raises the version of each storage that is written. The caller has checked that the tensors are
- * the queue's, that those may be written, and that they overlap only as the work allows. */
+/* Runs the work, or adds it to the trace, and increments the version of each storage that it
+ * writes. The caller must have checked that the tensors are on this queue, are writable where they
+ * are written, and overlap only as the work allows. */
 hop_status hop_run_opaque(hop_queue *queue, const hop_opaque *work);
 
 #endif

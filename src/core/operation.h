@@ -1,4 +1,4 @@
-/* The operations of formulas, and what operation_table.h says of each. */
+/* An operation is one step of a formula, such as an addition. operation_table.h lists them all. */
 #ifndef HOP_CORE_OPERATION_H
 #define HOP_CORE_OPERATION_H
 
@@ -12,9 +12,9 @@ typedef enum hop_operation {
 } hop_operation;
 
 typedef enum hop_operation_kind {
-  HOP_KIND_SPECIAL,  /* is no arithmetic on one point's values */
-  HOP_KIND_PLAIN,    /* gives its operands' type, or that which the node states */
-  HOP_KIND_FUNCTION, /* the same, by a series or the like, which is slow beside a load */
+  HOP_KIND_SPECIAL,  /* is not arithmetic on one point's values */
+  HOP_KIND_PLAIN,    /* gives its operands' type, or the node's own */
+  HOP_KIND_FUNCTION, /* the same, but costs more than a load, as exp does */
   HOP_KIND_TEST,     /* gives 0 or 1 */
   HOP_KIND_DRAW,     /* makes random values, with n as a further operand */
 } hop_operation_kind;
@@ -36,7 +36,7 @@ static inline bool hop_is_test(hop_operation operation) {
   return hop_operations[operation].kind == HOP_KIND_TEST;
 }
 
-/* Whether a GPU has a quicker way to it, for values that end in 16 bits. */
+/* Whether a GPU has a quicker approximation for it, which is good enough for a 16-bit result. */
 static inline bool hop_may_be_coarse(hop_operation operation) {
   const char *expression = hop_operations[operation].device_expression;
   return expression && *expression == ':';

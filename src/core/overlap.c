@@ -6,7 +6,7 @@
 
 /* A host may wrap the same memory twice, or memory that is hop's own. */
 static bool may_share_memory(const hop_storage *a, const hop_storage *b) {
-  return a == b || ((a->loan || b->loan) && a->queue == b->queue);
+  return a == b || ((a->external || b->external) && a->queue == b->queue);
 }
 
 static uintptr_t address_at(const hop_tensor *tensor, int64_t offset) {
@@ -67,15 +67,13 @@ static int64_t span_from(const sums *s, int first) {
   return span;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) { return b ? common_divisor(b, a % b) : a; }
-
 /* Whether the terms from `first` on can sum to `total`. A search that takes too long says yes. */
 static bool can_reach(sums *s, int first, int64_t total) {
   if (first == s->count || s->tries_left-- <= 0) return first < s->count || total == 0;
   /* The larger terms sum to a multiple of their divisor, and the others must make up the rest. */
   int64_t stride = s->terms[first].stride, rest = span_from(s, first + 1), divisor = stride;
   for (int i = first; i < s->count; i++) {
-    divisor = common_divisor(divisor, s->terms[i].stride);
+    divisor = hop_common_divisor(divisor, s->terms[i].stride);
     if (total % divisor > span_from(s, i + 1)) return false;
   }
   for (int64_t times = hop_min(total / stride, s->terms[first].most);

@@ -108,6 +108,14 @@ int hop_add_constant(hop_plan *plan, hop_dtype type, hop_number number) {
   return hop_add_node(plan, (hop_node){.operation = HOP_CONSTANT, .type = type, .number = number});
 }
 
+int hop_add_int64(hop_plan *plan, int64_t constant) {
+  return hop_add_constant(plan, HOP_INT64, (hop_number){.integer = constant});
+}
+
+int hop_add_float64(hop_plan *plan, double constant) {
+  return hop_add_constant(plan, HOP_FLOAT64, (hop_number){.real = constant});
+}
+
 int hop_add_binary(hop_plan *plan, hop_operation operation, int a, int b) {
   hop_dtype type = hop_is_test(operation) ? HOP_INT64 : plan->nodes[a].type;
   return hop_add_node(plan, (hop_node){.operation = operation, .type = type, .a = a, .b = b});

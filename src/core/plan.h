@@ -1,8 +1,15 @@
-/* Plans: what an op asks of a back end.
+/* A plan is what an op asks a back end to compute.
  *
- * A plan has a space of coordinates, and a formula that gives a value at each point of it. The
- * skeleton says what becomes of those values. Every offset and every condition is a linear form of
- * the coordinates, so a back end can reorder, merge and vectorise axes without knowing the op. */
+ * It has a space of coordinates, a formula that gives a value at each point of that space, and a
+ * skeleton that says what is done with the values. For example, the sum of each row of an 8 by 64
+ * matrix x is:
+ *
+ *   space     i0 < 8 (kept), i1 < 64 (reduced)
+ *   formula   one node, which reads x[64*i0 + i1]
+ *   skeleton  HOP_REDUCE by HOP_SUM, into y[i0]
+ *
+ * Every offset and every condition is an affine function of the coordinates, called a form. So a
+ * back end can reorder, merge and vectorise axes without knowing which op it is running. */
 #ifndef HOP_CORE_PLAN_H
 #define HOP_CORE_PLAN_H
 
@@ -10,7 +17,7 @@
 #include "core/tensor.h"
 
 enum {
-  HOP_MAX_AXES = HOP_MAX_RANK + 4, /* arranging gives each role an axis, if only of length 1 */
+  HOP_MAX_AXES = HOP_MAX_RANK + 4, /* hop_arrange may add an axis of length 1 for each role */
   HOP_MAX_FORMS = 48,
   HOP_MAX_PIECES = 24,
   HOP_MAX_NODES = 128,
@@ -19,62 +26,66 @@ enum {
 
 typedef enum hop_skeleton {
   HOP_MAP,         /* stores each value */
-  HOP_REDUCE,      /* folds the values along the reduced axes */
-  HOP_SEGMENT_SUM, /* the same for each row, of those values whose index is that row */
-  /* Has `stores` in place of an output, and a formula that may fold along the reduced axes and go
-   * on with the result. Fusion makes these if the back end accepts them. One with no fold
-   * is a map with several stores, which an op may make too. */
+  HOP_REDUCE,      /* reduces the values along the reduced axes */
+  HOP_SEGMENT_SUM, /* reduces each value into the row that its index names */
+  /* Has `stores` instead of an output. Its formula may reduce along the reduced axes and then use
+   * the result, as softmax does. Fusion makes such plans if the back end accepts them. Without any
+   * reduction it is a map with several stores, which an op may make too. */
   HOP_ROWS,
-  /* Has a formula with running totals along one reduced axis (scan.h), and `stores` at every point.
-   * The output repeats the first of them. */
+  /* Has a formula with running totals along one reduced axis (scan.h), and `stores` that are
+   * written at every point. `output` is a copy of the first store. */
   HOP_SCAN,
 } hop_skeleton;
 
-/* A NaN wins an extreme. A mean is of floats. */
+/* A maximum or a minimum propagates NaN. A mean takes only floats. */
 typedef enum hop_reducer { HOP_SUM, HOP_MEAN, HOP_PRODUCT, HOP_MAXIMUM, HOP_MINIMUM } hop_reducer;
 
-/* What an axis is to the skeleton. Only a segmented sum has the first two: the axes that its
- * indices and its output share, and the one axis that the indices choose along. */
+/* What the skeleton does with an axis. Only a segmented sum has the first two roles. Its batch axes
+ * are shared by the indices and the output, and its row axis is the one that the indices select
+ * along. */
 typedef enum hop_role { HOP_BATCH, HOP_ROW, HOP_REDUCED, HOP_KEPT, HOP_ROLE_COUNT } hop_role;
 
-/* base + the sum of step[axis] * coordinate[axis]. */
+/* A form has the value base + the sum of step[axis] * coordinate[axis]. */
 typedef struct hop_form {
   int64_t base, step[HOP_MAX_AXES];
-  /* A bound is a form that must lie from 0 to limit - 1. */
+  /* A bound is a form used as a condition, which holds where 0 <= value < limit. */
   bool is_bound;
   int64_t limit;
   struct hop_form *next_bound;
 } hop_form;
 
-/* One element of a tensor for each point, at an offset from the tensor's first element. */
+/* An operand names one element of a tensor at each point. The offset counts from the tensor's first
+ * element. */
 typedef struct hop_operand {
   const hop_tensor *tensor;
   hop_form *offset;
 } hop_operand;
 
-/* Gives its source's elements wherever all of its bounds hold. Elsewhere the piece below it shows
- * through, and below the last piece the fill. A piece with no source gives the fill. */
+/* A read has a stack of pieces, and a fill value. At each point it takes the element of the topmost
+ * piece whose bounds all hold, or the fill if there is none. A piece with no source also gives the
+ * fill. For example, `pad` is one piece with a bound for each padded axis. */
 typedef struct hop_piece {
   hop_operand source;
   hop_form *bounds;
   struct hop_piece *below;
-  /* A piece with indices adds index * index_step to the offset, after checking the index against
-   * index_limit. It has no bounds, and no piece below. */
+  /* A piece with indices is a gather. It checks each index against index_limit, and adds index *
+   * index_step to the offset. It has no bounds, and no piece below it. */
   hop_operand indices;
   int64_t index_limit, index_step;
 } hop_piece;
 
-/* The n of a power 0.5 that only divides 1, as part of one op. A back end may then skip the
- * rounding between the two. */
+/* The `number` of a power 0.5 whose only use is to divide 1, within one op. A back end may then
+ * compute the reciprocal root directly, and round only once. */
 enum { HOP_UNDER_ONE = 1 };
 
-/* core/operation_table.h says what each operation makes of a, b, c and the number. */
+/* One step of a formula. a, b and c are the positions of earlier nodes. operation_table.h says how
+ * each operation uses those and `number`. */
 typedef struct hop_node {
   hop_operation operation;
   hop_dtype type; /* float32, float64, or int64, which also stands for bool */
   int a, b, c;
-  /* Whether the value is meant for a 16-bit float, so that a back end may use a quicker function
-   * that errs by a small part of that dtype's last place. */
+  /* Whether the value will be stored as a 16-bit float. A back end may then use a quicker function,
+   * whose error is a small part of that dtype's ulp. */
   bool is_coarse;
   hop_number number;
   hop_dtype dtype; /* HOP_READ, HOP_CAST and HOP_WRAP */
@@ -85,12 +96,14 @@ typedef struct hop_node {
   hop_form *form;
 } hop_node;
 
-/* Takes a node's value, converted to its dtype. An offset that does not move along the reduced axes
- * is written once for each row, and the value must not move along them either. */
+/* Stores a node's value, converted to the destination's dtype. If the offset is constant along the
+ * reduced axes, the store happens once for each row, and the value must be constant along them
+ * too. */
 typedef struct hop_store {
   hop_operand destination;
   int node;
-  /* Whether it sums the values along all axes on which its offset stays, as a gradient may. */
+  /* Whether to sum the values along every axis on which the offset is constant, as the gradient of
+   * a weight does. */
   bool sums_rows;
 } hop_store;
 
@@ -100,7 +113,7 @@ typedef struct hop_axes {
   int64_t size;
 } hop_axes;
 
-/* Its parts point to each other, so a plan stays where it was built. */
+/* A plan has pointers into itself, so it must not be moved or copied. */
 struct hop_plan {
   const char *op; /* static text, for faults */
   hop_skeleton skeleton;
@@ -109,17 +122,17 @@ struct hop_plan {
   int rank;
   int64_t length[HOP_MAX_AXES];
   hop_role role[HOP_MAX_AXES];
-  hop_axes axes[HOP_ROLE_COUNT]; /* once arranged */
+  hop_axes axes[HOP_ROLE_COUNT]; /* set by hop_arrange */
 
-  hop_operand output;  /* takes the last node's value, converted to its dtype */
-  hop_operand ties;    /* optional: how many values equal the maximum or minimum */
-  hop_operand indices; /* of a segmented sum, whose reducer may be a maximum or a minimum too */
-  hop_operand initial; /* optional, for a segmented sum: what each of its totals starts from */
-  /* Optional, for an extreme with no ties: the output takes instead the least value that this form
-   * has where the extreme lies. It is never negative. */
+  hop_operand output;  /* gets the last node's value, converted to its dtype */
+  hop_operand ties;    /* optional: gets the number of values that equal the extreme */
+  hop_operand indices; /* of a segmented sum, which may also take a maximum or minimum */
+  hop_operand initial; /* optional: the values that a segmented sum starts from */
+  /* Optional, for a maximum or minimum without `ties`. The output then gets the least value that
+   * this form has at any extreme, as in argmax. The form is never negative. */
   hop_form *position;
 
-  bool has_overflowed; /* so that hop_run refuses it */
+  bool has_overflowed; /* an array was full, so hop_run refuses the plan */
   int form_count, piece_count, node_count, store_count;
   hop_store stores[HOP_MAX_STORES];
   hop_form forms[HOP_MAX_FORMS];
@@ -127,11 +140,12 @@ struct hop_plan {
   hop_node nodes[HOP_MAX_NODES];
 };
 
-/* ---- Building (plan.c). The space is complete before the first form is added. ----
+/* ---- Building a plan. Add all of its axes before its first form. ----
  *
- * A builder that finds its array full reuses the last place, and marks the plan as overflowed. */
+ * These functions cannot fail. If an array is full, they reuse its last entry and set
+ * has_overflowed. */
 
-/* Starts with the axes of `space`, all kept. */
+/* Starts a plan over the axes of `space`, all of which are kept. */
 void hop_plan_begin(hop_plan *plan, const char *op, hop_skeleton skeleton, const hop_shape *space);
 /* Starts a map that writes all of `output`. */
 void hop_plan_map(hop_plan *plan, const char *op, const hop_tensor *output);
@@ -140,56 +154,62 @@ int hop_add_axis(hop_plan *plan, int64_t length, hop_role role);
 /* New forms have steps of 0. */
 hop_form *hop_add_form(hop_plan *plan, int64_t base);
 hop_form *hop_add_bound(hop_plan *plan, hop_piece *piece, int64_t base, int64_t limit);
-/* The tensor's first `axes` axes follow those of the space. */
+/* Maps the first `axes` axes of the space to those of the tensor. */
 hop_operand hop_add_operand(hop_plan *plan, const hop_tensor *tensor, int axes);
 
-/* These return the new node. */
+/* These return the new node's position. */
 int hop_add_fill(hop_plan *plan, hop_dtype dtype, uint64_t bits); /* a read with no piece yet */
 int hop_add_read(hop_plan *plan, hop_operand source);
 int hop_add_counter(hop_plan *plan, hop_form *form);
 int hop_add_position(hop_plan *plan); /* counts the points in row-major order */
 int hop_add_node(hop_plan *plan, hop_node node);
 int hop_add_constant(hop_plan *plan, hop_dtype type, hop_number number);
-/* For operations whose type follows from their operands. */
+int hop_add_int64(hop_plan *plan, int64_t constant);
+int hop_add_float64(hop_plan *plan, double constant);
+/* These are for operations whose type follows from their operands. */
 int hop_add_unary(hop_plan *plan, hop_operation operation, int a);
 int hop_add_binary(hop_plan *plan, hop_operation operation, int a, int b);
 int hop_add_where(hop_plan *plan, int condition, int chosen, int otherwise);
 int hop_add_cast(hop_plan *plan, int a, hop_dtype dtype);
-hop_piece *hop_add_loose_piece(hop_plan *plan); /* zeroed, and in no read yet */
-/* Lays a piece on top of those that a read has. */
+hop_piece *hop_add_loose_piece(hop_plan *plan); /* zeroed, and not yet part of a read */
+/* Pushes a piece onto the stack of a read. */
 hop_piece *hop_add_piece(hop_plan *plan, int read, hop_operand source);
 
-/* ---- Running ---- */
+/* ---- Inspecting a plan ---- */
 
 static inline const hop_node *hop_result_node(const hop_plan *plan) {
   return &plan->nodes[plan->node_count - 1];
 }
 
-/* Whether the plan moves bits unchanged, so that only their width matters. */
+/* Whether the plan copies bits unchanged, so that only the size of an element matters. */
 bool hop_is_copy(const hop_plan *plan);
-/* Whether the form differs between the points that have all other roles' coordinates in common. */
+/* Whether the form varies along any axis of that role. */
 bool hop_moves_along(const hop_plan *plan, const hop_form *form, hop_role role);
-/* The least and the greatest value of a form over the space. */
+/* Gives the least and the greatest value of a form over the space. */
 void hop_form_range(const hop_plan *plan, const hop_form *form, int64_t *low, int64_t *high);
 
-/* arrange.c: brings a plan into the form that back ends expect. Bounds that always hold are gone.
- * The axes of each role are neighbours, in the memory order of `lead`, and as few as possible. The
- * roles come in the order of their enum, except that `innermost` comes last. A scan's reduced axes
- * keep their order and direction. */
+/* ---- Arranging (arrange.c) ---- */
+
+/* Simplifies a plan as the back ends expect. It drops the bounds that always hold. It groups the
+ * axes by role, sorts each group into the memory order of `lead`, and merges the axes that it can.
+ * The groups are in the order of hop_role, except that `innermost` comes last. A scan's reduced
+ * axes keep their order and direction. */
 void hop_arrange(hop_plan *plan, const hop_form *lead, hop_role innermost);
-/* The same, following the side that moves the most bytes: the output of a map or a scan, or
- * else the first piece, which must have a source. The space must not be empty. */
+/* Arranges a plan by the tensor that moves the most bytes. That is the output of a map or a scan,
+ * and otherwise the first piece, which must have a source. The space must not be empty. */
 void hop_arrange_for_running(hop_plan *plan);
-/* Makes one axis of an arranged map the first, and keeps the order of the others. */
+/* Moves one axis of an arranged map to the front, and keeps the order of the others. */
 void hop_make_outermost(hop_plan *plan, int axis);
 void hop_swap_last_axes(hop_plan *plan);
 /* The role of the axis along which `form` takes its smallest steps. */
 hop_role hop_fastest_role(const hop_plan *plan, const hop_form *form);
 
-/* Arranges and queues up to HOP_MAX_PLANS plans that do not depend on each other. A plan with an
- * empty space does nothing, so an op fills the results of empty sums itself. Raises the version of
- * each storage that is written. */
+/* ---- Running ---- */
+
 enum { HOP_MAX_PLANS = 2 };
+/* Arranges and queues up to HOP_MAX_PLANS independent plans, or adds them to the trace, and
+ * increments the version of each storage that they write. A plan with an empty space does nothing,
+ * so an op must fill the result of an empty sum itself. */
 hop_status hop_run(hop_queue *queue, hop_plan *plans, int count);
 
 #endif

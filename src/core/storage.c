@@ -21,11 +21,11 @@ static int size_class(const hop_queue *queue, size_t bytes, size_t *block_bytes)
 }
 
 void hop_storage_destroy(hop_storage *storage) {
-  if (storage->loan)
-    hop_end_loan(storage);
+  if (storage->external)
+    hop_return_external_memory(storage);
   else if (!storage->is_placeholder)
     storage->queue->backend->free(storage->queue, storage->data - storage->band);
-  free(storage->loan);
+  free(storage->external);
   free(storage);
 }
 
@@ -69,7 +69,7 @@ static hop_status create_placeholder(hop_queue *queue, size_t bytes, hop_storage
   hop_storage *storage = malloc(sizeof *storage);
   if (!storage) return hop_out_of_host_memory(context);
   *storage = (hop_storage){.queue = queue,
-                           .data = hop_made_up_address(context->tracer->next_address),
+                           .data = hop_as_pointer(context->tracer->next_address),
                            .bytes = bytes,
                            .references = 1,
                            .is_placeholder = true,
@@ -139,7 +139,7 @@ hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **resu
 }
 
 void hop_storage_recycle(hop_storage *storage) {
-  if (storage->is_placeholder || storage->loan) {
+  if (storage->is_placeholder || storage->external) {
     hop_storage_destroy(storage);
     return;
   }

@@ -2,7 +2,7 @@
 #ifndef HOP_CORE_SUGGESTION_H
 #define HOP_CORE_SUGGESTION_H
 
-/* Starts as `{.given = name}`. */
+/* Initialise it as `{.given = name}`, and then offer each valid name to hop_consider_name. */
 typedef struct hop_suggestion {
   const char *given;
   const char *best; /* NULL while no name has been near enough */
@@ -10,7 +10,7 @@ typedef struct hop_suggestion {
   char text[96]; /* empty, or the end of a message: ` (did you mean "best"?)` */
 } hop_suggestion;
 
-/* Of names that are equally near, the first stays. */
+/* If several names are equally near, the first one wins. */
 void hop_consider_name(hop_suggestion *suggestion, const char *name);
 
 #endif

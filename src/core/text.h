@@ -1,5 +1,5 @@
-/* Text that is written through stdio. When memory runs out, glibc's open_memstream drops what it is
- * given and reports nothing. */
+/* Builds a string through stdio. It replaces open_memstream, which in glibc silently drops text
+ * when memory runs out. */
 #ifndef HOP_CORE_TEXT_H
 #define HOP_CORE_TEXT_H
 
@@ -11,7 +11,7 @@ typedef struct hop_text {
   size_t size;
 } hop_text;
 
-/* NULL if memory has run out. The text must stay where it is until it ends. */
+/* Returns NULL if memory has run out. `text` must not move until hop_end_text. */
 FILE *hop_begin_text(hop_text *text);
 /* Gives all that was written, for the caller to free, or NULL if memory ran out. */
 char *hop_end_text(hop_text *text);

@@ -50,7 +50,7 @@ hop_status hop_as_strided(hop_context *context, const hop_tensor *tensor, int ra
         context, "shape %s, strides %s and offset %" PRId64 " leave the storage of %zu elements",
         HOP_SHAPE_TEXT(&view.shape), hop_list(rank, strides).text, offset,
         view.storage->bytes / hop_dtype_size(view.dtype));
-  if (view.storage->loan && !hop_lies_in_loan(&view))
+  if (view.storage->external && !hop_avoids_gaps(&view))
     return hop_refuse(context,
                       "shape %s, strides %s and offset %" PRId64
                       " do not keep to the elements that the host gave",

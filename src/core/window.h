@@ -67,10 +67,6 @@ static inline bool hop_has_taps(const hop_window_axis *axis) {
 
 static inline bool hop_is_border(TapKind kind) { return kind >= TAPS_REPLICATED; }
 
-static inline int64_t hop_common_divisor(int64_t a, int64_t b) {
-  return b ? hop_common_divisor(b, a % b) : a;
-}
-
 /* At most how many taps `results` neighbouring results have between them, repeats included. */
 int64_t hop_most_taps(const Taps *taps, bool is_transposed, int64_t results);
 
@@ -81,8 +77,5 @@ void hop_arrange_window(hop_window *window);
 enum { HOP_WINDOW_FROM, HOP_WINDOW_TO, HOP_WINDOW_WINNERS };
 /* Gives `work` those tensors, and runs it. */
 hop_status hop_run_windowing(hop_queue *queue, const hop_windowing *request, hop_opaque *work);
-
-hop_status hop_cpu_window(hop_queue *queue, const hop_windowing *request);
-hop_status hop_gpu_window(hop_queue *queue, const hop_windowing *request);
 
 #endif

@@ -5,8 +5,8 @@
 #include <sys/sysinfo.h>
 
 #include "core/clock.h"
-#include "core/routines.h"
 #include "cpu/cpu.h"
+#include "cpu/routines.h"
 
 enum { HUGE_PAGE = 2 << 20 };
 

@@ -161,7 +161,7 @@ static bool fits(const compiler *c, int value, hop_dtype dtype) {
   const hop_instruction *instruction = &c->code[value];
   if (instruction->action != HOP_DO_CONSTANT) return instruction->dtype == dtype;
   int64_t least, greatest, number = (int64_t)instruction->bits;
-  hop_whole_range(dtype, &least, &greatest);
+  hop_integer_range(dtype, &least, &greatest);
   return number >= least && number <= greatest;
 }
 

@@ -2,6 +2,7 @@
 #include "core/marks.h"
 
 #include "cpu/cpu.h"
+#include "cpu/routines.h"
 
 /* A position is stored whether it is marked or not, since a branch would often be mispredicted. */
 static void list_chunks(const void *job, int64_t chunk, int64_t end,

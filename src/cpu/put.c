@@ -2,6 +2,7 @@
 #include "core/put.h"
 
 #include "cpu/cpu.h"
+#include "cpu/routines.h"
 
 enum { TO, INDICES, VALUES, TENSORS };
 enum { LONGEST_RUN = 1 << 16 }; /* between two looks at the deadline */

@@ -1,8 +1,5 @@
-/* The CPU's routines. */
-#include "core/routines.h"
-#include "core/marks.h"
-#include "core/put.h"
-#include "core/window.h"
+#include "cpu/routines.h"
+
 #include "cpu/blas.h"
 #include "cpu/products.h"
 #include "cpu/sorting.h"

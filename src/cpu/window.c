@@ -1,4 +1,5 @@
 #include "cpu/window.h"
+#include "cpu/routines.h"
 
 enum {
   TILE_ELEMENTS = 1 << 15,

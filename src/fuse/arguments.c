@@ -11,7 +11,7 @@
 /* A launch rule looks at this many bytes of an address, and no more. */
 enum { ALIGNMENT = 16 };
 
-int hop_spell_layout(const hop_tensor *t, int64_t words[HOP_LAYOUT_WORDS]) {
+int hop_encode_layout(const hop_tensor *t, int64_t words[HOP_LAYOUT_WORDS]) {
   int rank = t->shape.rank;
   int64_t alignment = (int64_t)((uintptr_t)hop_tensor_data(t) % ALIGNMENT);
   words[0] = (int64_t)(hop_tensor_device(t) - HOP_CPU) << 32 | alignment << 24 | t->dtype << 16 |
@@ -82,7 +82,7 @@ void hop_bind_argument(hop_program *program, int position, const hop_tensor *ten
   hop_buffer *buffer = &program->buffers[argument->buffer];
   argument->storage = buffer->given = tensor->storage;
   buffer->storage.data = argument->start =
-      hop_made_up_address((uintptr_t)hop_tensor_data(tensor) - argument->distance);
+      hop_as_pointer((uintptr_t)hop_tensor_data(tensor) - argument->distance);
 }
 
 /* The memory that a buffer stands for in this call. */
@@ -168,7 +168,7 @@ static hop_fit find_fit(hop_program *program) {
 
 hop_status hop_check_fit(hop_program *program, hop_fit *fit) {
   *fit = HOP_FITS;
-  if (!hop_minds_aliasing(program)) return HOP_OK;
+  if (!hop_depends_on_aliasing(program)) return HOP_OK;
   if (!program->outside) HOP_TRY(list_outside_buffers(program));
   *fit = find_fit(program);
   return HOP_OK;

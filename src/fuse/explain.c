@@ -74,7 +74,7 @@ static void write_read(const writer *w, const hop_term *read, const hop_term *pi
 }
 
 static void write_operand(const writer *w, const hop_term *term) {
-  if (hop_is_idle(w->stage, term))
+  if (hop_is_dead_cast(w->stage, term))
     write_operand(w, hop_linked(w->stage, term, 0));
   else if (term->kind == HOP_CONSTANT)
     write_number(w, term->type, (hop_number){.integer = term->number});
@@ -120,7 +120,7 @@ static void write_formula(writer *w) {
   int values = 0;
   HOP_EACH_TERM(term, w->stage) {
     if (term->kind == HOP_CONSTANT || (term->kind >= HOP_BOUND && term->kind <= HOP_PIECE) ||
-        hop_is_idle(w->stage, term))
+        hop_is_dead_cast(w->stage, term))
       continue;
     fputs("    ", w->stream);
     if (term->kind == HOP_STORE)

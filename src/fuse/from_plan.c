@@ -151,5 +151,5 @@ hop_stage *hop_stage_from_plan(hop_program *program, hop_plan *plan) {
     add_stores(&tr, moved);
   else
     add_results(&tr, moved[plan->node_count - 1]);
-  return tr.status == HOP_OK && !tr.draft->is_spoilt ? hop_finish_draft(tr.draft) : NULL;
+  return tr.status == HOP_OK && !tr.draft->is_invalid ? hop_finish_draft(tr.draft) : NULL;
 }

@@ -109,7 +109,7 @@ static hop_status check_sizes(const hop_program *program, const hop_stage *stage
 }
 
 static void free_recorded_stages(hop_program *program) {
-  for (const hop_segment *s = program->segments; s < program->segments + program->segment_count;
+  for (const hop_stage_group *s = program->groups; s < program->groups + program->group_count;
        s++) {
     for (int i = s->first; i < s->first + s->count && s->recording; i++) {
       hop_free_stage(program->stages[i]);
@@ -140,8 +140,7 @@ static hop_status find_address(hop_program *program, hop_buffer *buffer, const h
   switch (buffer->kind) {
   case HOP_TEMPORARY: buffer->storage.data = arena ? arena->data + buffer->place : NULL; break;
   case HOP_RANDOM_KEY:
-    buffer->storage.data =
-        hop_made_up_address(hop_random_key(context, context->draws + buffer->place));
+    buffer->storage.data = hop_as_pointer(hop_random_key(context, context->draws + buffer->place));
     break;
   case HOP_ARGUMENT: buffer->given->version += buffer->writers > 0; break;
   default:

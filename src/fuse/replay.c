@@ -15,8 +15,8 @@ static hop_status run_stage(hop_program *program, const hop_stage *stage) {
   }
   char *data[HOP_MAX_USES];
   for (int i = 0; i < opaque->use_count; i++)
-    data[i] = hop_made_up_address((uintptr_t)program->buffers[opaque->uses[i].buffer].storage.data +
-                                  opaque->uses[i].distance);
+    data[i] = hop_as_pointer((uintptr_t)program->buffers[opaque->uses[i].buffer].storage.data +
+                             opaque->uses[i].distance);
   char *workspace =
       opaque->workspace_bytes ? program->buffers[program->scratch].storage.data : NULL;
   return opaque->run(program->queue, stage->opaque->state, data, workspace);
@@ -36,7 +36,7 @@ typedef struct rehearsal {
 
 static void stand_in_for(rehearsal *r, int buffer, int tag) {
   r->stages.buffer_of[tag] = buffer;
-  r->program->buffers[buffer].storage.data = hop_made_up_address(hop_stand_in(tag));
+  r->program->buffers[buffer].storage.data = hop_as_pointer(hop_stand_in(tag));
 }
 
 static void reserve_scratch(hop_program *program, size_t bytes) {
@@ -70,34 +70,34 @@ static bool can_be_recorded(const hop_program *program, int number) {
   return program->queue->backend->record && (!opaque || opaque->only_launches);
 }
 
-static hop_status record(hop_program *program, hop_segment *segment, FILE *explanation) {
+static hop_status record(hop_program *program, hop_stage_group *group, FILE *explanation) {
   rehearsal r; /* most of it is a table, which is filled as it is used */
   r.program = program;
-  r.first = segment->first;
-  r.stages.stage_count = segment->count;
+  r.first = group->first;
+  r.stages.stage_count = group->count;
   r.stages.rehearse = rehearse;
   r.stages.explanation = explanation;
   r.stages.fewest_launches_for_a_graph = program->fewest_launches_for_a_graph;
-  HOP_TRY(program->queue->backend->record(program->queue, &r.stages, &segment->recording));
+  HOP_TRY(program->queue->backend->record(program->queue, &r.stages, &group->recording));
   program->launch_count += r.stages.launch_count;
   return HOP_OK;
 }
 
 hop_status hop_record_stages(hop_program *program, FILE *explanation) {
-  program->segments = calloc(program->stage_count + 1, sizeof(hop_segment));
-  if (!program->segments) return hop_out_of_host_memory(program->context);
+  program->groups = calloc(program->stage_count + 1, sizeof(hop_stage_group));
+  if (!program->groups) return hop_out_of_host_memory(program->context);
   for (int next = 0; next < program->stage_count;) {
-    hop_segment *segment = &program->segments[program->segment_count++];
-    segment->first = next;
+    hop_stage_group *group = &program->groups[program->group_count++];
+    group->first = next;
     while (next < program->stage_count && can_be_recorded(program, next)) next++;
-    segment->count = next - segment->first;
-    if (segment->count) {
-      HOP_TRY(record(program, segment, explanation));
+    group->count = next - group->first;
+    if (group->count) {
+      HOP_TRY(record(program, group, explanation));
       continue;
     }
     if (explanation) hop_explain_stage(program, next, explanation);
     reserve_scratch(program, workspace_bytes(program->stages[next++]));
-    program->launch_count += segment->count = 1;
+    program->launch_count += group->count = 1;
   }
   return HOP_OK;
 }
@@ -105,18 +105,16 @@ hop_status hop_record_stages(hop_program *program, FILE *explanation) {
 /* ---- Replaying ---- */
 
 hop_status hop_replay_stages(hop_program *program) {
-  for (int i = 0; i < program->segment_count; i++) {
-    const hop_segment *segment = &program->segments[i];
-    HOP_TRY(segment->recording
-                ? program->queue->backend->replay(segment->recording, program->addresses)
-                : run_stage(program, program->stages[segment->first]));
+  for (int i = 0; i < program->group_count; i++) {
+    const hop_stage_group *group = &program->groups[i];
+    HOP_TRY(group->recording ? program->queue->backend->replay(group->recording, program->addresses)
+                             : run_stage(program, program->stages[group->first]));
   }
   return HOP_OK;
 }
 
 void hop_forget_recordings(hop_program *program) {
-  for (int i = 0; i < program->segment_count; i++)
-    if (program->segments[i].recording)
-      program->queue->backend->forget(program->segments[i].recording);
-  free(program->segments);
+  for (int i = 0; i < program->group_count; i++)
+    if (program->groups[i].recording) program->queue->backend->forget(program->groups[i].recording);
+  free(program->groups);
 }

@@ -26,7 +26,7 @@ static int add_fold(hop_stage *draft, hop_reducer reducer, int value) {
 
 /* What a reduction finds beside its extreme takes a second fold in a row. */
 static int add_row_term(hop_stage *draft, hop_term term) {
-  if (draft->is_spoilt || (term.kind != HOP_TIES && term.kind != HOP_PLACE))
+  if (draft->is_invalid || (term.kind != HOP_TIES && term.kind != HOP_PLACE))
     return hop_add_term(draft, term);
   int extreme = term.link[0], value = draft->terms[extreme].link[0];
   int is_there = hop_add_operation(draft, HOP_EQUAL, HOP_INT64, value, extreme);
@@ -76,9 +76,9 @@ static int add_row_start(hop_stage *draft, const hop_stage *earlier, int t, cons
                          int *starts) {
   hop_term term = at_row_start(&draft->space, earlier->terms[t]);
   if (term.kind == HOP_FOLD || term.kind == HOP_TIES || term.kind == HOP_PLACE) return moved[t];
-  draft->is_spoilt |= term.kind == HOP_RUNNING || term.kind == HOP_RUNNING_PLACE;
+  draft->is_invalid |= term.kind == HOP_RUNNING || term.kind == HOP_RUNNING_PLACE;
   /* The rest of the row may go unused, and its indices unchecked. */
-  draft->is_spoilt |= term.kind == HOP_INDEX || term.kind == HOP_PICKS;
+  draft->is_invalid |= term.kind == HOP_INDEX || term.kind == HOP_PICKS;
   if (starts[t]) return starts[t] - 1;
   for (int *link = term.link; link < term.link + HOP_LINKS; link++)
     if (*link != HOP_NONE) *link = add_row_start(draft, earlier, *link, moved, starts);
@@ -117,7 +117,7 @@ static bool touches_results(const hop_stage *reader, const hop_stage *writer) {
 }
 
 static hop_stage *join_aligned(const joiner *j, const hop_stage *earlier, const hop_stage *later) {
-  hop_stage *draft = hop_needed(j->program, hop_begin_draft(j->program, &earlier->space));
+  hop_stage *draft = hop_check_allocation(j->program, hop_begin_draft(j->program, &earlier->space));
   if (!draft) return NULL;
   int first[HOP_MAX_TERMS] = {0}, second[HOP_MAX_TERMS] = {0}, starts[HOP_MAX_TERMS] = {0};
   for (int t = 0; t < earlier->count; t++) {
@@ -139,7 +139,8 @@ static hop_stage *join_aligned(const joiner *j, const hop_stage *earlier, const 
     saves |= store || (hop_is_load(term) && second[t] < shared &&
                        hop_term_reach(later, term) == hop_stage_points(later));
   }
-  return saves && !draft->is_spoilt ? hop_needed(j->program, hop_finish_draft(draft)) : NULL;
+  return saves && !draft->is_invalid ? hop_check_allocation(j->program, hop_finish_draft(draft))
+                                     : NULL;
 }
 
 /* ---- Sums over the rows, such as a weight's gradient ---- */
@@ -153,7 +154,7 @@ static const hop_term *stored_sum(const hop_stage *stage, const hop_term *store)
 
 /* A stage that only stores sums, as a map whose stores do the summing. NULL for any other. */
 static hop_stage *as_column_sums(const joiner *j, const hop_stage *sums) {
-  hop_stage *draft = hop_needed(j->program, hop_begin_draft(j->program, &sums->space));
+  hop_stage *draft = hop_check_allocation(j->program, hop_begin_draft(j->program, &sums->space));
   if (!draft) return NULL;
   for (int axis = 0; axis < draft->space.rank; axis++) draft->space.role[axis] = HOP_KEPT;
   for (draft->count = 0; draft->count < sums->count; draft->count++) {
@@ -165,7 +166,7 @@ static hop_stage *as_column_sums(const joiner *j, const hop_stage *sums) {
     term->link[0] = sum->link[0];
     term->number = HOP_SUMS_ROWS;
   }
-  hop_stage *map = hop_needed(j->program, hop_finish_draft(draft));
+  hop_stage *map = hop_check_allocation(j->program, hop_finish_draft(draft));
   if (map && !hop_count_terms(map, HOP_FOLD)) return map;
   free(map);
   return NULL;
@@ -222,9 +223,9 @@ static hop_stage *join(const joiner *j, const hop_stage *earlier, const hop_stag
       a_fault_would_tell(j, earlier, later))
     return NULL;
   hop_stage *a = j->crossing == EARLIER ? as_column_sums(j, earlier)
-                                        : hop_needed(j->program, hop_copy_stage(earlier));
+                                        : hop_check_allocation(j->program, hop_copy_stage(earlier));
   hop_stage *b = j->crossing == LATER ? as_column_sums(j, later)
-                                      : hop_needed(j->program, hop_copy_stage(later));
+                                      : hop_check_allocation(j->program, hop_copy_stage(later));
   bool fits = a && b && turn_map(j, a, b) && hop_align_spaces(a, b) && can_hand_over(a, b);
   hop_stage *joined = fits ? join_aligned(j, a, b) : NULL;
   free(a);

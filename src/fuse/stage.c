@@ -24,7 +24,7 @@ int hop_add_term(hop_stage *draft, hop_term term) {
     if (old->kind == term.kind && memcmp(old, &term, offsetof(hop_term, op)) == 0) return i;
   }
   if (draft->count == HOP_MAX_TERMS) {
-    draft->is_spoilt = true;
+    draft->is_invalid = true;
     return 0;
   }
   draft->terms[draft->count] = term;
@@ -119,7 +119,7 @@ const hop_term *hop_find_store(const hop_stage *stage, int buffer) {
   return NULL;
 }
 
-bool hop_is_idle(const hop_stage *stage, const hop_term *term) {
+bool hop_is_dead_cast(const hop_stage *stage, const hop_term *term) {
   return term->kind == HOP_CAST && term->buffer != HOP_NONE && !hop_find_store(stage, term->buffer);
 }
 

@@ -1,8 +1,8 @@
-/* Stages: the work of one kernel, in a form that is easy to rewrite.
+/* A stage is the work of one kernel, in a form that is easier to rewrite than a plan.
  *
- * A stage is a space and a list of terms. All that a plan has is a term here, its pieces, bounds
- * and stores too, and a term links only to earlier ones. No term is in the list twice, so whatever
- * two formulas have in common is computed once when they meet. */
+ * It is a space and a list of terms. Every part of a plan is a term here, including its pieces,
+ * bounds and stores. A term links only to earlier terms. No term is in the list twice, so when two
+ * formulas are fused, whatever they have in common is computed once. */
 #ifndef HOP_FUSE_STAGE_H
 #define HOP_FUSE_STAGE_H
 
@@ -13,34 +13,35 @@
 
 enum { HOP_NONE = -1, HOP_MAX_TERMS = 2 * HOP_MAX_NODES + 2 * HOP_MAX_FORMS };
 
-/* A term's kind is one of these, or a hop_operation. Of those, a read links to its top piece and
- * has its fill for a number, and the fold of a segmented sum has a second link, to its indices,
- * and may have a third, to its initial values. */
+/* A term's kind is a hop_operation, or one of these. Two operations use their links specially. A
+ * read links to its top piece, and its number is the fill. The fold of a segmented sum has a second
+ * link to its indices, and may have a third to its initial values. */
 enum {
-  HOP_BOUND = HOP_OPERATIONS, /* its form is below its number; links to a further bound */
-  HOP_PICKS,                  /* indices, which must be below its number */
-  HOP_INITIAL,                /* what the totals of a segmented sum start from */
-  HOP_PIECE,                  /* links as below; its number is the step for each index */
-  HOP_TIES,                   /* of the fold that it links to */
-  HOP_PLACE,                  /* the least value of its form where that fold's extreme lies */
+  HOP_BOUND = HOP_OPERATIONS, /* 0 <= form < number; links to the next bound */
+  HOP_PICKS,                  /* a load of indices, which must be below its number */
+  HOP_INITIAL,                /* a load of the values that a segmented sum starts from */
+  HOP_PIECE,                  /* has the links below; its number is the stride of an index */
+  HOP_TIES,                   /* the number of ties of the fold that it links to */
+  HOP_PLACE,                  /* the least value of its form at that fold's extremes */
   HOP_STORE,
 };
 enum { HOP_ITS_BOUNDS, HOP_ITS_BELOW, HOP_ITS_PICKS, HOP_LINKS };
 
+/* The affine part of a hop_form. */
 typedef struct hop_linear {
   int64_t base, step[HOP_MAX_AXES];
 } hop_linear;
 
 typedef struct hop_term {
   int kind, link[HOP_LINKS];
-  /* What it reads or writes, or the key of random bits. A cast with a buffer rounds only as long as
-   * the stage stores that buffer. */
+  /* The buffer that it reads or writes, or that has its random key. A cast with a buffer rounds
+   * only if the stage also stores to that buffer. */
   int buffer;
   hop_dtype type, dtype;
   int is_coarse;
   int64_t number;
   hop_linear form;
-  const char *op; /* where it came from, which makes no two terms differ */
+  const char *op; /* the op that it came from; ignored when terms are compared */
 } hop_term;
 
 typedef struct hop_space {
@@ -66,8 +67,8 @@ typedef struct hop_kept_opaque {
 
 typedef struct hop_stage {
   hop_space space;
-  hop_kept_opaque *opaque; /* if it has one, its terms only say what it touches */
-  bool is_spoilt;          /* of a draft: it came to something that no stage can say */
+  hop_kept_opaque *opaque; /* if set, the terms only list the buffers that it touches */
+  bool is_invalid;         /* for a draft: it met something that a stage cannot express */
   int count;
   hop_term terms[];
 } hop_stage;
@@ -79,7 +80,7 @@ static inline hop_term hop_new_term(int kind, hop_dtype type, int a, int b, int 
   return (hop_term){.kind = kind, .link = {a, b, c}, .buffer = HOP_NONE, .type = type};
 }
 
-/* NULL if there is no such link. */
+/* Returns NULL if there is no such link. */
 static inline const hop_term *hop_linked(const hop_stage *stage, const hop_term *term, int link) {
   return term->link[link] == HOP_NONE ? NULL : &stage->terms[term->link[link]];
 }
@@ -89,7 +90,7 @@ static inline void hop_relink(hop_term *term, const int *moved) {
     if (term->link[i] != HOP_NONE) term->link[i] = moved[term->link[i]];
 }
 
-/* A term of another stage, whose earlier terms went to the places in `moved`. */
+/* Copies a term from another stage, whose earlier terms now have the positions in `moved`. */
 static inline hop_term hop_relinked(const hop_term *term, const int *moved) {
   hop_term copy = *term;
   hop_relink(&copy, moved);
@@ -101,49 +102,52 @@ static inline bool hop_is_load(const hop_term *term) {
          term->buffer != HOP_NONE;
 }
 
-/* The number of a store that takes the sum along the axes on which its offset stands still. */
+/* The `number` of a store that sums along the axes on which its offset is constant. */
 enum { HOP_SUMS_ROWS = 1 };
 static inline bool hop_sums_rows(const hop_term *term) {
   return term->kind == HOP_STORE && term->number == HOP_SUMS_ROWS;
 }
 
-/* ---- stage.c. Stages come from malloc, and are NULL when memory has run out. ---- */
+/* ---- stage.c. A function that gives a new stage returns NULL if memory has run out. ---- */
 
 /* A draft is a stage that is being written, with room for the most terms. */
 hop_stage *hop_new_draft(void);
 hop_stage *hop_copy_stage(const hop_stage *stage);
 void hop_free_stage(hop_stage *stage); /* with its opaque work; accepts NULL */
-/* These return the place of the term, which may be in the draft already. */
+/* These return the term's position. If the draft has an equal term already, they reuse it. */
 int hop_add_term(hop_stage *draft, hop_term term);
 int hop_add_operation(hop_stage *draft, int kind, hop_dtype type, int a, int b);
 int hop_add_integer(hop_stage *draft, int64_t value);
 /* The value of another term's form. */
 int hop_add_counter_of(hop_stage *draft, const hop_term *term);
-/* What `value` would read as after a store. Unless `exactly`, a 16-bit float stays unrounded. */
+/* Adds what a store and a load in `dtype` would make of `value`. Unless `exactly` is set, a 16-bit
+ * float is left unrounded. */
 int hop_add_as_stored(hop_stage *draft, int value, hop_dtype dtype, bool exactly);
-/* A new stage with the terms that the draft's stores need. It must not be spoilt. */
+/* Returns a new stage with only the terms that the draft's stores need. The draft must be valid. */
 hop_stage *hop_finish_draft(const hop_stage *draft);
 
-/* Makes `axis` two, of which the second has the length `inner`. Fails if there are too many. */
+/* Splits an axis in two, of which the second has the length `inner`. Fails if the rank is too
+ * great. */
 bool hop_split_axis(hop_stage *stage, int axis, int64_t inner);
 int hop_count_terms(const hop_stage *stage, int kind);
 /* The first store into the buffer, or NULL. */
 const hop_term *hop_find_store(const hop_stage *stage, int buffer);
-/* Whether it is a cast for the sake of a store that has since been dropped. */
-bool hop_is_idle(const hop_stage *stage, const hop_term *term);
+/* Whether the term is a cast that was needed only for a store that has since been dropped. */
+bool hop_is_dead_cast(const hop_stage *stage, const hop_term *term);
 bool hop_loads(const hop_stage *stage, int buffer);
-/* The points at which the formula is evaluated. */
+/* The number of points at which the formula is evaluated. */
 int64_t hop_stage_points(const hop_stage *stage);
-/* The points along the axes on which a load's or a store's address depends. */
+/* The number of points along the axes on which the address of a load or a store depends. */
 int64_t hop_term_reach(const hop_stage *stage, const hop_term *term);
 /* Whether a store writes each of a buffer's `length` elements. */
 bool hop_fills(const hop_stage *stage, const hop_term *store, int64_t length);
 
 /* ---- hazards.c ---- */
 
-/* Whether a load of the stage is a whole read, of just the element that `store` writes there. */
+/* Whether the load is an unconditional read of exactly the element that `store` writes at that
+ * point. */
 bool hop_loads_where_stored(const hop_stage *stage, const hop_term *load, const hop_term *store);
-/* Whether, run under that skeleton, the stage might load what it has already stored. */
+/* Whether the stage might load an element that it has already overwritten, under that skeleton. */
 bool hop_has_hazard(const hop_stage *stage, hop_skeleton skeleton);
 
 #endif

@@ -155,7 +155,7 @@ static hop_term constant_of(const hop_term *fill) {
 static int add_formula(substitution *s, const hop_term *piece) {
   hop_stage *draft = s->draft;
   if (!find_coordinates(s, piece)) {
-    draft->is_spoilt = true;
+    draft->is_invalid = true;
     return 0;
   }
   hop_term outer = hop_relinked(piece, s->moved);
@@ -163,12 +163,12 @@ static int add_formula(substitution *s, const hop_term *piece) {
   int moved[HOP_MAX_TERMS] = {0};
   for (int t = 0; &s->map->terms[t] != s->store; t++) {
     hop_term term = hop_relinked(&s->map->terms[t], moved);
-    if (term.kind == HOP_PICKS && !reaches_all(s, &term)) draft->is_spoilt = true;
-    if (term.kind == HOP_INDEX && !checks_as_before(s, piece)) draft->is_spoilt = true;
+    if (term.kind == HOP_PICKS && !reaches_all(s, &term)) draft->is_invalid = true;
+    if (term.kind == HOP_INDEX && !checks_as_before(s, piece)) draft->is_invalid = true;
     term.form = rewritten(s, &term.form);
     int64_t *by_index = &term.form.step[draft->space.rank];
     if (*by_index) {
-      draft->is_spoilt |= term.kind != HOP_PIECE || term.link[HOP_ITS_PICKS] != HOP_NONE;
+      draft->is_invalid |= term.kind != HOP_PIECE || term.link[HOP_ITS_PICKS] != HOP_NONE;
       term.link[HOP_ITS_PICKS] = outer.link[HOP_ITS_PICKS];
       term.number = *by_index;
       *by_index = 0;
@@ -179,7 +179,7 @@ static int add_formula(substitution *s, const hop_term *piece) {
     if (term.kind == HOP_READ && term.link[0] == HOP_NONE) term = constant_of(&term);
     moved[t] = term.kind == HOP_BOUND ? add_bound(draft, term) : hop_add_term(draft, term);
   }
-  draft->is_spoilt |= must_check;
+  draft->is_invalid |= must_check;
   return hop_add_as_stored(draft, moved[s->store->link[0]], s->store->dtype, s->buffer->is_exact);
 }
 
@@ -192,7 +192,7 @@ static int add_holds(hop_stage *draft, int bound_term) {
   int above = hop_add_operation(draft, HOP_AT_MOST, HOP_INT64, zero, value);
   int below = hop_add_operation(draft, HOP_LESS, HOP_INT64, value, limit);
   int holds = hop_add_operation(draft, HOP_AND, HOP_INT64, above, below);
-  if (bound.link[0] == HOP_NONE || draft->is_spoilt) return holds;
+  if (bound.link[0] == HOP_NONE || draft->is_invalid) return holds;
   return hop_add_operation(draft, HOP_AND, HOP_INT64, holds, add_holds(draft, bound.link[0]));
 }
 
@@ -214,7 +214,7 @@ static int add_read(substitution *s, hop_term read, int top) {
   alone.link[HOP_ITS_BELOW] = HOP_NONE;
   read.link[0] = hop_add_term(draft, alone);
   int value = piece->buffer == s->store->buffer ? add_formula(s, piece) : hop_add_term(draft, read);
-  if (alone.link[HOP_ITS_BOUNDS] == HOP_NONE || draft->is_spoilt) return value;
+  if (alone.link[HOP_ITS_BOUNDS] == HOP_NONE || draft->is_invalid) return value;
   int holds = add_holds(draft, alone.link[HOP_ITS_BOUNDS]);
   int otherwise = add_read(s, read, piece->link[HOP_ITS_BELOW]);
   return hop_add_term(draft, hop_new_term(HOP_WHERE, read.type, holds, value, otherwise));
@@ -222,19 +222,19 @@ static int add_read(substitution *s, hop_term read, int top) {
 
 static hop_stage *rewrite(hop_program *program, substitution *s) {
   s->axis_to_split = HOP_NONE;
-  s->draft = hop_needed(program, hop_begin_draft(program, &s->reader->space));
+  s->draft = hop_check_allocation(program, hop_begin_draft(program, &s->reader->space));
   if (!s->draft) return NULL;
-  for (int t = 0; t < s->reader->count && !s->draft->is_spoilt; t++) {
+  for (int t = 0; t < s->reader->count && !s->draft->is_invalid; t++) {
     const hop_term *term = &s->reader->terms[t];
     /* Indices and initial values come from memory alone. */
     if ((term->kind == HOP_PICKS || term->kind == HOP_INITIAL) && term->buffer == s->store->buffer)
-      s->draft->is_spoilt = true;
+      s->draft->is_invalid = true;
     if (term->kind == HOP_READ && shows_buffer(s, term->link[0]))
       s->moved[t] = add_read(s, *term, term->link[0]);
     else
       s->moved[t] = hop_add_term(s->draft, hop_relinked(term, s->moved));
   }
-  return s->draft->is_spoilt ? NULL : hop_needed(program, hop_finish_draft(s->draft));
+  return s->draft->is_invalid ? NULL : hop_check_allocation(program, hop_finish_draft(s->draft));
 }
 
 hop_stage *hop_substitute(hop_program *program, const hop_stage *reader, const hop_stage *map) {
@@ -242,7 +242,7 @@ hop_stage *hop_substitute(hop_program *program, const hop_stage *reader, const h
   substitution s = {reader, map, store, .buffer = &program->buffers[store->buffer]};
   hop_stage *result = rewrite(program, &s);
   if (result || s.axis_to_split == HOP_NONE) return result;
-  hop_stage *split = hop_needed(program, hop_copy_stage(reader));
+  hop_stage *split = hop_check_allocation(program, hop_copy_stage(reader));
   s.reader = split;
   while (split && !result && s.axis_to_split != HOP_NONE &&
          hop_split_axis(split, s.axis_to_split, s.split_length))

@@ -56,7 +56,7 @@ static hop_piece *add_pieces(translation *tr, const hop_term *term, bool is_top)
 static int add_node(translation *tr, const hop_term *term) {
   int *known = &tr->node_of[term - tr->stage->terms];
   if (*known) return *known - 1;
-  if (hop_is_idle(tr->stage, term)) return add_node(tr, hop_linked(tr->stage, term, 0));
+  if (hop_is_dead_cast(tr->stage, term)) return add_node(tr, hop_linked(tr->stage, term, 0));
   hop_node node = {.operation = term->kind,
                    .type = term->type,
                    .is_coarse = term->is_coarse,

@@ -5,19 +5,9 @@
 #include "fuse/program.h"
 
 /* Aligned as any real storage is, and far from 0. */
-static const uintptr_t made_up_address = (uintptr_t)1 << 61;
+static const uintptr_t first_placeholder_address = (uintptr_t)1 << 61;
 
 static hop_program *program_of(hop_tracer *tracer) { return (hop_program *)tracer; }
-
-bool hop_make_room(void *pointer_to_array, int count, size_t item_bytes) {
-  enum { FEWEST = 16 };
-  if (count && (count < FEWEST || count & (count - 1))) return true;
-  void *array;
-  memcpy(&array, pointer_to_array, sizeof array);
-  array = reallocarray(array, count ? 2 * (size_t)count : FEWEST, item_bytes);
-  if (array) memcpy(pointer_to_array, &array, sizeof array);
-  return array != NULL;
-}
 
 hop_stage *hop_begin_draft(hop_program *program, const hop_space *space) {
   if (!program->draft) program->draft = hop_new_draft();
@@ -183,7 +173,8 @@ static hop_status record_opaque(hop_tracer *tracer, hop_queue *queue, const hop_
 /* ---- The ends of a trace ---- */
 
 void hop_begin_trace(hop_program *program, hop_context *context) {
-  program->tracer = (hop_tracer){++context->traces, made_up_address, record_plan, record_opaque};
+  program->tracer =
+      (hop_tracer){++context->traces, first_placeholder_address, record_plan, record_opaque};
   program->context = context;
   program->first_draw = context->draws;
   context->tracer = &program->tracer;

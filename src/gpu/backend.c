@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/routines.h"
 #include "gpu/blas.h"
 #include "gpu/formula.h"
 #include "gpu/recording.h"
+#include "gpu/routines.h"
 #include "gpu/skeletons.h"
 
 int hop_gpu_count(void) {

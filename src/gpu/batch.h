@@ -1,5 +1,5 @@
-/* A batch of launches. From the first whose kernel is new they are held back, so that the new
- * kernels can be compiled side by side. */
+/* A batch of launches. Once it meets a kernel that is not compiled yet, it holds back that launch
+ * and all later ones, so that the new kernels can be compiled in parallel. */
 #ifndef HOP_GPU_BATCH_H
 #define HOP_GPU_BATCH_H
 
@@ -9,14 +9,14 @@ enum { HOP_MAX_BATCH = 40 };
 
 /* Starts zeroed. */
 typedef struct hop_batch {
-  bool only_loads; /* then it holds only the launches of new kernels, and never makes those */
+  bool only_loads; /* only compile and load the new kernels, and drop their launches */
   bool has_held;
   int count;
   hop_recipe *held[HOP_MAX_BATCH];
 } hop_batch;
 
 hop_status hop_add_to_batch(hop_batch *batch, hop_recipe *recipe);
-/* Launches what is held if `status` is HOP_OK, and else drops it. */
+/* Launches what the batch holds if `status` is HOP_OK, and otherwise drops it. */
 hop_status hop_end_batch(hop_batch *batch, hop_status status);
 
 #endif

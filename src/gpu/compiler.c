@@ -50,18 +50,18 @@ static const dialect *dialect_of(const char *target) {
 }
 
 /* lua/hop/kernel/entry.lua begins its sources with the mark. */
-static const char *const *options_for(const dialect *spoken, const char *source) {
+static const char *const *options_for(const dialect *language, const char *source) {
   static const char mark[] = "// From a file.\n";
-  return strncmp(source, mark, strlen(mark)) == 0 ? spoken->file_options : spoken->options;
+  return strncmp(source, mark, strlen(mark)) == 0 ? language->file_options : language->options;
 }
 
 hop_status hop_gpu_find_compiler(hop_context *context, const char *target,
                                  const hop_compiler **compiler) {
-  const dialect *spoken = dialect_of(target);
-  if (!spoken)
+  const dialect *language = dialect_of(target);
+  if (!language)
     return hop_refuse(context, "a target is named like gfx942 or sm_90, got '%s'", target);
   pthread_mutex_lock(&compiling);
-  hop_status status = hop_search_for_compiler(context, spoken->vendor, target, compiler);
+  hop_status status = hop_search_for_compiler(context, language->vendor, target, compiler);
   pthread_mutex_unlock(&compiling);
   return status;
 }
@@ -81,11 +81,11 @@ static hop_status fail_with_log(hop_context *context, const hop_compiler *chosen
 static hop_status compile_program(hop_context *context, const hop_compiler *chosen,
                                   const char *target, const char *source, void *program,
                                   hop_binary *binary) {
-  const dialect *spoken = dialect_of(target);
+  const dialect *language = dialect_of(target);
   char target_option[2 * TARGET_SIZE];
-  snprintf(target_option, sizeof target_option, "%s%s", spoken->target_option, target);
+  snprintf(target_option, sizeof target_option, "%s%s", language->target_option, target);
   const char *options[1 + OPTION_COUNT] = {target_option};
-  memcpy(options + 1, options_for(spoken, source), sizeof spoken->options);
+  memcpy(options + 1, options_for(language, source), sizeof language->options);
 
   size_t size = 0;
   int error = chosen->api.compile(program, 1 + OPTION_COUNT, options);
@@ -116,19 +116,19 @@ static hop_status compile_source(hop_context *context, const hop_compiler *chose
  * memory has run out, or the target is of neither vendor. */
 static char *cache_key(const char *target, const char *source) {
   _Static_assert(OPTION_COUNT == 3, "the key must hold every option");
-  const dialect *spoken = dialect_of(target);
-  if (!spoken) return NULL;
+  const dialect *language = dialect_of(target);
+  if (!language) return NULL;
   const char *library_path = secure_getenv("LD_LIBRARY_PATH");
-  const char *const *options = options_for(spoken, source);
+  const char *const *options = options_for(language, source);
   char *key;
   int length =
       asprintf(&key, "hop %s, runtime %d, %s %s %s %s\n%s\n%s\n%s", HOP_VERSION,
-               hop_newest_compiler(spoken->vendor), target, options[0], options[1], options[2],
-               hop_chosen_root(spoken->vendor), library_path ? library_path : "", source);
+               hop_newest_compiler(language->vendor), target, options[0], options[1], options[2],
+               hop_chosen_root(language->vendor), library_path ? library_path : "", source);
   return length < 0 ? NULL : key;
 }
 
-bool hop_gpu_recall(const char *target, const char *source, hop_binary *binary) {
+bool hop_gpu_load_compiled(const char *target, const char *source, hop_binary *binary) {
   char *key = cache_key(target, source);
   bool found = key && hop_disk_cache_load(key, binary);
   free(key);
@@ -152,6 +152,6 @@ hop_status hop_gpu_compile_anew(hop_context *context, const char *target, const 
 
 hop_status hop_gpu_compile(hop_context *context, const char *target, const char *source,
                            hop_binary *binary) {
-  if (hop_gpu_recall(target, source, binary)) return HOP_OK;
+  if (hop_gpu_load_compiled(target, source, binary)) return HOP_OK;
   return hop_gpu_compile_anew(context, target, source, binary);
 }

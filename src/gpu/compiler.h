@@ -13,8 +13,9 @@ typedef struct hop_binary {
  * cache costs no compiler start-up. Any thread may call it. */
 hop_status hop_gpu_compile(hop_context *context, const char *target, const char *source,
                            hop_binary *binary);
-/* Its two halves. The first only reads the disk cache, and the second replaces what that has. */
-bool hop_gpu_recall(const char *target, const char *source, hop_binary *binary);
+/* The two halves of hop_gpu_compile. The first only reads the disk cache. The second compiles, and
+ * replaces the cache's entry. */
+bool hop_gpu_load_compiled(const char *target, const char *source, hop_binary *binary);
 hop_status hop_gpu_compile_anew(hop_context *context, const char *target, const char *source,
                                 hop_binary *binary);
 

@@ -1,5 +1,5 @@
-/* A device graph: launches in a row, which the host queues with one call. The device must be active
- * for all but the last function. */
+/* A HIP or CUDA graph: a sequence of launches that the host queues with one call. The device must
+ * be active for every function but the last. */
 #ifndef HOP_GPU_GRAPH_H
 #define HOP_GPU_GRAPH_H
 
@@ -16,7 +16,8 @@ hop_status hop_gpu_finish_graph(hop_gpu_queue *gpu, hop_gpu_graph *graph);
 hop_status hop_gpu_update_graph(hop_gpu_queue *gpu, hop_gpu_graph *graph, void *node,
                                 const hop_gpu_launch *launch);
 hop_status hop_gpu_launch_graph(hop_gpu_queue *gpu, hop_gpu_graph *graph);
-/* Whether to make it anew: HIP holds the memory of every update until the graph is destroyed. */
+/* Whether it is time to rebuild the graph. HIP keeps the memory of every update until the graph is
+ * destroyed. */
 bool hop_gpu_graph_is_worn(const hop_gpu_queue *gpu, const hop_gpu_graph *graph);
 /* Accepts NULL. */
 void hop_gpu_destroy_graph(hop_gpu_queue *gpu, hop_gpu_graph *graph);

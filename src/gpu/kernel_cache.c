@@ -63,7 +63,8 @@ hop_status hop_load_kernel(const hop_gpu_queue *gpu, const char *source, const c
   const char *target = gpu->properties.target;
   hop_binary binary;
   /* The runtime may refuse what an earlier install of the same major version compiled. */
-  if (hop_gpu_recall(target, source, &binary) && !load_binary(gpu->runtime, binary, name, function))
+  if (hop_gpu_load_compiled(target, source, &binary) &&
+      !load_binary(gpu->runtime, binary, name, function))
     return HOP_OK;
   HOP_TRY(hop_gpu_compile_anew(gpu->queue.context, target, source, &binary));
   return hop_gpu_check(gpu, "load a kernel", load_binary(gpu->runtime, binary, name, function));

@@ -6,7 +6,7 @@
 
 enum { HOP_MAX_ARGUMENT_BYTES = 4096 };
 
-/* A bit for each 8 bytes of a kernel's arguments. */
+/* A slot is 8 bytes of a kernel's arguments. This has a bit for each slot. */
 typedef struct hop_slot_set {
   uint64_t words[HOP_MAX_ARGUMENT_BYTES / 8 / 64];
 } hop_slot_set;
@@ -24,11 +24,10 @@ typedef struct hop_gpu_launch {
   unsigned blocks[3], threads[3], shared_bytes;
   void *arguments;
   int argument_bytes;
-  /* The slots that differ when the same work is done again; the second may be NULL. An address may
-   * lie outside of its storage, or be that of the mailbox, of the fault's record or of an op's
-   * name. */
+  /* The slots that a replay must patch. `random_keys` may be NULL. An address may lie outside its
+   * storage, or be that of the mailbox, the fault or an op's name. */
   const hop_slot_set *addresses, *random_keys;
-  const struct hop_recipe *recipe; /* that it was made from, or NULL for a user's kernel */
+  const struct hop_recipe *recipe; /* its source, or NULL for a user's kernel */
 } hop_gpu_launch;
 
 /* The device must be active. */

@@ -11,7 +11,7 @@ typedef enum hop_vendor { HOP_AMD, HOP_NVIDIA } hop_vendor;
 /* The major versions of HIP, and of CUDA's NVRTC, that hop can call. */
 enum { HOP_HIP_OLDEST = 5, HOP_HIP_NEWEST = 7, HOP_CUDA_OLDEST = 12, HOP_CUDA_NEWEST = 13 };
 
-/* What came of a search. */
+/* The outcome of a search. */
 typedef struct hop_found {
   char file[PATH_MAX];    /* of the library that was taken, with links followed; or "" */
   char passed_over[2048]; /* a line of "file: reason" for each that was not */
@@ -23,8 +23,8 @@ typedef struct hop_search {
   const char *stem;   /* the files are named STEM.so.MAJOR */
   int oldest, newest; /* the range of MAJOR */
   const char *beside; /* a file whose folder comes before the others, or NULL */
-  bool is_sole;       /* whether a copy that the process has rules out any other */
-  /* Either takes the library, or returns hop_pass_over. */
+  bool is_sole;       /* whether a copy that is already loaded rules out any other */
+  /* Returns true to accept the library, or else the result of hop_pass_over. */
   bool (*takes)(const struct hop_search *search, void *library);
   void *state; /* for `takes` */
   hop_found *found;

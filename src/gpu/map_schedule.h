@@ -1,4 +1,4 @@
-/* How a map's points are dealt to threads. kernels/map.h describes the ways. */
+/* How a map's points are divided among threads. kernels/map.h describes the strategies. */
 #ifndef HOP_GPU_MAP_SCHEDULE_H
 #define HOP_GPU_MAP_SCHEDULE_H
 
@@ -13,8 +13,8 @@ typedef struct hop_map_schedule {
   bool is_stacked;
   int tile_height; /* 0 for no tiles */
   int skew;
-  int turned_read; /* the node that tiles are for */
-  bool is_small;   /* whether it would end sooner in smaller blocks */
+  int turned_read; /* the transposed read, which goes through the tiles */
+  bool is_small;   /* whether smaller blocks would finish sooner */
 } hop_map_schedule;
 
 /* May reorder the plan's axes. */

@@ -2,6 +2,7 @@
 #include "core/marks.h"
 
 #include "gpu/recipe.h"
+#include "gpu/routines.h"
 
 static const hop_kernel kernel = {
     "hop_marks", {"numeric.h", "element.h", "totals.h", "wave.h", "marks.h"}, true};

@@ -9,7 +9,7 @@
 void hop_put_space(hop_recipe *recipe, const hop_layout *layout);
 void hop_put_site(hop_recipe *recipe, const hop_layout *layout); /* Site alone */
 void hop_put_form(hop_recipe *recipe, const hop_plan *plan, const hop_form *form, int64_t base);
-/* `piece` is the one that reads it, if any. */
+/* `piece` is the piece that reads the operand, or NULL. */
 void hop_put_operand(hop_recipe *recipe, const hop_layout *layout, hop_operand operand,
                      const hop_piece *piece);
 /* An expression for the set of lanes at which the piece's bounds hold. */

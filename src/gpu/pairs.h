@@ -1,5 +1,6 @@
-/* Finds the folds that one total of kernels/pairs.h takes in a single pass, although the later ones
- * need the result of the first. */
+/* Finds reductions that an online algorithm can compute in one pass, although the later ones need
+ * the result of the first. Examples are a maximum with its sum of exponentials, and a mean with its
+ * variance. kernels/pairs.h has the accumulators. */
 #ifndef HOP_GPU_PAIRS_H
 #define HOP_GPU_PAIRS_H
 

@@ -1,15 +1,16 @@
-/* A recipe: the source of a kernel, its arguments and its blocks.
+/* A recipe is the source of a kernel, with its arguments and its number of blocks.
  *
- * The source is a list of lines, each a static format and a few integers. Those alone find a kernel
- * in the cache, so text is made only for a new one, and no user's text ever enters it. Lengths,
- * strides and addresses go into the arguments, whose slots the lines name.
+ * The source is a list of lines, each of which is a static format and a few integers. The lines are
+ * the key into the kernel cache, so text is generated only for a new kernel, and never contains a
+ * user's text. Lengths, strides and addresses go into the arguments, and the lines refer to their
+ * slots.
  *
- * Each 64 bytes of arguments that a kernel reads delay its start: on an H100 by up to 0.07 µs,
- * where a small kernel takes 1.1. So zeros and unit steps go into the lines, and take no slot.
+ * Every 64 bytes of arguments that a kernel reads delay its start. On an H100 that is up to 0.07
+ * µs, and a small kernel takes 1.1 µs. So zeros and unit strides go into the lines instead.
  *
- * A kernel has one or more parts. Each is a struct that describes some work to the skeleton's
- * `run`, and has its own range of blocks. The first part should be the largest, since it gets the
- * first slots. Later parts get earlier blocks, so that they hide behind it. */
+ * A kernel has one or more parts. Each is a struct that describes some work to the template's `run`
+ * function, and has its own range of blocks. The first part should be the largest, since it gets
+ * the first slots. Later parts get earlier blocks, so that their time is hidden behind it. */
 #ifndef HOP_GPU_RECIPE_H
 #define HOP_GPU_RECIPE_H
 
@@ -25,7 +26,7 @@ enum {
   HOP_SHARED_FORMS = 4,
 };
 
-/* A skeleton's device source. */
+/* A kernel template: its name, and the device source that it needs. */
 typedef struct hop_kernel {
   const char *name;
   const char *files[16]; /* in src/kernels, after prelude.h */
@@ -41,8 +42,8 @@ typedef struct hop_recipe {
   hop_gpu_queue *gpu;
   const hop_kernel *kernel;
   int threads;
-  int resident;   /* the threads that should fit on a multiprocessor, which rations registers */
-  int word_bytes; /* 4 or 8, as has an index */
+  int resident;   /* the threads that must fit on a multiprocessor, which limits registers */
+  int word_bytes; /* the size of an index: 4 or 8 */
   const char *checking_op; /* the op to blame, if the kernel checks indices */
   int part_count, line_count, argument_bytes;
   /* The forms written so far. One that repeats an earlier one shares its words. */
@@ -53,9 +54,9 @@ typedef struct hop_recipe {
   int spare_word; /* a slot that alignment left empty, or 0 */
   int64_t blocks[HOP_MAX_PARTS];
   int first_block_slot[HOP_MAX_PARTS];
-  int piece_slot; /* for the number of a launch's first block, if it goes in pieces */
+  int piece_slot; /* holds the first block's number, if the grid takes several launches */
   hop_slot_set addresses, random_keys;
-  /* Both wrap around if they are overrun, and the launch is then refused. */
+  /* If these two overflow they wrap around, and hop_launch refuses the recipe. */
   alignas(uint64_t) char arguments[HOP_MAX_ARGUMENT_BYTES];
   hop_line lines[HOP_MAX_LINES];
 } hop_recipe;
@@ -68,11 +69,12 @@ hop_status hop_launch(hop_recipe *recipe);
 /* For a recipe that hop_launch has finished and held back. */
 hop_status hop_launch_now(hop_recipe *recipe);
 
-/* These return the argument's slot. Words that are added in a row have slots in a row. */
+/* These add an argument, and return its slot. A word has the size of an index, and consecutive
+ * words get consecutive slots. */
 int hop_add_bits(hop_recipe *recipe, uint64_t bits);
 int hop_add_word(hop_recipe *recipe, int64_t word);
-int hop_add_lone_word(hop_recipe *recipe, int64_t word); /* which may fill a gap */
-/* `set` is one of the recipe's. */
+int hop_add_lone_word(hop_recipe *recipe, int64_t word); /* may fill an alignment gap */
+/* Also marks the slot in `set`, which is the recipe's `addresses` or `random_keys`. */
 int hop_add_marked(hop_recipe *recipe, uint64_t bits, hop_slot_set *set);
 static inline int hop_add_pointer(hop_recipe *recipe, const void *pointer) {
   return hop_add_marked(recipe, (uintptr_t)pointer, &recipe->addresses);
@@ -81,10 +83,12 @@ static inline int hop_next_word(const hop_recipe *recipe) {
   return recipe->argument_bytes / recipe->word_bytes;
 }
 
-/* Takes back the words from `slot` on if an earlier form has the same. Returns where they are. */
+/* Removes the words from `slot` on if an earlier form has the same ones. Returns the slot to
+ * use. */
 int hop_share_words(hop_recipe *recipe, int slot);
 
-/* The words that kernels/site.h's Divisor needs for dividends below `limit`, from 0 to 3. */
+/* Returns how many words, from 0 to 3, kernels/site.h's Divisor needs for dividends below
+ * `limit`. */
 int hop_divisor_words(const hop_recipe *recipe, int64_t divisor, int64_t limit);
 /* `words` may be more than it needs. */
 int hop_add_divisor(hop_recipe *recipe, int64_t divisor, int words);
@@ -93,11 +97,12 @@ static inline void hop_put_line(hop_recipe *recipe, hop_line line) {
   recipe->lines[(unsigned)recipe->line_count++ % HOP_MAX_LINES] = line;
 }
 
-/* Takes a format with %d or %c alone, and its values. */
+/* Appends source text. The format may have only %d and %c. */
 #define HOP_PUT(recipe, ...) HOP_PUT_PADDED(recipe, __VA_ARGS__, 0)
 #define HOP_PUT_PADDED(recipe, format, ...) hop_put_line(recipe, (hop_line){format, {__VA_ARGS__}})
 
-/* These give the part a member: a constant, which selects a kernel, or one that is an argument. */
+/* These add a member to the current part. A constant is compiled into the kernel, so each value
+ * makes another kernel. The others are passed as arguments. */
 #define HOP_PUT_CONSTANT(recipe, name, value)                                                      \
   HOP_PUT(recipe, "  static constexpr int " name " = %d;\n", (int)(value))
 #define HOP_PUT_WORD(recipe, name, value)                                                          \

@@ -1,4 +1,5 @@
-/* The GPU's recordings, as core/recording.h has them: kept launches, or a graph of them. */
+/* The GPU's recordings (core/recording.h). Each is a list of launches, and perhaps a graph of
+ * them. */
 #ifndef HOP_GPU_RECORDING_H
 #define HOP_GPU_RECORDING_H
 

@@ -1,7 +1,5 @@
-/* The GPU's routines. */
-#include "core/routines.h"
-#include "core/marks.h"
-#include "core/window.h"
+#include "gpu/routines.h"
+
 #include "gpu/blas.h"
 #include "gpu/products.h"
 #include "gpu/sorting.h"

@@ -5,10 +5,11 @@
 #include "gpu/layout.h"
 #include "gpu/row_passes.h"
 
-/* The structs Held, Edge, Shared and Once, which load, and compute, which folds and stores. */
+/* Writes the structs Held, Edge, Shared and Once, which load, and `compute`, which reduces and
+ * stores. */
 void hop_put_row_formula(hop_recipe *recipe, const hop_layout *layout, const hop_row_passes *passes,
                          int stretch);
-/* prefetch_points and prefetch_once. */
+/* Writes prefetch_points and prefetch_once. */
 void hop_put_row_prefetches(hop_recipe *recipe, const hop_layout *layout,
                             const hop_row_passes *passes);
 

@@ -1,17 +1,18 @@
-/* Cuts the formula of a HOP_ROWS plan into passes over a row: one for each round of folds, and a
- * last one that stores. What has one value for a whole row is computed between them. */
+/* Divides the formula of a HOP_ROWS plan into passes over a row. The folds that do not depend on
+ * each other form a round, and each round takes one pass. A last pass stores. Values that are
+ * constant along the row are computed between the passes. */
 #ifndef HOP_GPU_ROW_PASSES_H
 #define HOP_GPU_ROW_PASSES_H
 
 #include "gpu/formula.h"
 
 typedef struct hop_row_node {
-  int round;          /* of folds, after which it can be computed */
+  int round;          /* the round after which it can be computed */
   bool varies;        /* along the row */
   int first_pass;     /* that uses it, if it varies */
   int last_pass;      /* likewise; -1 for none */
   bool is_kept;       /* in registers from its first pass on, as computing it again costs more */
-  bool is_read_again; /* in each pass, from a cache, in place of being held */
+  bool is_read_again; /* reloaded from the cache in each pass, instead of being held */
   hop_pair pair;      /* that a fold starts */
   int leader;         /* of a fold: itself, or the first of its pair */
 } hop_row_node;
@@ -19,13 +20,15 @@ typedef struct hop_row_node {
 typedef struct hop_row_passes {
   const hop_plan *plan;
   int choices, rounds;
-  /* The stores that sum: over all rows for each column, or along the fastest axis among others. */
+  /* These count the stores that sum. The first kind sums each column over all rows. The second sums
+   * a stretch of a row along its fastest axis. */
   int column_sums, stretch_sums;
   hop_row_node nodes[HOP_MAX_NODES];
 } hop_row_passes;
 
-/* The first two let more stay in registers than the reads that no other row shares. The last saves
- * a round, but makes each step through a team longer. */
+/* The flags of `choices`. By default, only the reads that belong to a single row stay in registers,
+ * and the first two flags keep more. The third uses pairs.h, which saves a round but makes each
+ * step of the reduction longer. */
 enum { HOP_KEEP_COSTLY_VALUES = 1, HOP_KEEP_SHARED_READS = 2, HOP_PAIR_FOLDS = 4 };
 void hop_cut_into_passes(hop_row_passes *passes, const hop_plan *plan, int choices);
 /* Marks the nodes that vary along the row, and that a pass computes or takes from registers. */

@@ -1,11 +1,11 @@
-/* How the rows of a HOP_ROWS plan are dealt to threads and blocks. */
+/* How the rows of a HOP_ROWS plan are divided among threads and blocks. */
 #ifndef HOP_GPU_ROW_SCHEDULE_H
 #define HOP_GPU_ROW_SCHEDULE_H
 
 #include "gpu/layout.h"
 #include "gpu/row_passes.h"
 
-/* The words are those of kernels/rows.h and kernels/team.h. */
+/* kernels/rows.h and kernels/team.h explain these terms. */
 typedef struct hop_row_schedule {
   hop_layout layout;
   hop_row_passes passes;

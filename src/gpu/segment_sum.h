@@ -6,10 +6,10 @@
 #include "gpu/sum_cost.h"
 #include "gpu/tiling.h"
 
-/* Runs one that is listed, sparse, sorted or tiled, however the plan is arranged. */
+/* Runs a listed, sparse, sorted or tiled sum. The plan may be arranged in any order. */
 hop_status hop_gpu_sum_by(hop_gpu_queue *gpu, hop_plan *plan, hop_sum_strategy strategy);
 
-/* Each `time` is an estimate, as sum_cost.h has it. */
+/* Each _time function returns an estimate in nanoseconds; see sum_cost.h. */
 
 double hop_listed_sum_time(const hop_gpu_queue *gpu, const hop_plan *plan, const hop_sum_work *work,
                            bool is_sparse);
@@ -32,7 +32,7 @@ hop_status hop_gpu_tiled_sum(hop_gpu_queue *gpu, const hop_plan *plan, const hop
 
 enum { HOP_MOST_SPLITS = 6 };
 
-/* Lists the numbers of parts that are worth an estimate, and counts them. */
+/* Lists the numbers of parts that are worth estimating, and returns how many there are. */
 int hop_list_splits(const hop_plan *plan, const hop_sum_work *work, int64_t *parts);
 /* The greatest number of parts, up to `most`, into which the picks divide nearly evenly. */
 int64_t hop_possible_parts(const hop_plan *plan, int64_t most);
@@ -41,8 +41,9 @@ double hop_joining_time(const hop_sum_work *work, const hop_sum_work *in_parts);
 hop_status hop_gpu_split_sum(hop_gpu_queue *gpu, hop_plan *plan, hop_sum_strategy strategy,
                              int64_t parts);
 
-/* These serve to rewrite a plan. The second has only those values count for which a node is true.
- * The third runs it as a reduction, or as a map if there is nothing to reduce. */
+/* These help to rewrite a plan. hop_keep_only_if leaves out the values at which `condition` is
+ * false. hop_run_as_plain_fold runs the plan as a reduction, or as a map if there is nothing to
+ * reduce. */
 bool hop_has_room(const hop_plan *plan, int nodes, int forms, int pieces);
 void hop_keep_only_if(hop_plan *plan, int condition, int value);
 hop_status hop_run_as_plain_fold(hop_gpu_queue *gpu, hop_plan *plan);

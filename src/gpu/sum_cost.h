@@ -1,9 +1,9 @@
-/* What the estimates of a segmented sum's strategies have in common.
+/* The cost model that the strategies for a segmented sum share.
  *
- * A kernel is bound by one of four things, and an estimate adds them up as the sides of a box make
- * its diagonal: a bound that dominates is then nearly the whole, and those that are level add a
- * little. The rates were fitted to times on an H100, and scale with a device's multiprocessors.
- * scripts/bench/strategies.lua checks them. All times are in nanoseconds. */
+ * A kernel is bound by one of the four things in hop_kernel_cost. The estimate is the root of the
+ * sum of their squares, so a bound that dominates is nearly the whole, and bounds that are level
+ * add a little. The rates were fitted to times on an H100, and scale with a device's
+ * multiprocessors. scripts/bench/strategies.lua checks them. All times are in nanoseconds. */
 #ifndef HOP_GPU_SUM_COST_H
 #define HOP_GPU_SUM_COST_H
 
@@ -14,12 +14,13 @@ struct hop_gpu_queue;
 
 enum { HOP_LAST_CACHE_BYTES = 200000 }; /* for each multiprocessor */
 
-/* What a strategy has to do, in amounts that say nothing of the formula but its first input. */
+/* The size of a segmented sum. Of its formula, only the first input is counted. */
 typedef struct hop_sum_work {
   double multiprocessors;
   double batches, rows, picks, columns;
   double term_bytes, result_bytes, index_bytes, initial_bytes; /* of one element */
-  /* Indices are not known. This many of a batch's picks name its commonest row under Zipf's law. */
+  /* The indices are not known on the host. This is how many of a batch's picks would name its most
+   * frequent row under Zipf's law. */
   double crowd;
 } hop_sum_work;
 
@@ -41,8 +42,8 @@ double hop_kernel_time(const hop_sum_work *work, hop_kernel_cost cost);
 
 static inline int hop_bit_length(int64_t value) { return 64 - __builtin_clzll(value | 1); }
 
-/* One figure from the times for even and for crowded indices: being twice as slow is as bad on
- * either. */
+/* Combines the times for evenly spread and for crowded indices. The geometric mean makes a slowdown
+ * by the same factor equally bad on either. */
 static inline double hop_typical_time(double even, double crowded) { return sqrt(even * crowded); }
 
 #endif

@@ -23,12 +23,12 @@ typedef enum hop_pick_search {
 typedef struct hop_tiling {
   hop_sum_box whole, tile;
   hop_pick_search search;
-  int cells; /* that shared memory has room for */
+  int cells; /* the elements that fit in shared memory */
   int threads, resident_blocks;
-  int looks;                      /* that a thread takes at once */
+  int looks;                      /* the indices that a thread examines at once */
   int pick_lanes, turns;          /* as in kernels/tile_terms.h */
   int picks_ahead, columns_ahead; /* whose terms a thread loads at once */
-  int chunk;                      /* its picks, if there are buckets */
+  int chunk;                      /* the picks in a chunk, if there are buckets */
   /* A block carries so many vectors of so many columns. */
   int64_t carried_vectors, carried_lanes;
   double time; /* infinite if no tiling suits */
@@ -42,7 +42,7 @@ typedef struct hop_grain {
   int64_t reach, spacing;
 } hop_grain;
 
-/* All that the choice depends on. It has no padding, so that bytes compare. */
+/* Everything that the choice depends on. It has no padding, so memcmp can compare it. */
 typedef struct hop_tiling_problem {
   hop_sum_box whole;
   hop_sum_work work;
@@ -85,7 +85,7 @@ static inline int64_t hop_tile_count(const hop_tiling *t) {
          hop_divide_up(t->whole.inners, t->tile.inners);
 }
 
-/* The pieces of the output, each unbroken, that a tile has. */
+/* The number of contiguous runs of the output in a tile. */
 static inline int64_t hop_tile_runs(const hop_tiling *t) {
   if (t->tile.inners < t->whole.inners) return t->tile.rows;
   return t->tile.rows < t->whole.rows ? t->tile.outers : 1;

@@ -15,7 +15,8 @@ __attribute__((format(printf, 2, 3))) bool hop_give_up(hop_gpu_runtime *runtime,
                                                        ...);
 /* Initialises a runtime whose symbols are bound, and counts its devices. */
 bool hop_count_devices(hop_gpu_runtime *runtime, const hop_device_api *devices);
-/* The properties that both runtimes tell alike: all but the target and the rate of ticks. */
+/* Reads the properties that both runtimes report in the same way: all but the target and the rate
+ * of ticks. */
 int hop_describe_device(hop_vendor vendor, const hop_device_api *devices, int device, int *handle,
                         hop_gpu_properties *properties);
 

@@ -1,4 +1,5 @@
 /* Writes the recipe of kernels/window.h. */
+#include "gpu/routines.h"
 #include "gpu/window_schedule.h"
 
 static const hop_kernel kernel = {

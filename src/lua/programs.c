@@ -42,7 +42,7 @@ static void release(hop_program *program) {
 
 static void hash_layout(uint64_t *hash, const hop_tensor *t) {
   int64_t words[HOP_LAYOUT_WORDS];
-  for (int i = hop_spell_layout(t, words); i-- > 0;)
+  for (int i = hop_encode_layout(t, words); i-- > 0;)
     *hash = (*hash ^ *hash >> 32 ^ (uint64_t)words[i]) * 0x9e3779b97f4a7c15;
 }
 
@@ -50,7 +50,7 @@ static void hash_layout(uint64_t *hash, const hop_tensor *t) {
 static hop_status layout(hop_frame *frame) {
   if (!hop_lua_slot(frame, 1)) return HOP_OK;
   int64_t words[HOP_LAYOUT_WORDS];
-  int count = hop_spell_layout(hop_lua_tensor(frame, 1, "an argument"), words);
+  int count = hop_encode_layout(hop_lua_tensor(frame, 1, "an argument"), words);
   lua_pushlstring(frame->L, (const char *)words, count * sizeof *words);
   return HOP_OK;
 }
@@ -213,7 +213,7 @@ static hop_status bind(hop_frame *frame, hop_program *program, hop_fit *fit) {
 
 /* minds_aliasing(program) says whether a call must ask for a misfit first. */
 static hop_status minds_aliasing(hop_frame *frame) {
-  lua_pushboolean(frame->L, hop_minds_aliasing(program_at(frame, 1)));
+  lua_pushboolean(frame->L, hop_depends_on_aliasing(program_at(frame, 1)));
   return HOP_OK;
 }
 

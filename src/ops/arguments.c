@@ -5,6 +5,8 @@
 #include "core/numeric.h"
 #include "ops/op.h"
 
+const hop_parameter hop_no_options[] = {{0}};
+
 static void clear(hop_argument *argument) { memset(argument, 0, offsetof(hop_argument, list)); }
 
 static void set_default(const hop_parameter *option, hop_argument *argument) {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 /* What a step gives after a failure, so that a formula may still look at a shape or a dtype. */
-static const hop_tensor stand_in = {.dtype = HOP_FLOAT32};
+static const hop_tensor dummy = {.dtype = HOP_FLOAT32};
 
 void hop_begin_builder(hop_builder *builder, hop_queue *queue, const char *label) {
   *builder = (hop_builder){.queue = queue, .label = label};
@@ -117,14 +117,14 @@ const hop_tensor *hop_step_by_name(hop_builder *builder, const char *name,
 
 const hop_tensor *hop_further_result(hop_builder *builder, int index) {
   bool exists = builder->status == HOP_OK && builder->latest + index < builder->made_count;
-  return exists ? builder->made[builder->latest + index] : &stand_in;
+  return exists ? builder->made[builder->latest + index] : &dummy;
 }
 
 const hop_tensor *hop_cast(hop_builder *builder, hop_value value, hop_dtype dtype) {
   const hop_tensor *tensor = value.type == HOP_TENSOR_VALUE     ? value.tensor
                              : value.type == HOP_ARGUMENT_VALUE ? value.argument->tensor
                                                                 : NULL;
-  if (!tensor) return OP(full, &stand_in.shape, value, dtype);
+  if (!tensor) return OP(full, &dummy.shape, value, dtype);
   return tensor->dtype == dtype ? tensor : OP(to, tensor, dtype);
 }
 

@@ -1,56 +1,65 @@
-/* The builder: how composite ops and gradient rules call other ops.
+/* Composite ops and gradient rules call other ops through a builder. Each call is a step.
  *
  *   const hop_tensor *e = OP(exp, OP(sub, x, OP(amax, x, WITH(axes, -1), WITH(keepdims, true))));
  *   return hop_give(builder, 0, OP(div, e, OP(sum, e, WITH(axes, -1), WITH(keepdims, true))));
  *
- * The macros expect a `hop_builder *builder` in scope. It owns every tensor that a step makes. The
- * first failure sticks: later steps do nothing and give a stand-in of rank 0, never NULL, and
- * hop_give returns the status. So a formula needs no checks and no clean-up. */
+ * The macros expect a `hop_builder *builder` in scope, which owns every tensor that a step makes.
+ * After a step has failed, later steps do nothing and give a dummy tensor of rank 0, never NULL.
+ * hop_give then returns the first failure. So the code needs no checks and no clean-up. */
 #ifndef HOP_OPS_BUILDER_H
 #define HOP_OPS_BUILDER_H
 
 #include "ops/op.h"
 
-/* ---- For formulas ---- */
+/* ---- For composites and rules ---- */
 
-/* Calls an op, and gives its first result. The inputs come in order, and then the options. A value
- * is a tensor, an integer, a double, a choice's string, a `hop_shape *` for any list of integers,
- * or a `hop_argument *` to hand an argument on to a parameter of its own kind. A `hop_call *` hands
- * on those of its options that the op has too. Besides the ops, these take what the Lua methods of
- * their names take:
+/* Calls an op, and gives its first result. The inputs come first and in order, and then the
+ * options. Each value is one of these:
+ *
+ *   a tensor, an integer or a double
+ *   a string        for a choice
+ *   hop_shape *     for any list of integers
+ *   hop_argument *  to pass an argument on to a parameter of the same kind
+ *   hop_call *      to pass on those of its options that this op also has
+ *
+ * These views and casts are steps too, and take the same arguments as the Lua methods:
  *
  *   to(x, dtype)  reshape(x, shape)  expand(x, shape)  permute(x, axes)  flip(x, axes)
  *   transpose(x, a, b)  slice(x, axis, start, stop, step)  select(x, axis, index)
  *   squeeze(x, axis)  unsqueeze(x, axis)
  *
- * full(shape, value, dtype) is a constant, and arange(shape) counts from 0 in row-major order.
- * rand(shape) draws float32 values from 0 to below 1, anew at each call.
- * stop_gradient(x) gives x as a constant.
- * check_class(x, count) gives x, and makes it an error for one not to be from 0 to count - 1.
- * check_index(x, length) is the same for an index, and counts it from the start. */
+ * So are these:
+ *
+ *   full(shape, value, dtype)  a constant
+ *   arange(shape)              counts from 0 in row-major order
+ *   rand(shape)                float32 values in [0, 1), which are new at each call
+ *   stop_gradient(x)           x, with no gradient
+ *   check_class(x, count)      x, but raises an index error unless 0 <= x < count
+ *   check_index(x, length)     the same, but a negative x counts from the end */
 #define OP(name, ...) hop_step_by_name(builder, #name, HOP_VALUES(__VA_ARGS__))
-/* An option. */
+/* Passes an option to OP. */
 #define WITH(name, value) hop_named(#name, HOP_VALUE(value))
-/* Tells an element-wise step that its value is on its way to that dtype. For a 16-bit one, a GPU
- * then uses quicker functions, which err by a small part of that dtype's last place. */
+/* Tells an element-wise step that its value will end up in that dtype. If it has 16 bits, a GPU
+ * uses quicker functions, whose error is a small part of that dtype's ulp. */
 #define ENDS_IN(dtype) ((hop_value){.type = HOP_PRECISION_VALUE, .integer = (dtype)})
 /* A reduction along `axes`, whose result broadcasts against `x`. */
 #define ALONG(name, x, over) OP(name, x, WITH(axes, over), WITH(keepdims, true))
-/* A tensor in that dtype, with no step if it is already. A number becomes a tensor of rank 0. */
+/* Converts a tensor, unless it has that dtype already. A number becomes a tensor of rank 0. */
 #define CAST(value, dtype) hop_cast(builder, HOP_VALUE(value), dtype)
-/* A tensor in the dtype that it is computed in: float64 stays, and any other becomes float32. */
+/* Converts a tensor to float32, unless it is float64. */
 #define WIDE(tensor) hop_widen(builder, tensor)
 
-/* Makes `tensor` result number `index` of the formula, and returns the builder's status. */
+/* Sets result number `index` of the composite, and returns the builder's status. */
 hop_status hop_give(hop_builder *builder, int index, const hop_tensor *tensor);
-/* Result number `index` of the latest step. */
+/* Returns result number `index` of the latest step. */
 const hop_tensor *hop_further_result(hop_builder *builder, int index);
-/* The axes whose bits are set, as a value for OP. */
+/* Lists the axes whose bits are set, as a value for OP. */
 hop_shape hop_axes_of(uint32_t mask, int rank);
 
-/* ---- For those who run formulas ---- */
+/* ---- For the code that runs composites and rules ---- */
 
-/* Sees each step once it has run. Its tensors keep their addresses until the builder ends. */
+/* Is called after each step, as a tape needs. The step's tensors stay valid until the builder
+ * ends. */
 typedef hop_status hop_observer(void *owner, const hop_call *step);
 
 struct hop_builder {
@@ -66,12 +75,12 @@ struct hop_builder {
   hop_tensor **made;
 };
 
-/* Each step runs at once, or is recorded if the context is tracing. fused.h does better. */
+/* Each step runs at once, or joins the trace if there is one. fused.h runs them fused instead. */
 void hop_begin_builder(hop_builder *builder, hop_queue *queue, const char *label);
-/* Releases all that the steps made, the results too: share those first. */
+/* Releases every tensor that the steps made. Share the results first to keep them. */
 void hop_end_builder(hop_builder *builder);
 
-/* ---- What the macros stand on ---- */
+/* ---- The implementation of the macros ---- */
 
 typedef struct hop_value {
   enum {
@@ -100,7 +109,7 @@ typedef struct hop_value {
 const hop_tensor *hop_step_by_name(hop_builder *builder, const char *name, const hop_value *values);
 const hop_tensor *hop_cast(hop_builder *builder, hop_value value, hop_dtype dtype);
 const hop_tensor *hop_widen(hop_builder *builder, const hop_tensor *tensor);
-/* builder_steps.c: the steps that are no ops. NULL if there is none of that name. */
+/* Finds a step that is not an op, such as `reshape`, or returns NULL. See builder_steps.c. */
 const hop_op *hop_find_builder_step(const char *name);
 
 #define HOP_VALUE_MAKER(field, c_type, TYPE)                                                       \

@@ -2,10 +2,6 @@
 
 #include "ops/conversion.h"
 
-static int add_real(hop_plan *plan, double value) {
-  return hop_add_constant(plan, HOP_FLOAT64, (hop_number){.real = value});
-}
-
 /* Gives each element's position, or INT64_MAX where the two are close. */
 static void add_formula(hop_plan *plan, const hop_tensor *x, const hop_tensor *y, double rtol,
                         double atol) {
@@ -22,16 +18,16 @@ static void add_formula(hop_plan *plan, const hop_tensor *x, const hop_tensor *y
   } else {
     int error = hop_add_unary(plan, HOP_ABS, hop_add_binary(plan, HOP_SUBTRACT, a, b));
     int size = hop_add_unary(plan, HOP_ABS, b);
-    int allowed = hop_add_binary(plan, HOP_MULTIPLY, size, add_real(plan, rtol));
+    int allowed = hop_add_binary(plan, HOP_MULTIPLY, size, hop_add_float64(plan, rtol));
     /* Subtracting first makes an infinite allowance a NaN, which is at most nothing. */
     int excess = hop_add_binary(plan, HOP_SUBTRACT, error, allowed);
-    int within = hop_add_binary(plan, HOP_AT_MOST, excess, add_real(plan, atol));
+    int within = hop_add_binary(plan, HOP_AT_MOST, excess, hop_add_float64(plan, atol));
     int equal = hop_add_binary(plan, HOP_EQUAL, a, b);
     int a_is_nan = hop_add_unary(plan, HOP_IS_NAN, a),
         b_is_nan = hop_add_unary(plan, HOP_IS_NAN, b);
     close = hop_add_where(plan, a_is_nan, b_is_nan, hop_add_where(plan, equal, equal, within));
   }
-  int none = hop_add_constant(plan, HOP_INT64, (hop_number){.integer = INT64_MAX});
+  int none = hop_add_int64(plan, INT64_MAX);
   hop_add_where(plan, close, none, hop_add_position(plan));
 }
 

@@ -4,8 +4,8 @@
 
 #include "hop.h"
 
-/* The row-major position of the first pair that is not equal, not both NaN, and not within
- * atol + rtol * |b|; or -1. */
+/* Gives the row-major position of the first pair of elements that differ, or -1. A pair agrees if
+ * it is equal, both NaN, or within atol + rtol * |b|. */
 hop_status hop_first_difference(hop_context *context, const hop_tensor *a, const hop_tensor *b,
                                 double rtol, double atol, int64_t *position);
 

@@ -1,44 +1,36 @@
 #include "ops/conversion.h"
 
-static int add_integer(hop_plan *plan, int64_t value) {
-  return hop_add_constant(plan, HOP_INT64, (hop_number){.integer = value});
-}
-
-static int add_real(hop_plan *plan, double value) {
-  return hop_add_constant(plan, HOP_FLOAT64, (hop_number){.real = value});
-}
-
 /* 2^64 + bits, as the sum of two exact parts. For a narrower float the low part only tells whether
  * it is 0. The sum is then exact too, and so the value is rounded once. */
 static int add_large_value(hop_plan *plan, int bits, hop_dtype dtype) {
   int low = hop_add_node(
       plan, (hop_node){.operation = HOP_WRAP, .type = HOP_INT64, .a = bits, .dtype = HOP_UINT16});
   int high = hop_add_cast(plan, hop_add_binary(plan, HOP_SUBTRACT, bits, low), HOP_FLOAT64);
-  high = hop_add_binary(plan, HOP_ADD, high, add_real(plan, 0x1p64));
+  high = hop_add_binary(plan, HOP_ADD, high, hop_add_float64(plan, 0x1p64));
   if (dtype != HOP_FLOAT64) {
-    int is_zero = hop_add_binary(plan, HOP_EQUAL, low, add_integer(plan, 0));
-    low = hop_add_where(plan, is_zero, low, add_integer(plan, 1 << 15));
+    int is_zero = hop_add_binary(plan, HOP_EQUAL, low, hop_add_int64(plan, 0));
+    low = hop_add_where(plan, is_zero, low, hop_add_int64(plan, 1 << 15));
   }
   int sum = hop_add_binary(plan, HOP_ADD, high, hop_add_cast(plan, low, HOP_FLOAT64));
   return hop_add_cast(plan, sum, dtype);
 }
 
 static int add_from_unsigned(hop_plan *plan, int bits, hop_dtype dtype) {
-  int is_large = hop_add_binary(plan, HOP_LESS, bits, add_integer(plan, 0));
+  int is_large = hop_add_binary(plan, HOP_LESS, bits, hop_add_int64(plan, 0));
   if (!hop_is_float(dtype))
-    return hop_add_where(plan, is_large, add_integer(plan, INT64_MAX), bits);
+    return hop_add_where(plan, is_large, hop_add_int64(plan, INT64_MAX), bits);
   int large = add_large_value(plan, bits, dtype);
   return hop_add_where(plan, is_large, large, hop_add_cast(plan, bits, dtype));
 }
 
 static int add_to_unsigned(hop_plan *plan, int value) {
   if (plan->nodes[value].type == HOP_INT64)
-    return hop_add_binary(plan, HOP_GREATER_OF, value, add_integer(plan, 0));
-  int real = hop_add_cast(plan, value, HOP_FLOAT64), half = add_real(plan, 0x1p63);
+    return hop_add_binary(plan, HOP_GREATER_OF, value, hop_add_int64(plan, 0));
+  int real = hop_add_cast(plan, value, HOP_FLOAT64), half = hop_add_float64(plan, 0x1p63);
   int small = hop_add_cast(plan, real, HOP_INT64);
-  small = hop_add_binary(plan, HOP_GREATER_OF, small, add_integer(plan, 0));
+  small = hop_add_binary(plan, HOP_GREATER_OF, small, hop_add_int64(plan, 0));
   int excess = hop_add_cast(plan, hop_add_binary(plan, HOP_SUBTRACT, real, half), HOP_INT64);
-  int large = hop_add_binary(plan, HOP_ADD, excess, add_integer(plan, INT64_MIN));
+  int large = hop_add_binary(plan, HOP_ADD, excess, hop_add_int64(plan, INT64_MIN));
   return hop_add_where(plan, hop_add_binary(plan, HOP_AT_MOST, half, real), large, small);
 }
 

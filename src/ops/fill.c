@@ -46,14 +46,6 @@ hop_status hop_fill_arange(hop_context *context, hop_tensor *tensor) {
   return hop_run(tensor->storage->queue, &plan, 1);
 }
 
-static int add_integer(hop_plan *plan, int64_t value) {
-  return hop_add_constant(plan, HOP_INT64, (hop_number){.integer = value});
-}
-
-static int add_real(hop_plan *plan, double value) {
-  return hop_add_constant(plan, HOP_FLOAT64, (hop_number){.real = value});
-}
-
 /* start + count * step, where each is a node. */
 static int add_steps(hop_plan *plan, int start, int count, int step) {
   return hop_add_binary(plan, HOP_ADD, start, hop_add_binary(plan, HOP_MULTIPLY, count, step));
@@ -62,8 +54,9 @@ static int add_steps(hop_plan *plan, int start, int count, int step) {
 hop_status hop_fill_range(hop_context *context, hop_tensor *tensor, double start, double step) {
   hop_plan plan;
   HOP_TRY(begin_counting(context, tensor, &plan));
-  int count = hop_add_cast(&plan, plan.node_count - 1, HOP_FLOAT64), first = add_real(&plan, start);
-  add_steps(&plan, first, count, add_real(&plan, step));
+  int count = hop_add_cast(&plan, plan.node_count - 1, HOP_FLOAT64),
+      first = hop_add_float64(&plan, start);
+  add_steps(&plan, first, count, hop_add_float64(&plan, step));
   return hop_run(tensor->storage->queue, &plan, 1);
 }
 
@@ -72,8 +65,8 @@ hop_status hop_fill_integer_range(hop_context *context, hop_tensor *tensor, int6
   if (start == 0 && step == 1) return hop_fill_arange(context, tensor);
   hop_plan plan;
   HOP_TRY(begin_counting(context, tensor, &plan));
-  int count = plan.node_count - 1, first = add_integer(&plan, start);
-  add_steps(&plan, first, count, add_integer(&plan, step));
+  int count = plan.node_count - 1, first = hop_add_int64(&plan, start);
+  add_steps(&plan, first, count, hop_add_int64(&plan, step));
   return hop_run(tensor->storage->queue, &plan, 1);
 }
 
@@ -84,12 +77,12 @@ hop_status hop_fill_linspace(hop_context *context, hop_tensor *tensor, double fi
   hop_plan plan;
   HOP_TRY(begin_counting(context, tensor, &plan));
   int forward = hop_add_cast(&plan, plan.node_count - 1, HOP_FLOAT64);
-  int back = hop_add_binary(&plan, HOP_SUBTRACT, forward, add_real(&plan, gaps));
-  int step =
-      add_real(&plan, isinf(last - first) ? last / gaps - first / gaps : (last - first) / gaps);
-  int from_first = add_steps(&plan, add_real(&plan, first), forward, step);
-  int from_last = add_steps(&plan, add_real(&plan, last), back, step);
-  int is_early = hop_add_binary(&plan, HOP_LESS, forward, add_real(&plan, gaps / 2));
+  int back = hop_add_binary(&plan, HOP_SUBTRACT, forward, hop_add_float64(&plan, gaps));
+  int step = hop_add_float64(&plan, isinf(last - first) ? last / gaps - first / gaps
+                                                        : (last - first) / gaps);
+  int from_first = add_steps(&plan, hop_add_float64(&plan, first), forward, step);
+  int from_last = add_steps(&plan, hop_add_float64(&plan, last), back, step);
+  int is_early = hop_add_binary(&plan, HOP_LESS, forward, hop_add_float64(&plan, gaps / 2));
   hop_add_where(&plan, is_early, from_first, from_last);
   return hop_run(tensor->storage->queue, &plan, 1);
 }
@@ -161,16 +154,16 @@ static int add_below(hop_plan *plan, uint64_t count) {
   hop_node scaled = plan->nodes[more];
   scaled.a = bits;
   int whole = hop_add_node(plan, scaled);
-  int fraction = hop_add_binary(plan, HOP_MULTIPLY, bits, add_integer(plan, (int64_t)count));
+  int fraction = hop_add_binary(plan, HOP_MULTIPLY, bits, hop_add_int64(plan, (int64_t)count));
   /* With the top bit flipped, a signed comparison sees the carry of an unsigned sum. */
-  fraction = hop_add_binary(plan, HOP_ADD, fraction, add_integer(plan, INT64_MIN));
+  fraction = hop_add_binary(plan, HOP_ADD, fraction, hop_add_int64(plan, INT64_MIN));
   int sum = hop_add_binary(plan, HOP_ADD, fraction, more);
   return hop_add_binary(plan, HOP_ADD, whole, hop_add_binary(plan, HOP_LESS, sum, fraction));
 }
 
 hop_status hop_fill_randint(hop_context *context, hop_tensor *tensor, int64_t low, int64_t high) {
   int64_t least, greatest; /* rounding past them could give `high` */
-  hop_whole_range(tensor->dtype, &least, &greatest);
+  hop_integer_range(tensor->dtype, &least, &greatest);
   if (low >= high)
     return hop_refuse(context, "low must be below high, got %" PRId64 " and %" PRId64, low, high);
   if (low < least || high - 1 > greatest)
@@ -179,6 +172,6 @@ hop_status hop_fill_randint(hop_context *context, hop_tensor *tensor, int64_t lo
   hop_plan plan;
   HOP_TRY(begin_draw(context, tensor, &plan));
   int drawn = add_below(&plan, (uint64_t)high - (uint64_t)low);
-  hop_add_binary(&plan, HOP_ADD, drawn, add_integer(&plan, low));
+  hop_add_binary(&plan, HOP_ADD, drawn, hop_add_int64(&plan, low));
   return end_draw(context, tensor, &plan);
 }

@@ -37,7 +37,7 @@ static int find_argument(const key *k, const hop_tensor *tensor) {
   return i;
 }
 
-/* The low byte of the first word tells the cases apart, here and in hop_spell_layout. */
+/* The low byte of the first word tells the cases apart, here and in hop_encode_layout. */
 static void add_tensor(key *k, const hop_tensor *tensor) {
   if (++k->tensor_count > MOST_TENSORS) return;
   if (!tensor) {
@@ -49,7 +49,7 @@ static void add_tensor(key *k, const hop_tensor *tensor) {
     add_word(k, find_argument(k, tensor) << 8 | '=');
   } else {
     k->arguments[k->argument_count++] = tensor;
-    k->length += hop_spell_layout(tensor, k->words + k->length);
+    k->length += hop_encode_layout(tensor, k->words + k->length);
   }
 }
 
@@ -71,7 +71,7 @@ static void add_arguments(key *k, const hop_parameter *parameter, const hop_argu
   }
 }
 
-static bool spell_key(key *k, const hop_fusion *fusion) {
+static bool build_key(key *k, const hop_fusion *fusion) {
   const hop_call *call = fusion->call;
   k->length = k->tensor_count = k->argument_count = 0;
   add_word(k, (intptr_t)fusion->formula);
@@ -94,20 +94,20 @@ static hop_status apply(hop_builder *builder, const hop_fusion *fusion) {
 }
 
 /* The fusion over again, with a placeholder for each of the program's arguments. */
-typedef struct rehearsal {
+typedef struct traced_call {
   const key *key;
   hop_tensor *placeholders[MOST_TENSORS];
   const hop_tensor *list[MOST_TENSORS];
   int listed;
   hop_call call;
   hop_fusion fusion;
-} rehearsal;
+} traced_call;
 
-static const hop_tensor *placeholder_for(const rehearsal *r, const hop_tensor *tensor) {
+static const hop_tensor *placeholder_for(const traced_call *r, const hop_tensor *tensor) {
   return tensor && tensor->storage ? r->placeholders[find_argument(r->key, tensor)] : tensor;
 }
 
-static void copy_arguments(rehearsal *r, const hop_parameter *parameter, hop_argument *to,
+static void copy_arguments(traced_call *r, const hop_parameter *parameter, hop_argument *to,
                            const hop_argument *from) {
   for (; parameter->name; parameter++, to++, from++) {
     *to = *from;
@@ -119,7 +119,7 @@ static void copy_arguments(rehearsal *r, const hop_parameter *parameter, hop_arg
   }
 }
 
-static hop_status add_placeholders(rehearsal *r, hop_program *program, const hop_fusion *fusion) {
+static hop_status add_placeholders(traced_call *r, hop_program *program, const hop_fusion *fusion) {
   for (int i = 0; i < r->key->argument_count; i++)
     HOP_TRY(hop_trace_argument(program, r->key->arguments[i], &r->placeholders[i]));
   const hop_call *call = fusion->call;
@@ -135,7 +135,7 @@ static hop_status add_placeholders(rehearsal *r, hop_program *program, const hop
   return HOP_OK;
 }
 
-static hop_status trace_result(const rehearsal *r, hop_program *program, const hop_tensor *result,
+static hop_status trace_result(const traced_call *r, hop_program *program, const hop_tensor *result,
                                hop_origin *origin) {
   for (int i = 0; i < r->key->argument_count; i++) {
     if (result->storage != r->placeholders[i]->storage) continue;
@@ -148,7 +148,7 @@ static hop_status trace_result(const rehearsal *r, hop_program *program, const h
   return hop_trace_result(program, result);
 }
 
-static hop_status trace_formula(const rehearsal *r, hop_builder *builder,
+static hop_status trace_formula(const traced_call *r, hop_builder *builder,
                                 hop_cached_program *entry) {
   HOP_TRY(apply(builder, &r->fusion));
   int count = HOP_MAX_RESULTS;
@@ -165,7 +165,7 @@ static hop_status trace_formula(const rehearsal *r, hop_builder *builder,
 /* Not inlined, so that a hit does not pay for this much stack. */
 __attribute__((noinline)) static hop_status build(const hop_fusion *fusion, const key *k,
                                                   hop_cached_program *entry) {
-  rehearsal r;
+  traced_call r;
   r.key = k;
   r.listed = 0;
   memset(r.placeholders, 0, sizeof r.placeholders);
@@ -227,7 +227,7 @@ static hop_status run_step_by_step(const hop_fusion *fusion, hop_tensor **result
 hop_status hop_run_fused(const hop_fusion *fusion, hop_tensor *results[HOP_MAX_RESULTS]) {
   for (int i = 0; i < HOP_MAX_RESULTS; i++) results[i] = NULL;
   key k;
-  hop_status status = !fusion->queue->context->tracer && spell_key(&k, fusion)
+  hop_status status = !fusion->queue->context->tracer && build_key(&k, fusion)
                           ? run_cached(fusion, &k, results)
                           : run_step_by_step(fusion, results);
   for (int i = 0; i < HOP_MAX_RESULTS && status != HOP_OK; i++) {

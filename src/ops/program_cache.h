@@ -1,4 +1,5 @@
-/* A context's fused formulas, by key. When it is full, the one that was used longest ago goes. */
+/* A context's cache of the programs of fused.h. When it is full, it drops the least recently used
+ * one. */
 #ifndef HOP_OPS_PROGRAM_CACHE_H
 #define HOP_OPS_PROGRAM_CACHE_H
 
@@ -7,7 +8,7 @@
 
 enum { HOP_CACHED_PROGRAMS = 512 };
 
-/* Where a formula's result comes from. */
+/* Where one result comes from. */
 typedef struct hop_origin {
   enum { HOP_NOT_GIVEN, HOP_FROM_PROGRAM, HOP_FROM_ARGUMENT } kind;
   int index;       /* among the program's results or arguments */
@@ -19,19 +20,19 @@ typedef struct hop_cached_program {
   int result_count;
   hop_origin *results;
 
-  /* The cache's own. */
+  /* Only the cache uses these. */
   struct hop_cached_program *next_in_bucket, *older, *newer;
   uint64_t hash;
   int key_length;
   int64_t key[];
 } hop_cached_program;
 
-/* NULL if there is none. */
+/* Returns NULL on a miss. */
 hop_cached_program *hop_find_program(hop_context *context, const int64_t *key, int length);
-/* A zeroed entry that is not in the cache yet, or NULL when memory has run out. */
+/* Returns a zeroed entry that is not in the cache yet, or NULL if memory has run out. */
 hop_cached_program *hop_new_cached_program(hop_context *context, const int64_t *key, int length);
 void hop_keep_program(hop_context *context, hop_cached_program *entry);
-/* For an entry that was never kept. */
+/* Frees an entry that is not in the cache. */
 void hop_free_cached_program(hop_cached_program *entry);
 
 #endif

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "fuse/program.h"
+#include "core/array.h"
 
 /* The slot of the hash table that has the tensor, or else the empty one where it belongs. */
 static int *slot_of(const hop_tape *tape, const hop_tensor *tensor) {

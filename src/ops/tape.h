@@ -1,5 +1,6 @@
-/* A tape keeps those steps of a builder that depend on some tensors, its variables, so that they
- * can be differentiated. It holds no handles: the builder owns what its steps have made. */
+/* A tape records those steps of a builder that depend on certain tensors, its variables, so that
+ * the steps can be differentiated. It holds no handles, since the builder owns the steps'
+ * results. */
 #ifndef HOP_OPS_TAPE_H
 #define HOP_OPS_TAPE_H
 
@@ -15,23 +16,24 @@ typedef struct hop_taped_step {
 
 typedef struct hop_tape {
   hop_builder *builder;
-  hop_observer *outer; /* goes on seeing every step */
+  hop_observer *outer; /* the builder's earlier observer, which still sees every step */
   void *outer_owner;
   int variable_count, step_count;
   const hop_tensor **variables; /* those that were added, then the float results of the steps */
   hop_taped_step **steps;
   size_t slot_count;
-  int *slots; /* a hash table of the variables' positions plus 1, so that long lists are quick */
+  int *slots; /* a hash table from a tensor to its position among the variables, plus 1 */
 } hop_tape;
 
-/* The tape must stay where it is until it stops. */
+/* The tape must not move until it stops. */
 void hop_start_tape(hop_tape *tape, hop_builder *builder);
 hop_status hop_add_variable(hop_tape *tape, const hop_tensor *tensor);
 void hop_stop_tape(hop_tape *tape);
 /* Leaves it zeroed. */
 void hop_release_tape(hop_tape *tape);
 
-/* A tensor's position among the variables, or -1 for a constant. Only its address is looked at. */
+/* Returns a tensor's position among the variables, or -1 for a constant. It compares only the
+ * addresses of handles. */
 int hop_find_variable(const hop_tape *tape, const hop_tensor *tensor);
 
 #endif

@@ -8,8 +8,9 @@ const hop_op hop_op_add = {HOP_BINARY("add", HOP_GIVES_COMMON, HOP_ADD),
                            .gradient = {differentiate_add, .direct = HOP_EVERY_INPUT}};
 
 HOP_BINARY_RULE(differentiate_sub, dy, OP(neg, dy))
-const hop_op hop_op_sub = {HOP_BINARY("sub", HOP_GIVES_COMMON, HOP_SUBTRACT, .refuses = HOP_TRUTHS),
-                           .gradient = {differentiate_sub, .direct = HOP_EVERY_INPUT}};
+const hop_op hop_op_sub = {
+    HOP_BINARY("sub", HOP_GIVES_COMMON, HOP_SUBTRACT, .refuses = HOP_BOOL_CATEGORY),
+    .gradient = {differentiate_sub, .direct = HOP_EVERY_INPUT}};
 
 HOP_BINARY_RULE(differentiate_mul, OP(mul, dy, b), OP(mul, dy, a))
 const hop_op hop_op_mul = {

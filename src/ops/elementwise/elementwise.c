@@ -9,7 +9,6 @@
 
 const hop_parameter hop_one_tensor[] = {{"x", HOP_TENSOR}, {0}};
 const hop_parameter hop_two_operands[] = {{"a", HOP_OPERAND}, {"b", HOP_OPERAND}, {0}};
-const hop_parameter hop_no_options[] = {{0}};
 
 enum { NO_NODE = -1 };
 
@@ -94,7 +93,7 @@ static int add_value(hop_plan *plan, const hop_argument *operand, hop_dtype dtyp
 
 /* The dtype that an operand is brought to. */
 static hop_dtype working_dtype(hop_dtype_rule rule, hop_dtype common, const hop_argument *operand) {
-  if (rule == HOP_TAKES_TRUTHS) return operand->tensor ? operand->tensor->dtype : HOP_BOOL;
+  if (rule == HOP_IS_LOGICAL) return operand->tensor ? operand->tensor->dtype : HOP_BOOL;
   bool is_rounded = rule == HOP_CHOOSES || (rule == HOP_COMPARES && hop_is_float(common));
   return is_rounded ? common : hop_compute_type(common);
 }
@@ -190,7 +189,7 @@ hop_status hop_plan_elementwise(hop_call *call) {
   while (call->op->inputs[count].name) count++;
   hop_formula formula = {call, .inputs = {NO_NODE, NO_NODE, NO_NODE}};
   HOP_TRY(find_common_dtype(call, count, &formula.dtype));
-  bool gives_bool = row->rule == HOP_COMPARES || row->rule == HOP_TAKES_TRUTHS;
+  bool gives_bool = row->rule == HOP_COMPARES || row->rule == HOP_IS_LOGICAL;
   HOP_TRY(add_map(call, count, gives_bool ? HOP_BOOL : formula.dtype, &formula.plan));
 
   int first = hop_formula_input(&formula, 0);

@@ -1,5 +1,5 @@
-/* Element-wise ops. Each is a row in one of this folder's tables, which names a rule for its dtypes
- * and an operation of core/operation_table.h, or a formula of several:
+/* Element-wise ops. Each one names a rule for its dtypes, and either an operation of
+ * core/operation_table.h or a function that combines several:
  *
  *   HOP_UNARY_RULE(differentiate_sin, OP(mul, dy, OP(cos, x)))
  *   const hop_op hop_op_sin = {HOP_UNARY("sin", HOP_GIVES_FLOAT, HOP_SIN),
@@ -17,36 +17,36 @@ typedef enum hop_dtype_rule {
   HOP_GIVES_FLOAT,  /* the same, with float32 in place of an integer or bool */
   HOP_CHOOSES,      /* converts the operands to it, and gives one of them */
   HOP_COMPARES,     /* converts floats to it, and gives bool */
-  HOP_TAKES_TRUTHS, /* ignores it, and gives bool */
+  HOP_IS_LOGICAL,   /* ignores it, and gives bool */
 } hop_dtype_rule;
 
 enum { HOP_MAX_OPERANDS = 3 };
 
-/* The formula of one call, while it is written. */
+/* The state of a formula that is being written for one call. */
 typedef struct hop_formula {
   const hop_call *call;
   hop_plan *plan;
   hop_dtype dtype;              /* the common one */
-  int inputs[HOP_MAX_OPERANDS]; /* their nodes, once they have any */
+  int inputs[HOP_MAX_OPERANDS]; /* their nodes, which are added on first use */
 } hop_formula;
 
-/* These return a node: that of an input, and a new constant of the type that is computed in. */
+/* These return a node: an input, a new constant of the compute type, and an option that took part
+ * in promotion. */
 int hop_formula_input(hop_formula *formula, int position);
 int hop_formula_constant(hop_formula *formula, double value);
-/* The same for an option that was promoted. */
 int hop_formula_option(hop_formula *formula, int option);
 
 typedef struct hop_elementwise {
   hop_dtype_rule rule;
-  /* It takes the inputs in their order, unless there is a formula. */
+  /* Is applied to the inputs in order, unless there is a `formula`. */
   hop_operation operation;
   /* Adds nodes to the plan. The last is the result. */
   void (*formula)(hop_formula *formula);
-  /* The categories of the common dtype for which the op has no meaning. */
+  /* A mask of the categories of the common dtype for which the op is not defined. */
   unsigned refuses;
   /* Whether the options that are given, all numbers, count as operands for the common dtype. */
   bool promotes_options;
-  /* Any further refusal, given the common dtype. */
+  /* Makes any further checks, given the common dtype. */
   hop_status (*check)(const hop_call *call, hop_dtype dtype);
 } hop_elementwise;
 
@@ -54,14 +54,9 @@ hop_status hop_plan_elementwise(hop_call *call);
 /* The shape to which the first `count` inputs broadcast. */
 hop_status hop_broadcast_inputs(const hop_call *call, int count, hop_shape *shape);
 
-/* The rule of a function that is flat between its steps, whose gradients are zero. */
-hop_gradient_rule hop_differentiate_steps;
-#define HOP_STEPS_GRADIENT                                                                         \
-  { hop_differentiate_steps, .direct = HOP_EVERY_INPUT }
+extern const hop_parameter hop_one_tensor[], hop_two_operands[];
 
-extern const hop_parameter hop_one_tensor[], hop_two_operands[], hop_no_options[];
-
-/* The fields of a hop_op. The further arguments are those of its hop_elementwise. */
+/* These give the fields of a hop_op. Their further arguments initialise its hop_elementwise. */
 #define HOP_ELEMENTWISE(called, its_inputs, its_options, ...)                                      \
   .name = (called), .inputs = (its_inputs), .options = (its_options), .is_elementwise = true,      \
   .plan = hop_plan_elementwise, .elementwise = &(const hop_elementwise) {                          \
@@ -80,7 +75,7 @@ extern const hop_parameter hop_one_tensor[], hop_two_operands[], hop_no_options[
     return HOP_OK;                                                                                 \
   }
 
-/* The same by one for each input, of a, b, y and dy. Either of a and b may be a number. */
+/* Defines one by an expression for each input, of a, b, y and dy. Either a or b may be a number. */
 #define HOP_BINARY_RULE(name, by_a, by_b)                                                          \
   static hop_status name(hop_builder *builder, const hop_backward *backward) {                     \
     const hop_value a = hop_operand_of(backward, 0), b = hop_operand_of(backward, 1);              \

@@ -32,10 +32,10 @@ const hop_op hop_op_isinf = {
 const hop_op hop_op_isfinite = {
     HOP_UNARY("isfinite", HOP_COMPARES, HOP_LESS, .formula = compare_with_infinity)};
 
-const hop_op hop_op_logical_and = {HOP_BINARY("logical_and", HOP_TAKES_TRUTHS, HOP_AND)};
-const hop_op hop_op_logical_or = {HOP_BINARY("logical_or", HOP_TAKES_TRUTHS, HOP_OR)};
-const hop_op hop_op_logical_xor = {HOP_BINARY("logical_xor", HOP_TAKES_TRUTHS, HOP_XOR)};
-const hop_op hop_op_logical_not = {HOP_UNARY("logical_not", HOP_TAKES_TRUTHS, HOP_NOT)};
+const hop_op hop_op_logical_and = {HOP_BINARY("logical_and", HOP_IS_LOGICAL, HOP_AND)};
+const hop_op hop_op_logical_or = {HOP_BINARY("logical_or", HOP_IS_LOGICAL, HOP_OR)};
+const hop_op hop_op_logical_xor = {HOP_BINARY("logical_xor", HOP_IS_LOGICAL, HOP_XOR)};
+const hop_op hop_op_logical_not = {HOP_UNARY("logical_not", HOP_IS_LOGICAL, HOP_NOT)};
 
 static hop_status check_condition(const hop_call *call, hop_dtype dtype) {
   (void)dtype;

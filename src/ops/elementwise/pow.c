@@ -3,10 +3,7 @@
 
 #include "ops/elementwise/elementwise.h"
 
-static double real_of(const hop_argument *operand) {
-  return operand->number.is_real ? operand->number.value.real
-                                 : (double)operand->number.value.integer;
-}
+static double real_of(const hop_argument *operand) { return hop_scalar_real(operand->number); }
 
 static hop_status check_exponent(const hop_call *call, hop_dtype dtype) {
   const hop_argument *b = &call->inputs[1];

@@ -1,7 +1,8 @@
 /* Rounding to whole numbers and to bounds, and the division that rounds down. */
 #include "ops/elementwise/elementwise.h"
 
-hop_status hop_differentiate_steps(hop_builder *builder, const hop_backward *backward) {
+/* A piecewise constant function has a gradient of zero. */
+static hop_status differentiate_to_zero(hop_builder *builder, const hop_backward *backward) {
   (void)builder, (void)backward;
   return HOP_OK;
 }
@@ -15,25 +16,25 @@ static void round_floats(hop_formula *formula) {
 
 const hop_op hop_op_floor = {
     HOP_UNARY("floor", HOP_GIVES_COMMON, HOP_FLOOR, .formula = round_floats),
-    .gradient = HOP_STEPS_GRADIENT};
+    .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}};
 const hop_op hop_op_ceil = {HOP_UNARY("ceil", HOP_GIVES_COMMON, HOP_CEIL, .formula = round_floats),
-                            .gradient = HOP_STEPS_GRADIENT};
+                            .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}};
 const hop_op hop_op_round = {
     HOP_UNARY("round", HOP_GIVES_COMMON, HOP_ROUND, .formula = round_floats),
-    .gradient = HOP_STEPS_GRADIENT};
+    .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}};
 const hop_op hop_op_trunc = {
     HOP_UNARY("trunc", HOP_GIVES_COMMON, HOP_TRUNC, .formula = round_floats),
-    .gradient = HOP_STEPS_GRADIENT};
+    .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}};
 const hop_op hop_op_sign = {HOP_UNARY("sign", HOP_GIVES_COMMON, HOP_SIGN),
-                            .gradient = HOP_STEPS_GRADIENT};
+                            .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}};
 
 const hop_op hop_op_floor_divide = {
-    HOP_BINARY("floor_divide", HOP_GIVES_COMMON, HOP_FLOOR_DIVIDE, .refuses = HOP_TRUTHS),
-    .gradient = HOP_STEPS_GRADIENT};
+    HOP_BINARY("floor_divide", HOP_GIVES_COMMON, HOP_FLOOR_DIVIDE, .refuses = HOP_BOOL_CATEGORY),
+    .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}};
 
 HOP_BINARY_RULE(differentiate_remainder, dy, OP(neg, OP(mul, dy, OP(floor_divide, a, b))))
 const hop_op hop_op_remainder = {
-    HOP_BINARY("remainder", HOP_GIVES_COMMON, HOP_REMAINDER, .refuses = HOP_TRUTHS),
+    HOP_BINARY("remainder", HOP_GIVES_COMMON, HOP_REMAINDER, .refuses = HOP_BOOL_CATEGORY),
     .gradient = {differentiate_remainder, .reads = HOP_EVERY_INPUT, .direct = HOP_INPUT(0)}};
 
 enum { MIN, MAX };
@@ -64,11 +65,13 @@ static hop_status differentiate_clamp(hop_builder *builder, const hop_backward *
   return HOP_OK;
 }
 
-const hop_op hop_op_clamp = {
-    HOP_ELEMENTWISE(
-        "clamp", hop_one_tensor,
-        HOP_PARAMETERS([MIN] = {"min", HOP_NUMBER, .is_optional = true}, [MAX] = {"max", HOP_NUMBER,
-                                                                                  .is_optional =
-                                                                                      true}),
-        HOP_CHOOSES, .formula = write_clamp, .promotes_options = true, .check = check_bounds),
-    .gradient = {differentiate_clamp, .reads = HOP_INPUT(0)}};
+static const hop_parameter clamp_options[] = {
+    [MIN] = {"min", HOP_NUMBER, .is_optional = true},
+    [MAX] = {"max", HOP_NUMBER, .is_optional = true},
+    {0},
+};
+
+const hop_op hop_op_clamp = {HOP_ELEMENTWISE("clamp", hop_one_tensor, clamp_options, HOP_CHOOSES,
+                                             .formula = write_clamp, .promotes_options = true,
+                                             .check = check_bounds),
+                             .gradient = {differentiate_clamp, .reads = HOP_INPUT(0)}};

@@ -4,8 +4,9 @@
 #include "ops/elementwise/elementwise.h"
 
 HOP_UNARY_RULE(differentiate_neg, OP(neg, dy))
-const hop_op hop_op_neg = {HOP_UNARY("neg", HOP_GIVES_COMMON, HOP_NEGATE, .refuses = HOP_TRUTHS),
-                           .gradient = {differentiate_neg, .direct = HOP_INPUT(0)}};
+const hop_op hop_op_neg = {
+    HOP_UNARY("neg", HOP_GIVES_COMMON, HOP_NEGATE, .refuses = HOP_BOOL_CATEGORY),
+    .gradient = {differentiate_neg, .direct = HOP_INPUT(0)}};
 
 HOP_UNARY_RULE(differentiate_abs,
                OP(where, OP(gt, x, 0), dy, OP(where, OP(lt, x, 0), OP(neg, dy), 0)))

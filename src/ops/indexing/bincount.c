@@ -24,6 +24,6 @@ static hop_status compose(hop_builder *builder, const hop_call *call) {
 const hop_op hop_op_bincount = {
     .name = "bincount",
     .inputs = HOP_PARAMETERS([X] = {"x", HOP_INDICES}, [COUNT] = {"count", HOP_INTEGER}),
-    .options = (const hop_parameter[]){{0}},
+    .options = hop_no_options,
     .compose = compose,
 };

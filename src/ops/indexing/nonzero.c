@@ -47,8 +47,7 @@ static hop_status find_positions(hop_call *call, const hop_tensor *x) {
 /* ---- nonzero ---- */
 
 static int with_constant(hop_plan *plan, hop_operation operation, int a, int64_t b) {
-  return hop_add_binary(plan, operation, a,
-                        hop_add_constant(plan, HOP_INT64, (hop_number){.integer = b}));
+  return hop_add_binary(plan, operation, a, hop_add_int64(plan, b));
 }
 
 static hop_status plan_nonzero(hop_call *call) {
@@ -80,7 +79,7 @@ static hop_status plan_nonzero(hop_call *call) {
 const hop_op hop_op_nonzero = {
     .name = "nonzero",
     .inputs = HOP_PARAMETERS({"x", HOP_TENSOR}),
-    .options = (const hop_parameter[]){{0}},
+    .options = hop_no_options,
     .plan = plan_nonzero,
 };
 
@@ -138,7 +137,7 @@ static hop_status differentiate(hop_builder *builder, const hop_backward *backwa
 const hop_op hop_op_masked_select = {
     .name = "masked_select",
     .inputs = HOP_PARAMETERS([X] = {"x", HOP_TENSOR}, [MASK] = {"mask", HOP_TENSOR}),
-    .options = (const hop_parameter[]){{0}},
+    .options = hop_no_options,
     .only_moves = true,
     .plan = plan_masked_select,
     .gradient = {differentiate, .reads = HOP_INPUT(MASK)},

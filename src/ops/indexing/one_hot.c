@@ -18,6 +18,6 @@ const hop_op hop_op_one_hot = {
     .name = "one_hot",
     .inputs =
         HOP_PARAMETERS([INDICES] = {"indices", HOP_INDICES}, [COUNT] = {"count", HOP_INTEGER}),
-    .options = (const hop_parameter[]){{0}},
+    .options = hop_no_options,
     .compose = compose,
 };

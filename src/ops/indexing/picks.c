@@ -102,6 +102,6 @@ const hop_op hop_fold_picks_step = {
                        [SHAPE] = {"shape", HOP_SHAPE}, [DTYPE] = {"dtype", HOP_INTEGER},
                        [AXIS] = {"axis", HOP_INTEGER}, [REDUCER] = {"reducer", HOP_INTEGER},
                        [INITIAL] = {"initial", HOP_TENSOR, .is_optional = true}),
-    .options = (const hop_parameter[]){{0}},
+    .options = hop_no_options,
     .plan = plan_step,
 };

@@ -73,7 +73,7 @@ const hop_op hop_put_picks_step = {
     .name = "put_picks",
     .inputs = HOP_PARAMETERS([X] = {"x", HOP_TENSOR}, [INDICES] = {"indices", HOP_INDICES},
                              [VALUES] = {"values", HOP_TENSOR}, [PUT_AXIS] = {"axis", HOP_INTEGER}),
-    .options = (const hop_parameter[]){{0}},
+    .options = hop_no_options,
     .only_moves = true,
     .plan = plan_put,
 };

@@ -76,7 +76,7 @@ const hop_op hop_op_segment_sum = {
     .name = "segment_sum",
     .inputs = HOP_PARAMETERS([X] = {"x", HOP_TENSOR}, [IDS] = {"ids", HOP_INDICES},
                              [COUNT] = {"count", HOP_INTEGER}),
-    .options = (const hop_parameter[]){{0}},
+    .options = hop_no_options,
     .compose = compose,
     .gradient = {differentiate, .reads = HOP_INPUT(IDS)},
 };

@@ -39,7 +39,7 @@ const hop_op hop_op_prelu = {
     .name = "prelu",
     .inputs =
         HOP_PARAMETERS([X] = {"x", HOP_FLOAT_TENSOR}, [WEIGHT] = {"weight", HOP_FLOAT_TENSOR}),
-    .options = (const hop_parameter[]){{0}},
+    .options = hop_no_options,
     .compose = compose,
     .gradient = {differentiate, .reads = HOP_EVERY_INPUT},
 };

@@ -109,7 +109,7 @@ static hop_status differentiate(hop_builder *builder, const hop_backward *backwa
   HOP_TRY(read_problem(builder, backward->call, false, &p));
   const hop_classes *c = &p.classes;
   const hop_tensor *dy = hop_spread_dy(builder, c, backward->dy[LOSS], backward->y[TOTAL_WEIGHT]);
-  const hop_tensor *log_chances = hop_less_saved(builder, backward, &c->kept);
+  const hop_tensor *log_chances = hop_subtract_saved(builder, backward, &c->kept);
   if (backward->wanted[X]) {
     hop_dtype dtype = backward->call->inputs[X].tensor->dtype;
     const hop_tensor *chances = OP(exp, log_chances, ENDS_IN(dtype));

@@ -25,8 +25,8 @@ void hop_give_saved(hop_builder *builder, hop_split_value value, const hop_shape
   hop_give(builder, 2, OP(reshape, value.rest, shape));
 }
 
-const hop_tensor *hop_less_saved(hop_builder *builder, const hop_backward *backward,
-                                 const hop_shape *kept) {
+const hop_tensor *hop_subtract_saved(hop_builder *builder, const hop_backward *backward,
+                                     const hop_shape *kept) {
   const hop_tensor *near = OP(sub, backward->x[0], OP(reshape, backward->y[1], kept));
   return OP(sub, near, OP(reshape, backward->y[2], kept));
 }

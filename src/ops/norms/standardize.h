@@ -2,8 +2,8 @@
  *
  *   y = (x - mean) / sqrt(variance + eps) * weight + bias
  *
- * They differ in the axes of the statistics and of the parameters. The statistics are their further
- * results, so that a backward has only sums that do not wait for each other. */
+ * They differ in the axes of the statistics and of the parameters. With `stats`, they also return
+ * the statistics, so that the backward needs only sums that are independent of each other. */
 #ifndef HOP_OPS_STANDARDIZE_H
 #define HOP_OPS_STANDARDIZE_H
 
@@ -20,7 +20,8 @@ typedef struct hop_standardization {
   const hop_tensor *mean, *variance; /* constants to use in place of those of x, or NULL */
 } hop_standardization;
 
-/* Reads the options `eps` and `stats`, which are neighbours, and checks the parameters. */
+/* Reads the option `eps` at that position and `stats` after it, and checks the weight and the
+ * bias. */
 hop_status hop_read_standardization(const hop_call *call, int eps, const hop_shape *parameter,
                                     hop_standardization *s);
 #define HOP_STANDARDIZATION_OPTIONS                                                                \

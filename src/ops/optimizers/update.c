@@ -14,7 +14,7 @@ hop_status hop_need_scalar(const hop_call *call, const char *name, const hop_arg
   if (argument->integer)
     return hop_refuse(call->context, "%s must be a number or a tensor, got a boolean", name);
   hop_scalar number = argument->number;
-  double value = number.is_real ? number.value.real : (double)number.value.integer;
+  double value = hop_scalar_real(number);
   if (value >= least && isfinite(value)) return HOP_OK;
   return hop_refuse(call->context, "%s must be finite and at least %g, got %.14g", name, least,
                     value);
@@ -70,8 +70,7 @@ int hop_negated_scalar(hop_update *update, const hop_argument *argument) {
   if (argument->tensor)
     return hop_add_unary(update->plan, HOP_NEGATE, add_read(update, argument->tensor));
   hop_scalar number = argument->number;
-  return hop_update_constant(update,
-                             -(number.is_real ? number.value.real : (double)number.value.integer));
+  return hop_update_constant(update, -(hop_scalar_real(number)));
 }
 
 /* ---- Plans ---- */

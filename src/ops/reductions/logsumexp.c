@@ -21,7 +21,7 @@ static hop_status differentiate(hop_builder *builder, const hop_backward *backwa
   hop_reduction r;
   HOP_TRY(hop_read_reduction(backward->call, &x->shape, &r));
   if (backward->dy[1]) dy = OP(add, dy, backward->dy[1]);
-  const hop_tensor *log_share = hop_less_saved(builder, backward, &r.kept);
+  const hop_tensor *log_share = hop_subtract_saved(builder, backward, &r.kept);
   backward->dx[0] = OP(mul, OP(exp, log_share, ENDS_IN(x->dtype)), OP(reshape, dy, &r.kept));
   return HOP_OK;
 }

@@ -31,7 +31,7 @@ static hop_status differentiate(hop_builder *builder, const hop_backward *backwa
   const hop_call *call = backward->call;
   hop_reduction r;
   HOP_TRY(hop_read_reduction(call, &backward->x[0]->shape, &r));
-  const hop_tensor *centred = hop_less_saved(builder, backward, &r.kept);
+  const hop_tensor *centred = hop_subtract_saved(builder, backward, &r.kept);
   const hop_tensor *dy = OP(reshape, backward->dy[0], &r.kept), *scale;
   if (takes_root) { /* the root of 0 has no slope, and its gradient is 0 */
     const hop_tensor *square = variance(builder, call, centred, &r), *is_flat = OP(eq, square, 0);

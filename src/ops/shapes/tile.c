@@ -81,7 +81,7 @@ static hop_status differentiate(hop_builder *builder, const hop_backward *backwa
 const hop_op hop_op_tile = {
     .name = "tile",
     .inputs = HOP_PARAMETERS([X] = {"x", HOP_TENSOR}, [REPEATS] = {"repeats", HOP_INTEGERS}),
-    .options = (const hop_parameter[]){{0}},
+    .options = hop_no_options,
     .only_moves = true,
     .plan = plan_tile,
     .gradient = {differentiate, .direct = HOP_EVERY_INPUT},
