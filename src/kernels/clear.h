@@ -1,5 +1,6 @@
-// The steps before a sparse sum leave the memory idle. So beside the part that does their `work`,
-// they have one in which each thread CLEARS some vectors of the output.
+// The launches that sort a sparse sum's picks leave the memory mostly idle. So besides the part
+// that does their `work`, they have a part in which each thread zeroes CLEARS vectors of the
+// output.
 template <class P> DEV void run(const Args &args, Index block) {
   if constexpr (P::CLEARS > 0) {
     UNROLLED (i, P::CLEARS) {

@@ -67,7 +67,7 @@ struct Int64 {
   template <class T> static DEV u64 bits(T value) { return (u64)whole(value); }
   static DEV u64 bits(u64 value) { return value; } // so that a user's kernel can store a hash
 };
-// For users' kernels alone. A formula holds a uint64 as an Int64.
+// Only users' kernels use this. A formula holds a uint64 as an Int64.
 struct Uint64 {
   typedef u64 Bits;
   static DEV u64 value(u64 bits) { return bits; }
@@ -88,7 +88,7 @@ template <class T, int N> struct Values {
   T at[N];
 };
 
-// Elements as they lie in memory. Small ones share a word, so that a copy never takes them apart.
+// Raw elements, as they lie in memory. Small ones share a word, so that a copy never unpacks them.
 template <class Bits, int N> struct alignas(least(sizeof(Bits) * N, 16)) Pack {
   typedef typename Unsigned<least(sizeof(Bits) * N, most(sizeof(Bits), 4))>::Type Word;
   static constexpr int PER_WORD = sizeof(Word) / sizeof(Bits);
@@ -100,7 +100,7 @@ template <class Bits, int N> struct alignas(least(sizeof(Bits) * N, 16)) Pack {
     return pack;
   }
 
-  // Both take the `G` elements from `first` on, which is a multiple of `G`.
+  // These two get and set the G elements that start at `first`, which must be a multiple of G.
   template <int G> DEV Pack<Bits, G> part(int first) const {
     Pack<Bits, G> part;
     int shift = first % PER_WORD * sizeof(Bits) * 8;
@@ -117,7 +117,7 @@ template <class Bits, int N> struct alignas(least(sizeof(Bits) * N, 16)) Pack {
   }
 };
 
-// Takes from `over` each group of `G` lanes whose first has its bit in `lanes`.
+// Copies groups of G lanes from `over` to `pack`. A group is copied if its first lane's bit is set.
 template <int G, class Bits, int N>
 DEV void overlay(Pack<Bits, N> &pack, const Pack<Bits, N> &over, u32 lanes) {
   UNROLLED (i, N / G) {

@@ -16,8 +16,8 @@ template <class T> DEV T multiply(T a, T b) { return a * b; }
 template <class T> DEV T negate(T a) { return -a; }
 template <class T> DEV T magnitude(T a) { return fabs(a); }
 
-// A division by a whole number needs no care for the reciprocal's range, and so no branch. The
-// correction leaves the nearest float, to within 2^-20 of a last place.
+// If the divisor is an integer, its reciprocal cannot overflow, so no branch is needed. After the
+// correction the result is the nearest float, to within 2^-20 ulp.
 DEV float divide_by_whole(float a, float b) {
   float reciprocal = normal_reciprocal(b), quotient = a * reciprocal;
   float remainder = fmaf(-b, quotient, a);
@@ -77,8 +77,8 @@ struct Math {
   static DEV i64 power(i64 a, i64 b) { return integer_power(a, b); }
 };
 
-// For values that end in 16 bits, which memory delivers faster than the exact functions can follow.
-// These err by a small part of such a value's last place.
+// Quicker functions for results that are stored in 16 bits. Memory delivers such elements faster
+// than the exact functions can keep up. The error is a small part of a 16-bit ulp.
 struct Coarse : Math {
   // The square reaches the subnormal numbers in fewer steps than a test for them would.
   static DEV float exp(float a) {

@@ -1,8 +1,8 @@
-// The map skeleton. A thread takes VECTORS sites, and has all of their loads in flight at once.
-// They lie a block apart or, if STACKED, differ in the outermost coordinate alone. What does not
-// depend on that coordinate is then loaded and computed once for all of them.
+// The kernel for a map. A thread takes VECTORS sites, and has all of their loads in flight at once.
+// The sites lie a block apart. If they are STACKED, they instead differ only in the outermost
+// coordinate, and whatever does not depend on that is loaded and computed once for all of them.
 //
-// A thread with too few sites repeats one and does not store it, so that no load is in a branch.
+// A thread that has too few sites repeats one without storing it, so that no load is in a branch.
 
 // Returns whether the thread has a site `v`.
 template <class P> DEV bool locate(const Args &args, Index block, int v, typename P::Site &site) {
@@ -64,11 +64,12 @@ template <class P> DEV auto turned_site_at(const Args &args, Index row, Index co
   return site;
 }
 
-// For a transposed input. A block reads it down the columns of a tile of TILE rows, and does all
-// else along the rows. Both sides are a whole number of sites long.
+// The strategy for a transposed input. A block reads that input down the columns of a tile of TILE
+// rows, and transposes it in shared memory. Everything else goes along the rows. Both sides of a
+// tile are a whole number of sites long.
 //
-// A write to part of a sector is slow. So each row of a tile may move back to the start of its
-// sector, by less than SKEW columns, which the tile then reads too.
+// Writing only part of a memory sector is slow. So each row of a tile may move back to the start of
+// its sector, by less than SKEW columns, and the tile reads those columns too.
 template <class P> DEV void map_tile(const Args &args, Index block) {
   constexpr int LANES = P::Site::LANES, HEIGHT = P::TILE,
                 WIDTH = P::VECTORS * THREADS * LANES / HEIGHT;

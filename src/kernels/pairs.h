@@ -1,6 +1,7 @@
-// Totals that take two folds in one pass, although the second needs the result of the first. Each
-// keeps the second relative to the first so far, and corrects it when that moves. `of_lanes` takes
-// a set of lanes at once, which spares most of the corrections.
+// Online accumulators, which compute two reductions in one pass although the second needs the
+// result of the first. Each keeps the second relative to the current value of the first, and
+// corrects it when that changes. `of_lanes` takes several lanes at once, which saves most of the
+// corrections.
 
 // The greatest value, and the sum of exp(value - greatest).
 struct Exponentials {
@@ -37,7 +38,7 @@ struct Exponentials {
     return factor;
   }
 
-  // An infinite top less itself is NaN, and so is then the sum.
+  // If the maximum is infinite, top - top is NaN, which makes the sum NaN too.
   DEV Values<float, 2> results() const { return {{top, sum + (top - top)}}; }
 };
 

@@ -1,5 +1,16 @@
-// All that differs between hipRTC and NVRTC. The host defines WAVE, the threads in a wave, for
-// kernels whose threads cooperate.
+// Everything that differs between hipRTC and NVRTC.
+//
+// The files of this folder do not include each other. The host joins the ones that a kernel needs
+// into one source (gpu/kernel_cache.c), in this order:
+//
+//   1. WAVE, the number of threads in a wave, for kernels whose threads cooperate.
+//   2. This file.
+//   3. Index and Offset, which have 32 or 64 bits; THREADS; and Args, the kernel's arguments.
+//   4. The files that the launch rule lists. One of them defines `template <class P> run`.
+//   5. A generated struct for each part of the kernel, which `run` gets as P. It holds the formula
+//      and the launch rule's choices as constants, and reads the lengths and addresses from Args.
+//
+// hop.explain prints those structs for any function.
 typedef unsigned char u8;
 typedef unsigned short u16;
 typedef unsigned u32;
@@ -37,7 +48,7 @@ template <class Float> DEV u16 rounded_to_bfloat16(Float value) {
 #endif
 }
 
-// 0 for a place past the word.
+// Returns 1 << place, or 0 if the place is 32 or more.
 template <class T> DEV u32 only_bit(T place) {
 #ifdef __CUDA_ARCH__
   if constexpr (sizeof place == 4) return __funnelshift_lc(0, 1, place);
@@ -45,7 +56,7 @@ template <class T> DEV u32 only_bit(T place) {
   return place < 32 ? 1u << place : 0;
 }
 
-// A NaN wins. Recent NVIDIA cards have an instruction for that.
+// The maximum or the minimum, which propagates NaN. Recent NVIDIA cards have an instruction for it.
 template <bool GREATER, class T> DEV T extreme(T a, T b) {
 #if __CUDA_ARCH__ >= 800
   if constexpr (sizeof(T) == 4 && T(0.5) != 0) {
@@ -70,24 +81,24 @@ DEV u16 float16_bits(float value) {
   return bit_cast<u16>((_Float16)value);
 }
 
-// These may err by a few last places.
+// These may be wrong by a few ulps.
 DEV float quick_exp2(float a) { return exp2f(a); }
 DEV float quick_log2(float a) { return log2f(a); }
 DEV float quick_sqrt(float a) { return sqrtf(a); }
 DEV float reciprocal_root(float a) { return 1 / sqrtf(a); }
 DEV float quick_reciprocal(float a) { return 1 / a; }
 DEV float quick_divide(float a, float b) { return a / b; }
-// These may also take what is subnormal for 0.
+// These may also flush subnormal numbers to 0.
 DEV float normal_exp2(float a) { return exp2f(a); }
 DEV float normal_reciprocal(float a) { return 1 / a; }
 
-// The same value, which the compiler takes for a new one.
+// Returns the value unchanged, but hides that fact from the optimiser.
 template <int TAG> DEV u32 untraceable(u32 value) {
   asm("; %1" : "+v"(value) : "n"(TAG));
   return value;
 }
 
-// Asks the last cache for what will soon be read, where the device has a way to.
+// Prefetches into the last-level cache, on devices that can.
 DEV void prefetch(const void *) {}
 
 template <class T> DEV void store_if(bool wanted, T *address, T value) {
@@ -105,7 +116,7 @@ DEV void wave_barrier() {
 // Counts at the device's ticks_khz. On gfx11, clock64 wraps at 20 bits.
 DEV u64 ticks() { return wall_clock64(); }
 
-// For a word that another block reads or writes meanwhile.
+// These access a word that another block may be using at the same time.
 DEV u64 read_live(u64 *word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
 DEV void write_live(u64 *word, u64 value) { __atomic_store_n(word, value, __ATOMIC_RELAXED); }
 
@@ -148,8 +159,9 @@ template <int TAG> DEV u32 untraceable(u32 value) {
 
 DEV void prefetch(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
-// A plain `if` would pull all of the kernel's work behind its branch, and with it a second wait for
-// the arguments. Whole vectors are the first to leave the cache, which is better spent on inputs.
+// A predicated store. With a plain `if`, the compiler would move all of the kernel's work behind
+// the branch, and wait a second time for the arguments. 16-byte stores are marked to leave the
+// cache first, since it is better spent on inputs.
 #define STORE_IF(form, values, ...)                                                                \
   asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global" form " [%1], " values          \
                "; }" ::"r"((u32)wanted),                                                           \

@@ -1,18 +1,21 @@
-// The skeleton for formulas that fold a row and go on with the result. A team of threads reads the
-// row once, and holds it in registers as it lay in memory. Each thread has SITES sites, which lie a
-// team apart. The formula makes a pass over those for each round of folds, and one more to store.
+// The kernel for formulas that reduce a row and then use the result, such as softmax. A team of
+// threads reads the row once, and holds its raw bits in registers. Each thread has SITES sites,
+// which lie a team apart. The formula makes one pass over those for each round of folds, and one
+// more to store.
 //
-// The lanes lie along the row or, if a kept axis is the fastest, across neighbouring rows.
+// The lanes lie along the row or, if a kept axis is the fastest in memory, across neighbouring
+// rows.
 
-// One of a thread's sites. Those past the row's end repeat its last, so that no load is in a
-// branch.
+// One of a thread's sites. Any that would lie past the row's end repeat its last site, so that no
+// load is in a branch.
 template <class Site> struct Place : Site {
   int number;   // among the thread's
   u32 lanes;    // those that count
   bool is_edge; // whether it is misaligned
 };
 
-// A copy that the compiler cannot trace. It would else keep a row unpacked from pass to pass.
+// A copy that the optimiser cannot see through. Without it, the compiler would keep a 16-bit row
+// unpacked from pass to pass, in twice as many registers.
 template <int PASS, class Bits, int N> DEV auto afresh(Pack<Bits, N> pack) {
   if constexpr (sizeof(Bits) < 4 && sizeof pack >= 4)
     UNROLLED (i, sizeof pack / 4) pack.word[i] = untraceable<PASS>(pack.word[i]);
@@ -147,7 +150,7 @@ template <class P> struct Team {
     }
   }
 
-  // Has memory fetch a later tile while this one is worked on.
+  // Prefetches a later tile.
   DEV void look_ahead() const {
     if constexpr (P::LOOKS_AHEAD) {
       if (tile + P::ahead(args) >= P::tiles(args)) return;
@@ -158,7 +161,7 @@ template <class P> struct Team {
     }
   }
 
-  // The totals of the whole row. The whole block must come here.
+  // Returns the totals of the whole row. Every thread of the block must call this.
   template <class Total, class Terms> DEV auto fold(Terms terms_at) {
     auto totals = no_totals<Total, OUTPUTS>();
     UNROLLED (v, P::SITES) {
@@ -209,7 +212,7 @@ template <class P> struct Team {
     }
   }
 
-  // Leaves the sum of each STRETCH neighbouring sites, for a reduction to add up.
+  // Writes the sum of each STRETCH neighbouring sites, for a later launch to add up.
   template <int K, int STRETCH, class V>
   DEV void sum_stretches(const Place<Site> &at, const V &values) const {
     typename P::Partial sum = at.of_lane(values, 0);
@@ -222,7 +225,7 @@ template <class P> struct Team {
              P::partials(args) + first + number / STRETCH, sum);
   }
 
-  // Each block leaves the sums of its rows in a layer, for a reduction to add up.
+  // Each block writes its column sums to a layer of its own, for a later launch to add up.
   DEV void write_column_sums(Index layer) {
     typedef typename P::Partial Sum;
     struct alignas(least(sizeof(Sum) * LANES, 16)) Sums : Values<Sum, LANES> {};

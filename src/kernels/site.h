@@ -1,12 +1,12 @@
-// Where a thread is in a plan's space, and what the plan's forms say there.
+// A thread's coordinates in a plan's space, and the values of the plan's forms there.
 //
-// A kernel's numbers come in `Args`, and the types here know their slots in it. So one compiled
-// kernel serves all lengths and strides. Arithmetic on `Index` wraps; the host has made sure that
-// true values fit in `Offset`.
+// Lengths and strides are passed in `Args`, and the types here have their slots as template
+// parameters. So one compiled kernel serves all shapes. Arithmetic on `Index` wraps around, but the
+// host has checked that the true values fit in `Offset`.
 
-// Divides by multiplying (Granlund and Montgomery, 1994). Three WORDS serve any dividend whose top
-// bit is clear. Two do where the reciprocal alone is exact enough, a power of two takes only its
-// shift, and 1 takes none.
+// Divides by multiplying (Granlund and Montgomery, 1994). WORDS is the number of arguments that it
+// takes. Three work for any dividend whose top bit is clear, and two if the reciprocal alone is
+// exact enough. A power of two takes only its shift, and 1 takes nothing.
 template <int SLOT, int WORDS> struct Divisor {
   static DEV Index divide(const Args &args, Index dividend, Index &remainder) {
     if constexpr (WORDS == 0) {
@@ -38,16 +38,17 @@ template <int FIRST, int COUNT, int SLOT, int WORDS> struct Axes {
   }
 };
 
-// The consecutive points, called lanes, that a thread takes at once. Coordinates are kept only for
-// the start of each run of lanes that stays in one row. The runs are RUN long, or, if the site
-// STRADDLES, there are two, and the second counts as if its row went back to lane 0.
+// A site is the consecutive points, called lanes, that a thread takes at once. A run is a group of
+// lanes that lie in one row, and only the first lane of each run has its coordinates stored. Each
+// run has RUN lanes. If the site STRADDLES two rows at any lane, it has two runs instead, and the
+// second is stored as if its row extended back to lane 0.
 template <int RANK, int LANE_COUNT, int RUN, bool STRADDLES> struct SiteOf {
   static constexpr int AXES = RANK, LANES = LANE_COUNT, RUNS = STRADDLES ? 2 : LANES / RUN;
   static constexpr int REACH =
-      STRADDLES ? LANES : RUN; // the lanes that a run's start can speak for
+      STRADDLES ? LANES : RUN; // the lanes that a run's coordinates can cover
   Index position;
   Index start[RUNS][RANK];
-  Index repeated = 0; // the first lanes, which the site before has too
+  Index repeated = 0; // how many of the first lanes the previous site also has
 
   template <class Role> DEV void locate(const Args &args, Index at) {
     if constexpr (Role::END < RANK) {
@@ -61,7 +62,8 @@ template <int RANK, int LANE_COUNT, int RUN, bool STRADDLES> struct SiteOf {
 
   DEV Offset lanes_in_first_row() const { return -(Offset)start[RUNS - 1][RANK - 1]; }
 
-  // A lane's value, from one for all lanes, one for each run, or one for each lane.
+  // Picks a lane's value. There may be one value for all lanes, one for each run, or one for each
+  // lane.
   template <class T, int N> DEV T of_lane(const Values<T, N> &values, int lane) const {
     if constexpr (STRADDLES && N == 2) {
       T first = values.at[0], second = values.at[1];
@@ -71,7 +73,7 @@ template <int RANK, int LANE_COUNT, int RUN, bool STRADDLES> struct SiteOf {
     }
   }
 
-  // The same for sets of lanes, whose bits count from the start of each run.
+  // Joins the runs' sets of lanes into one. The bits of each set count from the start of its run.
   DEV u32 join_lanes(const Values<u32, RUNS> &sets) const {
     if constexpr (STRADDLES) {
       u32 second = ~0u << (lanes_in_first_row() > 0 ? lanes_in_first_row() : 0);
@@ -86,7 +88,8 @@ template <int RANK, int LANE_COUNT, int RUN, bool STRADDLES> struct SiteOf {
 
 // ---- Forms ----
 
-// The three sets of axes have the innermost as bit 0. Steps are STORED, or are 1 or -1.
+// An affine function of the coordinates. The last three parameters are masks of axes, with the
+// innermost as bit 0. They tell whether a step is STORED in the arguments, or is 1, or is -1.
 template <int SLOT, int HAS_BASE, u32 STORED, u32 RISING, u32 FALLING> struct Form {
   static constexpr bool IS_FLAT = false, IS_SAME_IN_RUN = !((STORED | RISING | FALLING) & 1);
   static constexpr bool RISES_BY_ONE = RISING & 1, FALLS_BY_ONE = FALLING & 1;
@@ -121,12 +124,13 @@ template <int SLOT, int HAS_BASE, u32 STORED, u32 RISING, u32 FALLING> struct Fo
   }
 };
 
-// The site's position itself, which takes no coordinates.
+// The form of a contiguous tensor. Its value is the site's position, so it needs no coordinates.
 struct Flat {
   static constexpr bool IS_FLAT = true, FALLS_BY_ONE = false;
 };
 
-// The lanes of a run at which a form lies from 0 to the limit, less 1. Groups of G lanes agree.
+// Finds the lanes of a run at which 0 <= form < limit. The answer is the same within each group of
+// G lanes. A LIMIT_SLOT of -1 means a limit of 1.
 template <class F, int LIMIT_SLOT> struct Bound {
   template <int N, int G, int RANK>
   static DEV u32 lanes(const Args &args, const Index (&start)[RANK]) {
@@ -176,8 +180,8 @@ template <int N, class Site, class V> DEV auto value_for(const Site &site, const
     return values.at[i % V::COUNT];
 }
 
-// Applies `f` once for each run if all of its arguments are the same within runs, else to each
-// lane.
+// Applies `f` to each lane, or only once for each run if all of its arguments are constant within
+// runs.
 template <class Site, class F, class... V>
 DEV auto each(const Site &site, F f, const V &...arguments) {
   constexpr int COUNTS = (... | V::COUNT); // powers of two
@@ -207,9 +211,9 @@ template <class Site, class V> DEV auto for_all_lanes(const Site &site, const V 
   return first_lanes<Site::LANES>(site, values);
 }
 
-// Exact float division. Where each `a / b` branches for extreme values, the lanes would go one
-// after another. Here they share one branch, and the reciprocal of a divisor that they have in
-// common.
+// Correctly rounded float division. On NVIDIA, each `a / b` has a branch for extreme values, which
+// makes the lanes run one after another. Here they share one branch, and also the reciprocal of a
+// common divisor.
 template <class Site, class A, class B>
 DEV auto quotients(const Site &site, const A &as, const B &bs) {
   bool is_usual = DIVISION_BRANCHES;

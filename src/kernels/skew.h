@@ -1,6 +1,6 @@
-// A row that starts and ends with part of an aligned site. Its whole sites are read as usual. Two
-// misaligned ones, its edges, take its last and its first LANES elements, and count only the lanes
-// that no whole site has.
+// A row whose ends are not aligned to a site. The aligned sites inside it are read as usual. Two
+// misaligned sites, its edges, cover its first and its last LANES elements, and count only the
+// lanes that no aligned site has.
 template <class P> struct Skew {
   static constexpr u32 LANES = P::Site::LANES;
   Index head, sites; // the elements before the first whole site, and the number of those

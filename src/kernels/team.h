@@ -1,6 +1,6 @@
-// Folding across a team of threads, which may span several blocks.
+// Reducing across a team of threads, which may span several blocks.
 
-// Only a pair has a second.
+// Returns result number PLACE of a total. Only the totals of pairs.h have more than one.
 template <int PLACE, class Total> DEV auto result_of(const Total &total) {
   if constexpr (IsPair<Total>::VALUE)
     return total.results().at[PLACE];
@@ -8,7 +8,7 @@ template <int PLACE, class Total> DEV auto result_of(const Total &total) {
     return widened(total.value);
 }
 
-// The totals of folds that wait for the same earlier ones, and so cross the team together.
+// The totals of all the folds of one round, which the threads exchange together.
 template <class First, class... Rest> struct Bundle {
   First first;
   Bundle<Rest...> rest;
@@ -51,8 +51,8 @@ DEV void join_each(Values<Total, N> &to, const Values<Total, N> &from) {
   UNROLLED (i, N) to.at[i].join(from.at[i]);
 }
 
-// A team has SIZE threads in a block, which lie SPACING apart. The threads between them belong to
-// the teams of neighbouring rows, and all those teams make a group.
+// A crew is the part of a team that lies in one block: SIZE threads, SPACING apart. The threads
+// between them belong to the teams of neighbouring rows, and all of those together are a group.
 template <int SIZE, int SPACING> struct Crew {
   static constexpr int GROUP = SIZE * SPACING, GROUPS = THREADS / GROUP;
   static constexpr int WAVES = GROUP / WAVE, IN_WAVE = WAVE / SPACING;
@@ -62,7 +62,7 @@ template <int SIZE, int SPACING> struct Crew {
   static DEV u32 member() { return (GROUPS > 1 ? threadIdx.x % GROUP : threadIdx.x) / SPACING; }
   static DEV u32 column() { return threadIdx.x % SPACING; }
 
-  // The whole wave must come here.
+  // The whole wave must call this.
   template <class Totals> static DEV void share_in_wave(Totals &totals) {
     _Pragma("unroll") for (int partner = SPACING; partner < least(GROUP, WAVE); partner *= 2) {
       UNROLLED (i, totals.COUNT) totals.at[i].join(exchanged(totals.at[i], partner));
@@ -80,7 +80,7 @@ template <int SIZE, int SPACING> struct Crew {
     return published[turn] + group() * WAVES * SPACING + column();
   }
 
-  // Joins those of the first waves. The whole wave must come here.
+  // Joins those of the first waves. The whole wave must call this.
   template <class Totals> static DEV Totals joined(const Totals *published, u32 waves = WAVES) {
     if constexpr (SPACING > 1 && WAVES > 8 && IN_WAVE > 2) { // too many for each thread to read
       Totals totals = no_totals<decltype(published->at[0].none()), Totals::COUNT>();
@@ -103,20 +103,21 @@ template <int SIZE, int SPACING> struct Crew {
     }
   }
 
-  // Gives each thread the totals of its whole team. The whole block must come here.
+  // Gives each thread the totals of its whole team. The whole block must call this.
   template <class Totals> DEV void share(Totals &totals) {
     share_in_wave(totals);
     if constexpr (WAVES > 1 && SIZE > 1) totals = joined(publish(totals));
   }
 };
 
-// Where the blocks of a team meet: a stretch of the mailbox, with a letter from each block for each
-// round of folds. Its first word counts the blocks that have read all they need.
+// Exchanges totals between the blocks of a team. They share a `room` in the mailbox, where each
+// block posts its totals, as a `letter`, once for each round of folds. The room's first word counts
+// the blocks that have read all they need.
 //
-// No device promises that the blocks run together. So a block waits only for a while, and then
-// works out the others' totals by itself, in the same order and hence to the same bits.
+// No device guarantees that the blocks run at the same time. So a block waits only for a while, and
+// then computes the others' totals itself, in the same order and so with the same bits.
 template <class Crew> struct Meeting {
-  static constexpr int PATIENCE = 1 << 9; // looks, each of which takes a few hundred nanoseconds
+  static constexpr int PATIENCE = 1 << 9; // polls, each of which takes a few hundred nanoseconds
   static constexpr u64 POSTED = 1ull << 32;
   u64 *room;
   Index part, parts, words_used = 0;
@@ -151,7 +152,7 @@ template <class Crew> struct Meeting {
     totals = crew.joined(crew.publish(totals), waves);
   }
 
-  // Turns each thread's totals into those of all parts, unless it gives up.
+  // Replaces each thread's totals by those of the whole team. Returns false if it gave up waiting.
   template <class Total, int N> DEV bool exchange(Crew &crew, Values<Total, N> &totals) {
     crew.share_in_wave(totals);
     auto published = crew.publish(totals);
@@ -189,10 +190,10 @@ template <class Crew> struct Meeting {
     share_letters(crew, totals);
   }
 
-  // For one thread, after the block's last meeting. Gives the number that left before.
+  // One thread calls this after the block's last meeting. It returns how many blocks left earlier.
   DEV u32 leave() const { return atomicAdd((u32 *)room, 1u); }
 
-  // For one wave. The last block to leave zeroes the room for the next kernel.
+  // One wave calls this. The last block to leave zeroes the room for the next kernel.
   DEV void clear_if(bool is_last) const {
     if (!wave_ballot(is_last)) return;
     for (Index w = threadIdx.x; w <= words_used * parts; w += WAVE) room[w] = 0;

@@ -1,4 +1,4 @@
-// What the threads of a wave, or of a block, work out together. All of them must take part.
+// Operations across the threads of a wave, or of a block. Every thread must take part.
 
 // Sets of a wave's threads, as wave_ballot gives them.
 typedef Unsigned<WAVE / 8>::Type Lanes;
@@ -6,7 +6,7 @@ typedef Unsigned<WAVE / 8>::Type Lanes;
 DEV u32 lane_count(Lanes lanes) { return WAVE == 32 ? __popc((u32)lanes) : __popcll(lanes); }
 DEV u32 lanes_before(Lanes lanes, u32 lane) { return lane_count(lanes & (((Lanes)1 << lane) - 1)); }
 
-// Leaves in each set the threads whose key is the same as this one's. Keys are below `limit`.
+// Keeps in each set only the threads whose key equals this thread's. Keys are below `limit`.
 template <int N> DEV void keep_alike(Lanes (&sets)[N], const u32 (&keys)[N], u32 limit) {
   // With 7 bits in a row, NVIDIA's assembler can run out of predicates and give up.
   constexpr int BITS = N > 2 ? 2 : 4;
@@ -21,7 +21,7 @@ template <int N> DEV void keep_alike(Lanes (&sets)[N], const u32 (&keys)[N], u32
   }
 }
 
-// Adds up a value from each wave. The block must pass a barrier before it comes again.
+// An exclusive prefix sum over the waves. The block must pass a barrier before it calls this again.
 template <class T> DEV T sum_of_earlier_waves(T value, T &total) {
   __shared__ T posted[THREADS / WAVE];
   if (threadIdx.x % WAVE == 0) posted[threadIdx.x / WAVE] = value;
@@ -34,7 +34,7 @@ template <class T> DEV T sum_of_earlier_waves(T value, T &total) {
   return before;
 }
 
-// Adds up a value from each thread of the wave.
+// An exclusive prefix sum over the threads of a wave.
 template <class T> DEV T sum_of_earlier_lanes(T value, T &total) {
   T before = 0;
   _Pragma("unroll") for (int partner = 1; partner < WAVE; partner *= 2) {
@@ -46,7 +46,7 @@ template <class T> DEV T sum_of_earlier_lanes(T value, T &total) {
   return before;
 }
 
-// The same for the block, which must pass a barrier before it comes again.
+// The same over a block, which must pass a barrier before it calls this again.
 template <class T> DEV T sum_of_earlier_threads(T value, T &total) {
   T before = sum_of_earlier_lanes(value, value);
   return before + sum_of_earlier_waves(value, total);
