@@ -29,6 +29,18 @@ function array.append(list, source, first, last)
   return list
 end
 
+---@param list any[]
+---@param value any
+---@return boolean
+function array.contains(list, value)
+  for _, item in ipairs(list) do
+    if item == value then
+      return true
+    end
+  end
+  return false
+end
+
 ---@param shape integer[]
 ---@param value any
 ---@return any[]
@@ -72,7 +84,71 @@ function array.strides(shape)
   return strides
 end
 
+---The index of an element, with each entry counted from 0.
+---@param position integer in row-major order, from 1
+---@param shape integer[]
+---@return integer[]
+function array.index_of(position, shape)
+  local index, rest = {}, position - 1
+  for axis = #shape, 1, -1 do
+    index[axis], rest = rest % shape[axis], math.floor(rest / shape[axis])
+  end
+  return index
+end
+
+---The shape to which two shapes broadcast, if there is one.
+---@param a integer[]
+---@param b integer[]
+---@return integer[]?
+function array.broadcast_shape(a, b)
+  local shape, rank = {}, math.max(#a, #b)
+  for axis = 1, rank do
+    -- A tensor's shape raises an error for a key below 1.
+    local m, n = rawget(a, axis - rank + #a) or 1, rawget(b, axis - rank + #b) or 1
+    if m ~= n and m ~= 1 and n ~= 1 then
+      return nil
+    end
+    shape[axis] = m == 1 and n or m
+  end
+  return shape
+end
+
+---The strides of a row-major array once it has been broadcast to `rank` axes.
+---@param shape integer[]
+---@param rank integer
+---@return integer[]
+function array.broadcast_strides(shape, rank)
+  local strides = {}
+  for axis = 1, rank do
+    local own = axis - rank + #shape
+    strides[axis] = own > 0 and shape[own] ~= 1 and array.count(shape, own + 1) or 0
+  end
+  return strides
+end
+
+---For each element of `space`, its position in an array of `shape` that is broadcast to it.
+---@param shape integer[]
+---@param space integer[]
+---@return integer[]
+function array.broadcast_positions(shape, space)
+  return array.positions(space, array.broadcast_strides(shape, #space), 1)
+end
+
+---The values at some positions.
+---@generic T
+---@param values T[]
+---@param positions integer[]
+---@return T[]
+function array.take(values, positions)
+  local taken = {}
+  for i, position in ipairs(positions) do
+    taken[i] = values[position]
+  end
+  return taken
+end
+
 ---The elements of a tensor.
+---@param tensor hop.Tensor
 ---@return any[]
 function array.read(tensor)
   local rank, values = #tensor.shape, tensor:totable()
@@ -93,10 +169,22 @@ function array.read(tensor)
   return values
 end
 
+---The elements of a tensor as floats, with booleans as 0 and 1.
+---@param tensor hop.Tensor
+---@return number[]
+function array.read_floats(tensor)
+  local values = array.read(tensor)
+  for i, value in ipairs(values) do
+    values[i] = value == true and 1.0 or value and value * 1.0 or 0.0
+  end
+  return values
+end
+
 ---A CPU tensor, in float64 unless told otherwise.
 ---@param values any[]
 ---@param shape integer[]
 ---@param dtype? string
+---@return hop.Tensor
 function array.tensor(values, shape, dtype)
   -- Not required at the top: hop loads the records, and they load this file.
   return require("hop").tensor(

@@ -1,4 +1,5 @@
 -- hop.equal, hop.allclose and hop.assert_close. They compare on the device, in one launch.
+local array = require "hop.array"
 local core = require "hop.core"
 local dtypes = require "hop.dtypes"
 local hop = require "hop"
@@ -65,11 +66,11 @@ local function operands(name, a, b, surplus)
   if surplus ~= nil then
     values.refuse(name, "got a surplus argument, %s", values.describe(surplus))
   end
-  values.need_like(name, "a", a, a)
+  values.need_tensor(name, "a", a)
   if IS_DATA[type(b)] then
     b = from_data(name, b, a)
   end
-  values.need_like(name, "b", b, b)
+  values.need_tensor(name, "b", b)
   if a.device ~= b.device then
     values.refuse(name, "b must be on %s as a is, got %s", a.device, b.device)
   end
@@ -147,7 +148,7 @@ function close.difference(name, a, b, options, surplus)
     return nil
   end
   local count, position = find_worst(a, b, o)
-  local index = require("hop.check.compare").index_of(position + 1, shape)
+  local index = array.index_of(position + 1, shape)
   local got, x = spell(a, index)
   local expected, y = spell(b, index)
   if not hop.is_tensor(given) and values.is_float(b) then
@@ -175,24 +176,12 @@ function close.equal(a, b, surplus)
     and not find_difference(a, b, { rtol = 0, atol = 0, equal_nan = false })
 end
 
----The shape that two broadcast to, if there is one.
-local function common_shape(first, second)
-  local shape, rank = {}, math.max(#first, #second)
-  for back = 0, rank - 1 do
-    local m, n = rawget(first, #first - back) or 1, rawget(second, #second - back) or 1
-    if m ~= n and m ~= 1 and n ~= 1 then
-      return nil
-    end
-    shape[rank - back] = m == 1 and n or m
-  end
-  return shape
-end
-
 ---@return boolean
 function close.allclose(a, b, options, surplus)
   local given = b
   a, b = operands("allclose", a, b, surplus)
-  local o, shape = read_options("allclose", options, a, given), common_shape(a.shape, b.shape)
+  local o = read_options("allclose", options, a, given)
+  local shape = array.broadcast_shape(a.shape, b.shape)
   return shape ~= nil and not find_difference(a:expand(shape), b:expand(shape), o)
 end
 

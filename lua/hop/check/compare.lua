@@ -4,19 +4,7 @@ local dtypes = require "hop.check.dtypes"
 
 local compare = {}
 
-local bracketed = require("hop.values").spell_shape
-
----The index of an element.
----@param position integer in row-major order, from 1
----@param shape integer[]
----@return integer[]
-function compare.index_of(position, shape)
-  local index, rest = {}, position - 1
-  for axis = #shape, 1, -1 do
-    index[axis], rest = rest % shape[axis], math.floor(rest / shape[axis])
-  end
-  return index
-end
+local spell_shape = require("hop.values").spell_shape
 
 ---The elements of a tensor in row-major order, with bool as 0 or 1.
 ---@return number[]
@@ -93,9 +81,9 @@ end
 ---@param elements? number[] the tensor's, if they have been read already
 ---@return string?
 function compare.difference(tensor, expected, elements)
-  local shape, dtype = bracketed(tensor.shape), expected.dtype
-  if shape ~= bracketed(expected.shape) then
-    return ("shape is %s, expected %s"):format(shape, bracketed(expected.shape))
+  local shape, dtype = spell_shape(tensor.shape), expected.dtype
+  if shape ~= spell_shape(expected.shape) then
+    return ("shape is %s, expected %s"):format(shape, spell_shape(expected.shape))
   end
   for _, property in ipairs({ "dtype", "device" }) do
     if expected[property] and tensor[property] ~= expected[property] then
@@ -121,7 +109,7 @@ function compare.difference(tensor, expected, elements)
   end
   local wanted = dtypes.FORMATS[dtype] and dtypes.convert(exact[first], dtype) or exact[first]
   return ("element %s is %s, expected %s (%d of %d are wrong)"):format(
-    bracketed(compare.index_of(first, expected.shape)),
+    spell_shape(array.index_of(first, expected.shape)),
     compare.spell(got[first]),
     compare.spell(wanted),
     count,

@@ -1,6 +1,7 @@
 -- A backward with no reference agrees with itself even in the elements that it never writes. But
 -- those are NaN, which a gradient may be only at ties, at special values and on axes of length 1.
 local Operand = require "hop.check.operand"
+local array = require "hop.array"
 local compare = require "hop.check.compare"
 local dtypes = require "hop.check.dtypes"
 local expect = require "hop.check.expect"
@@ -101,7 +102,7 @@ return function(trial, dy, results, gradients)
   for _, gradient in ipairs(gradients) do
     for i, value in ipairs(gradient.values) do
       if value ~= value then
-        local index = table.concat(compare.index_of(i, gradient.shape), ", ")
+        local index = table.concat(array.index_of(i, gradient.shape), ", ")
         local complaint = ("element [%s] is nan, or was never written"):format(index)
         return owes_numbers(trial, dy, results) and complaint or nil, gradient.name
       end

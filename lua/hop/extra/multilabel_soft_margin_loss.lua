@@ -2,6 +2,7 @@
 local loss = require "hop.extra.support.loss"
 local need = require "hop.extra.support.need"
 local plain = require "hop.extra.support.plain"
+local softplus = require("hop.ops.elementwise.scalar").softplus
 local unpack = require("hop.values").unpack
 
 local NAME = "extra.multilabel_soft_margin_loss"
@@ -31,7 +32,7 @@ return loss({
         return plain.sum({ count }, function(c)
           index[x.ndim] = c
           local t, s = label(unpack(index)), score(unpack(index))
-          local each = t * plain.softplus(-s) + (1 - t) * plain.softplus(s)
+          local each = t * softplus(-s) + (1 - t) * softplus(s)
           return each * (weight and weight(unpack(index)) or 1)
         end) / count
       end

@@ -2,6 +2,7 @@
 local loss = require "hop.extra.support.loss"
 local need = require "hop.extra.support.need"
 local plain = require "hop.extra.support.plain"
+local softplus = require("hop.ops.elementwise.scalar").softplus
 
 local NAME = "extra.sigmoid_focal_loss"
 
@@ -24,8 +25,7 @@ return loss({
     local score, label = plain.reader(x), plain.reader(target)
     return need.broadcast(NAME, "x", x, "target", target),
       function(...)
-        local t, if_true, if_false =
-          label(...), plain.softplus(-score(...)), plain.softplus(score(...))
+        local t, if_true, if_false = label(...), softplus(-score(...)), softplus(score(...))
         local miss = t * math.exp(-if_false) + (1 - t) * math.exp(-if_true)
         local weight = o.alpha < 0 and 1 or 1 - o.alpha - t * (1 - 2 * o.alpha)
         return weight * miss ^ o.gamma * (t * if_true + (1 - t) * if_false)

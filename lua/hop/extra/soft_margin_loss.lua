@@ -2,6 +2,7 @@
 local loss = require "hop.extra.support.loss"
 local need = require "hop.extra.support.need"
 local plain = require "hop.extra.support.plain"
+local softplus = require("hop.ops.elementwise.scalar").softplus
 
 local NAME = "extra.soft_margin_loss"
 
@@ -16,7 +17,7 @@ return loss({
     local score, label = plain.reader(x), plain.reader(target)
     return need.broadcast(NAME, "x", x, "target", target),
       function(...)
-        return plain.softplus(-label(...) * score(...))
+        return softplus(-label(...) * score(...))
       end
   end,
   samples = {

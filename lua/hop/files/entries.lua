@@ -64,18 +64,6 @@ function entries.places_of(wanted, names)
   return places
 end
 
----@generic T
----@param list T[]
----@param places integer[]
----@return T[]
-function entries.at(list, places)
-  local items = {}
-  for i, place in ipairs(places) do
-    items[i] = list[place]
-  end
-  return items
-end
-
 ---Refuses an entry that no tensor can hold.
 ---@param name string
 ---@param reason string

@@ -1,4 +1,5 @@
 -- .safetensors: a length, a JSON object that places each named tensor, and their data with no gaps.
+local array = require "hop.array"
 local core = require "hop.core"
 local entries = require "hop.files.entries"
 local header = require "hop.files.header"
@@ -143,7 +144,7 @@ function safetensors.decode(file, options)
   if options.names then
     local places = entries.places_of(options.names, names)
     names, list, positions =
-      entries.at(names, places), entries.at(list, places), entries.at(positions, places)
+      array.take(names, places), array.take(list, places), array.take(positions, places)
     room = {}
   end
   for i, layout in ipairs(list) do

@@ -118,10 +118,8 @@ function Problem.locate(parts, place)
   while place >= parts[i].stop do
     i = i + 1
   end
-  local part, index = parts[i], {}
-  for axis, stride in ipairs(array.strides(part.shape)) do
-    index[axis] = math.floor((place - part.first) / stride) % part.shape[axis]
-  end
+  local part = parts[i]
+  local index = array.index_of(place - part.first + 1, part.shape)
   return #index == 0 and part.name or part.name .. " at " .. values.spell_shape(index)
 end
 

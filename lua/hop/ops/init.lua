@@ -2,8 +2,8 @@
 local core = require "hop.core"
 local op = require "hop.op"
 
--- Each returns a list of records. Any other op has a module of its own name, which returns one,
--- in the folder that its C file has in src/ops/.
+-- Each of these modules returns a list of records. Every other op has a module of its own name,
+-- which returns one record, and which lies in the same folder here as the op's file in src/ops/.
 local GROUPS = {
   "elementwise.unary",
   "elementwise.binary",

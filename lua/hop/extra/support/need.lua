@@ -1,4 +1,5 @@
 -- Checks on the arguments of hop.extra's ops. Each raises an error that starts with the op's name.
+local array = require "hop.array"
 local values = require "hop.values"
 
 local describe, refuse, spell = values.describe, values.refuse, values.spell_shape
@@ -36,17 +37,13 @@ end
 ---@return integer[]
 function need.broadcast(name, first, a, second, b)
   local one = values.need_tensor(name, first, a).shape
-  local other, shape = values.need_tensor(name, second, b).shape, {}
-  local rank = math.max(#one, #other)
-  for axis = 1, rank do
-    local m, n = rawget(one, axis - rank + #one) or 1, rawget(other, axis - rank + #other) or 1
-    if m ~= n and m ~= 1 and n ~= 1 then
-      local problem = "%s of shape %s and %s of shape %s do not broadcast"
-      refuse(name, problem, first, spell(one), second, spell(other))
-    end
-    shape[axis] = m == 1 and n or m
+  local other = values.need_tensor(name, second, b).shape
+  local shape = array.broadcast_shape(one, other)
+  if not shape then
+    local problem = "%s of shape %s and %s of shape %s do not broadcast"
+    refuse(name, problem, first, spell(one), second, spell(other))
   end
-  return shape
+  return shape --[[@as integer[] ]]
 end
 
 ---@param name string

@@ -9,10 +9,7 @@ local plain = {}
 ---@param t hop.Tensor
 ---@return fun(...: integer): any
 function plain.reader(t)
-  local rank, strides, elements = t.ndim, array.strides(t.shape), array.read(t)
-  for axis, length in ipairs(t.shape) do
-    strides[axis] = length == 1 and 0 or strides[axis]
-  end
+  local rank, strides, elements = t.ndim, array.broadcast_strides(t.shape, t.ndim), array.read(t)
   return function(...)
     local position = 1
     for axis = 1, rank do
@@ -81,15 +78,6 @@ function plain.norm(count, p, f)
       or total + (p == 0 and size == 0 and 0 or size ^ p)
   end
   return (p == 0 or p == math.huge) and total or total ^ (1 / p)
-end
-
----log(1 + e^x), which keeps the digits that 1 + e^x would lose.
----@param x number
----@return number
-function plain.softplus(x)
-  local small = math.exp(-math.abs(x))
-  local sum = 1 + small
-  return plain.max(x, 0) + (sum == 1 and small or math.log(sum) * small / (sum - 1))
 end
 
 return plain

@@ -1,9 +1,10 @@
 -- The arithmetic of two operands, either of which may be a number.
 local array = require "hop.array"
+local dtypes = require "hop.dtypes"
 local elementwise = require "hop.ops.elementwise"
 local scalar = require "hop.ops.elementwise.scalar"
 
-local FLOATS, ROUNDS = elementwise.FLOATS, { forward = true, backward = true }
+local FLOATS, ROUNDS = dtypes.FLOATS, { forward = true, backward = true }
 local COMPOSED = { backward = "estimated" }
 
 local function sum_samples()
@@ -138,9 +139,7 @@ local records = {
   },
   {
     name = "logaddexp",
-    value = function(a, b)
-      return a == b and a + math.log(2) or math.max(a, b) + scalar.log1p(math.exp(-math.abs(a - b)))
-    end,
+    value = scalar.logaddexp,
     slopes = function(a, b)
       return scalar.sigmoid(a - b), scalar.sigmoid(b - a)
     end,

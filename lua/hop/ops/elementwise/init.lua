@@ -8,7 +8,6 @@ local unpack = require("hop.values").unpack
 
 local elementwise = {}
 
-elementwise.FLOATS = dtypes.FLOATS
 elementwise.NOT_BOOL = array.append(array.append({}, dtypes.INTEGERS), dtypes.FLOATS)
 
 ---Whether an operand is a tensor.
@@ -21,16 +20,6 @@ end
 ---@return string
 function elementwise.real_dtype(dtype)
   return dtypes.is_float(dtype) and dtype or "float32"
-end
-
----The elements of a tensor or a number, with booleans as 0 and 1.
----@return number[]
-function elementwise.numbers(operand)
-  local values = has_shape(operand) and array.read(operand) or { operand }
-  for i, value in ipairs(values) do
-    values[i] = value == true and 1.0 or value and value * 1.0 or 0.0
-  end
-  return values
 end
 
 ---Samples for one tensor, with values from this range.
@@ -62,31 +51,30 @@ function elementwise.broadcasting(a, b)
     pair({ 0, 3 }, { 1, 3 }),
     pair({ 3, 345 }, { 3, 345 }),
     { a = { 9, within = a }, b = 2, dtypes = elementwise.NOT_BOOL },
-    { a = 1.5, b = { 9, within = b }, dtypes = elementwise.FLOATS },
+    { a = 1.5, b = { 9, within = b }, dtypes = dtypes.FLOATS },
   }
+end
+
+---The elements of a tensor, a number or a boolean, as floats.
+---@return number[]
+local function floats_of(operand)
+  if has_shape(operand) then
+    return array.read_floats(operand)
+  end
+  return { operand == true and 1.0 or operand and operand * 1.0 or 0.0 }
 end
 
 ---Calls `visit` at each point of the broadcast shape with the point's number, each operand's value
 ---and each operand's position. Returns the shape.
 local function each_point(operands, visit)
-  local shapes, shape, rank = {}, {}, 0
+  local shapes, shape = {}, {}
   for i, operand in ipairs(operands) do
     shapes[i] = has_shape(operand) and operand.shape or {}
-    rank = math.max(rank, #shapes[i])
-  end
-  for i, own in ipairs(shapes) do
-    shapes[i] = array.append(array.full({ rank - #own }, 1), own)
-    for axis, length in ipairs(shapes[i]) do
-      shape[axis] = length == 1 and shape[axis] or length
-    end
+    shape = assert(array.broadcast_shape(shape, shapes[i]), "the shapes do not broadcast")
   end
   local values, positions, here, at = {}, {}, {}, {}
-  for i, own in ipairs(shapes) do
-    local strides = array.strides(own)
-    for axis, length in ipairs(own) do
-      strides[axis] = length == 1 and 0 or strides[axis]
-    end
-    values[i], positions[i] = elementwise.numbers(operands[i]), array.positions(shape, strides, 1)
+  for i, operand in ipairs(operands) do
+    values[i], positions[i] = floats_of(operand), array.broadcast_positions(shapes[i], shape)
   end
   for point = 1, array.count(shape) do
     for i = 1, #operands do

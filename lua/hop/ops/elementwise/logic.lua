@@ -1,12 +1,12 @@
 -- Comparisons, logic and where.
 local array = require "hop.array"
+local dtypes = require "hop.dtypes"
 local elementwise = require "hop.ops.elementwise"
+local result_dtypes = require "hop.ops.result_dtypes"
 
 local EDGES = { 0 / 0, math.huge, -math.huge, 0.0, -0.0, 1, 2 }
 
-local function bool()
-  return "bool"
-end
+local bool = result_dtypes.always "bool"
 
 local function unary(name, value)
   local samples =
@@ -47,7 +47,7 @@ local where = elementwise.record({ "condition", "a", "b" }, {
     { condition = mask(), a = { 2, 3 }, b = { 2, 1 } },
     { condition = mask(0, 1), a = { 3 }, b = { 1 } },
     { condition = mask(3, 345), a = { 3, 345, among = EDGES }, b = { 345 } },
-    { condition = mask(9), a = { 9 }, b = -math.huge, dtypes = elementwise.FLOATS },
+    { condition = mask(9), a = { 9 }, b = -math.huge, dtypes = dtypes.FLOATS },
     { condition = mask(9), a = 7, b = { 9 }, dtypes = elementwise.NOT_BOOL },
   },
   errors = {

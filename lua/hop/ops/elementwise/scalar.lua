@@ -48,6 +48,24 @@ function scalar.sigmoid(x)
   return x < 0 and exp(x) / (1 + exp(x)) or 1 / (1 + exp(-x))
 end
 
+---log(1 + e^x), which keeps the digits that 1 + e^x would lose.
+---@param x number
+---@return number
+function scalar.softplus(x)
+  return (x > 0 and x or 0) + scalar.log1p(exp(-abs(x)))
+end
+
+---log(e^a + e^b), which is NaN if either is.
+---@param a number
+---@param b number
+---@return number
+function scalar.logaddexp(a, b)
+  if a == b then -- their difference is NaN if they are infinite
+    return a + log(2)
+  end
+  return (a > b and a or b) + scalar.log1p(exp(-abs(a - b)))
+end
+
 ---@param x number
 ---@return number
 function scalar.cosh(x)

@@ -30,7 +30,7 @@ return {
   name = "embedding_bag",
   inputs = { "weight", "indices" },
   options = { mode = "mean" },
-  dtypes = { "float16", "bfloat16", "float32", "float64" },
+  dtypes = require("hop.dtypes").FLOATS,
   rounds = { forward = true, backward = true },
   ulps = { forward = 1, backward = "estimated" },
   depth = "light",

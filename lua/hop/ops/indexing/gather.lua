@@ -1,7 +1,7 @@
 -- gather: slices of params along one axis, chosen by indices.
 local array = require "hop.array"
 local native = require("hop.core").ops
-local op = require "hop.op"
+local traffic = require "hop.ops.traffic"
 
 ---`axis` and `batch_dims`, both counted from the front.
 local function resolve(shape, indices, o)
@@ -60,11 +60,7 @@ return {
     return array.tensor(sums, shape)
   end,
 
-  bytes = function(saved)
-    local params, indices, y =
-      op.bytes(saved.inputs[1]), op.bytes(saved.inputs[2]), op.bytes(saved.output)
-    return math.min(params, y) + indices + y, y + indices + params
-  end,
+  bytes = traffic.gathers,
 
   samples = {
     { params = { 5 }, indices = { 7, bound = 5 } },

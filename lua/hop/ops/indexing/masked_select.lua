@@ -4,16 +4,11 @@ local picks = require "hop.ops.indexing.picks"
 
 ---The place in x of each element of the result.
 local function sources_of(shape, mask)
-  local both, rank = {}, math.max(#shape, #mask.shape)
-  for _, own in ipairs({ shape, mask.shape }) do
-    for axis, length in ipairs(own) do
-      local at = axis + rank - #own
-      both[at] = length == 1 and both[at] or length
-    end
-  end
-  local marks, in_mask, sources = array.read(mask), picks.broadcast(mask.shape, both), {}
-  for i, source in ipairs(picks.broadcast(shape, both)) do
-    local mark = marks[in_mask[i]]
+  local both = assert(array.broadcast_shape(shape, mask.shape), "the shapes do not broadcast")
+  local marks = array.take(array.read(mask), array.broadcast_positions(mask.shape, both))
+  local sources = {}
+  for i, source in ipairs(array.broadcast_positions(shape, both)) do
+    local mark = marks[i]
     sources[#sources + 1] = mark and mark ~= 0 and source or nil
   end
   return sources

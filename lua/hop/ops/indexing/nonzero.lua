@@ -1,5 +1,6 @@
 -- nonzero: the indices of each element that is not 0, in row-major order.
 local array = require "hop.array"
+local result_dtypes = require "hop.ops.result_dtypes"
 
 local SOME_ZEROS = { 0, 0, 1, 3 }
 
@@ -8,9 +9,7 @@ return {
   name = "nonzero",
   inputs = { "x" },
   depth = "light",
-  result_dtypes = function()
-    return "int64"
-  end,
+  result_dtypes = result_dtypes.always "int64",
   forward = require("hop.core").ops.nonzero,
 
   reference = function(x)
@@ -18,9 +17,7 @@ return {
     for position, value in ipairs(array.read(x)) do
       if value ~= 0 then
         count = count + 1
-        for axis, stride in ipairs(array.strides(shape)) do
-          y[#y + 1] = math.floor((position - 1) / stride) % shape[axis]
-        end
+        array.append(y, array.index_of(position, shape))
       end
     end
     return array.tensor(y, { count, #shape })

@@ -1,10 +1,8 @@
 -- one_hot: for each index, a row of zeros with a 1 at that index.
 local array = require "hop.array"
+local result_dtypes = require "hop.ops.result_dtypes"
 
-local function classes(shape, count, dtype)
-  shape.within, shape.dtype = { 0, count - 1 }, dtype or "int64"
-  return shape
-end
+local integers = require("hop.ops.indexing.picks").integers
 
 ---@type hop.Record
 return {
@@ -13,9 +11,7 @@ return {
   constants = { count = true },
   dtypes = { "float16" }, -- it has no data whose dtype could vary, so one stands for all
   depth = "light",
-  result_dtypes = function()
-    return "int64"
-  end,
+  result_dtypes = result_dtypes.always "int64",
   forward = require("hop.core").ops.one_hot,
 
   reference = function(indices, count)
@@ -28,13 +24,13 @@ return {
   end,
 
   samples = {
-    { indices = classes({ 3, 2 }, 5), count = 5 },
-    { indices = classes({ 9 }, 100, "uint8"), count = 300 },
-    { indices = classes({}, 1, "int32"), count = 1 },
-    { indices = classes({ 0 }, 3), count = 3 },
+    { indices = integers({ 3, 2 }, 0, 4), count = 5 },
+    { indices = integers({ 9 }, 0, 99, "uint8"), count = 300 },
+    { indices = integers({}, 0, 0, "int32"), count = 1 },
+    { indices = integers({ 0 }, 0, 2), count = 3 },
   },
   errors = {
-    { indices = classes({ 2 }, 1), count = 0, message = "count must be at least 1, got 0" },
+    { indices = integers({ 2 }, 0, 0), count = 0, message = "count must be at least 1, got 0" },
     { indices = { 2, values = { 0, 3 }, dtype = "int64" }, count = 3, message = "out of range" },
     { indices = { 2, values = { -1, 0 }, dtype = "int64" }, count = 3, message = "out of range" },
   },

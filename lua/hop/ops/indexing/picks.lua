@@ -1,20 +1,17 @@
--- What the records of take_along_axis and scatter share.
+-- What the records of the indexing ops share. A pick is one element that an index selects.
 local array = require "hop.array"
 
 local picks = {}
 
----For each element of `space`, its position in an array of `shape` that is broadcast to it.
----@param shape integer[]
----@param space integer[]
----@param fixed? integer an axis, from 1, along which to stay at the start
----@return integer[]
-function picks.broadcast(shape, space, fixed)
-  local own, strides = array.strides(shape), {}
-  for axis = 1, #space do
-    local at = axis - #space + #shape
-    strides[axis] = axis ~= fixed and at > 0 and shape[at] > 1 and own[at] or 0
-  end
-  return array.positions(space, strides, 1)
+---Describes a sample's tensor of integers, whose values lie from `least` to `greatest`.
+---@param shape hop.SampleTensor
+---@param least integer
+---@param greatest integer
+---@param dtype? hop.Dtype int64 by default
+---@return hop.SampleTensor
+function picks.integers(shape, least, greatest, dtype)
+  shape.within, shape.dtype = { least, greatest }, dtype or "int64"
+  return shape
 end
 
 ---For each pick, the position that it names in an array of `shape`.
@@ -28,9 +25,10 @@ function picks.targets(shape, indices, axis)
   for i, length in ipairs(indices.shape) do
     space[i] = (i == axis or length ~= 1) and length or shape[i]
   end
-  local targets, chosen = picks.broadcast(shape, space, axis), array.read(indices)
-  local stride = array.count(shape, axis + 1)
-  for pick, position in ipairs(picks.broadcast(indices.shape, space)) do
+  local strides, stride = array.broadcast_strides(shape, #space), array.count(shape, axis + 1)
+  strides[axis] = 0
+  local targets, chosen = array.positions(space, strides, 1), array.read(indices)
+  for pick, position in ipairs(array.broadcast_positions(indices.shape, space)) do
     targets[pick] = targets[pick] + chosen[position] % shape[axis] * stride
   end
   return targets, space
@@ -42,11 +40,7 @@ end
 ---@param shape integer[]
 ---@return hop.Tensor
 function picks.taken(tensor, positions, shape)
-  local values, y = array.read(tensor), {}
-  for i, position in ipairs(positions) do
-    y[i] = values[position]
-  end
-  return array.tensor(y, shape)
+  return array.tensor(array.take(array.read(tensor), positions), shape)
 end
 
 ---Adds each term to the sum at its position, if it has one, and gives the sums as a tensor.

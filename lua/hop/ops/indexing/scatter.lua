@@ -17,7 +17,8 @@ local JOINS = {
 ---The result's elements. For each pick, its place among them, and that of its value.
 local function scatter(x, indices, values, o)
   local targets, space = picks.targets(x.shape, indices, o.axis)
-  local y, given, sources = array.read(x), array.read(values), picks.broadcast(values.shape, space)
+  local y, given = array.read(x), array.read(values)
+  local sources = array.broadcast_positions(values.shape, space)
   for pick, target in ipairs(targets) do
     local value = given[sources[pick]]
     y[target] = o.reduce and JOINS[o.reduce](y[target], value) or value

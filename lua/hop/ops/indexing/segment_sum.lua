@@ -2,6 +2,8 @@
 local array = require "hop.array"
 local picks = require "hop.ops.indexing.picks"
 
+local integers = picks.integers
+
 ---For each element of x, its place in the result, or false.
 local function targets_of(shape, ids)
   local inners, targets = array.count(shape, #ids.shape + 1), {}
@@ -11,11 +13,6 @@ local function targets_of(shape, ids)
     end
   end
   return targets
-end
-
-local function ids(shape, least, count, dtype)
-  shape.within, shape.dtype = { least, count - 1 }, dtype or "int64"
-  return shape
 end
 
 ---@type hop.Record
@@ -28,9 +25,9 @@ return {
   depth = "light",
   forward = require("hop.core").ops.segment_sum,
 
-  reference = function(x, given, count)
-    local shape = array.append({ count }, x.shape, #given.shape + 1)
-    return picks.summed(array.full(shape, 0), shape, targets_of(x.shape, given), array.read(x))
+  reference = function(x, ids, count)
+    local shape = array.append({ count }, x.shape, #ids.shape + 1)
+    return picks.summed(array.full(shape, 0), shape, targets_of(x.shape, ids), array.read(x))
   end,
   reference_backward = function(dy, saved)
     local shape, gradients, dx = saved.inputs[1].shape, array.read(dy), {}
@@ -41,16 +38,21 @@ return {
   end,
 
   samples = {
-    { x = { 7, 3 }, ids = ids({ 7 }, -2, 4), count = 4 },
-    { x = { 3, 4, 2 }, ids = ids({ 3, 4 }, 0, 5, "uint8"), count = 5 },
-    { x = { 900 }, ids = ids({ 900 }, -9, 128, "int32"), count = 128 },
-    { x = { 3 }, ids = ids({}, 0, 2), count = 2 },
-    { x = { 0, 3 }, ids = ids({ 0 }, 0, 2), count = 2 },
-    { x = { 2 }, ids = ids({ 2 }, -3, 0), count = 0 },
+    { x = { 7, 3 }, ids = integers({ 7 }, -2, 3), count = 4 },
+    { x = { 3, 4, 2 }, ids = integers({ 3, 4 }, 0, 4, "uint8"), count = 5 },
+    { x = { 900 }, ids = integers({ 900 }, -9, 127, "int32"), count = 128 },
+    { x = { 3 }, ids = integers({}, 0, 1), count = 2 },
+    { x = { 0, 3 }, ids = integers({ 0 }, 0, 1), count = 2 },
+    { x = { 2 }, ids = integers({ 2 }, -3, -1), count = 0 },
   },
   errors = {
-    { x = { 3, 2 }, ids = ids({ 2 }, 0, 2), count = 2, message = "must start with the shape" },
-    { x = { 2 }, ids = ids({ 2 }, 0, 2), count = -1, message = "count must be a length, got -1" },
-    { x = { 2 }, ids = ids({ 2 }, 3, 4), count = 3, message = "index 3 is out of range" },
+    { x = { 3, 2 }, ids = integers({ 2 }, 0, 1), count = 2, message = "must start with the shape" },
+    {
+      x = { 2 },
+      ids = integers({ 2 }, 0, 1),
+      count = -1,
+      message = "count must be a length, got -1",
+    },
+    { x = { 2 }, ids = integers({ 2 }, 3, 3), count = 3, message = "index 3 is out of range" },
   },
 }

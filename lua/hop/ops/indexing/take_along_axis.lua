@@ -1,7 +1,7 @@
 -- take_along_axis: each element of the result has an index of its own along one axis.
 local array = require "hop.array"
-local op = require "hop.op"
 local picks = require "hop.ops.indexing.picks"
+local traffic = require "hop.ops.traffic"
 
 ---@type hop.Record
 return {
@@ -21,11 +21,7 @@ return {
     return picks.summed(array.full(shape, 0), shape, targets, array.read(dy))
   end,
 
-  bytes = function(saved)
-    local x, indices, y =
-      op.bytes(saved.inputs[1]), op.bytes(saved.inputs[2]), op.bytes(saved.output)
-    return math.min(x, y) + indices + y, y + indices + x
-  end,
+  bytes = traffic.gathers,
 
   samples = {
     { x = { 3, 5 }, indices = { 3, 4, bound = 5 } },

@@ -1,5 +1,6 @@
 -- prelu: x where it is positive, and elsewhere x times the weight of its channel.
 local array = require "hop.array"
+local traffic = require "hop.ops.traffic"
 
 ---@type hop.Record
 return {
@@ -17,7 +18,7 @@ return {
     end
     return array.tensor(y, x.shape)
   end,
-  bytes = require("hop.ops.norms.rows").bytes,
+  bytes = traffic.rereads_x,
 
   samples = {
     { x = { 3, 5 }, weight = { 5 } },

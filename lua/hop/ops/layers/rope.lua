@@ -1,5 +1,6 @@
 -- rope: turns the pairs of the last axis by the angles whose cosines and sines are given.
 local array = require "hop.array"
+local traffic = require "hop.ops.traffic"
 
 local FLOAT32 = { 4, dtype = "float32" }
 
@@ -26,7 +27,7 @@ return {
     end
     return array.tensor(y, x.shape)
   end,
-  bytes = require("hop.ops.norms.rows").bytes,
+  bytes = traffic.rereads_x,
 
   samples = {
     { x = { 3, 8 }, cos = { 3, 4 }, sin = { 3, 4 } },

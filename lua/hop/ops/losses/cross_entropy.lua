@@ -3,6 +3,7 @@ local array = require "hop.array"
 local losses = require "hop.ops.losses.losses"
 local op = require "hop.op"
 local rows = require "hop.ops.norms.rows"
+local slices = require "hop.ops.reductions.slices"
 
 local classes, positive = losses.classes, losses.positive
 
@@ -13,13 +14,10 @@ local function each_loss(x, target, o)
   local scores, targets = array.read(x), array.read(target)
   local weights, smoothing = o.weight and array.read(o.weight) or {}, o.label_smoothing
   local each, count = {}, 0
-  for n, positions in ipairs(rows.positions(x.shape, #x.shape > 1 and 1 or 0)) do
+  for n, positions in ipairs(slices.members(x.shape, #x.shape > 1 and 1 or 0)) do
     each[n] = 0
     if not has_classes or targets[n] ~= o.ignore_index then
-      local row = {}
-      for class, position in ipairs(positions) do
-        row[class] = scores[position]
-      end
+      local row = array.take(scores, positions)
       for class, log in ipairs(rows.log_probabilities(row)) do
         local wanted = has_classes and (targets[n] == class - 1 and 1 or 0)
           or targets[positions[class]]

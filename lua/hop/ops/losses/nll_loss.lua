@@ -1,7 +1,7 @@
 -- nll_loss: minus the score of the target's class, where x holds logarithms of probabilities.
 local array = require "hop.array"
 local losses = require "hop.ops.losses.losses"
-local rows = require "hop.ops.norms.rows"
+local slices = require "hop.ops.reductions.slices"
 
 local classes = losses.classes
 
@@ -19,7 +19,7 @@ return {
   reference = function(x, target, o)
     local scores, targets = array.read(x), array.read(target)
     local weights, each, count = o.weight and array.read(o.weight) or {}, {}, 0
-    for n, positions in ipairs(rows.positions(x.shape, #x.shape > 1 and 1 or 0)) do
+    for n, positions in ipairs(slices.members(x.shape, #x.shape > 1 and 1 or 0)) do
       each[n] = 0
       if targets[n] ~= o.ignore_index then
         local weight = weights[targets[n] + 1] or 1

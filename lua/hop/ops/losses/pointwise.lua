@@ -2,33 +2,14 @@
 local array = require "hop.array"
 local losses = require "hop.ops.losses.losses"
 local op = require "hop.op"
+local scalar = require "hop.ops.elementwise.scalar"
 local values = require "hop.values"
 
 local positive = losses.positive
 
-local function with_rank(shape, rank)
-  return array.append(array.full({ rank - #shape }, 1), shape)
-end
-
-local function common_shape(a, b)
-  local shape = with_rank(a, math.max(#a, #b))
-  for axis, length in ipairs(with_rank(b, #shape)) do
-    shape[axis] = shape[axis] == 1 and length or shape[axis]
-  end
-  return shape
-end
-
 ---The elements of a tensor, repeated to fill a shape that it broadcasts to.
 local function spread(tensor, shape)
-  local own, elements, strides = with_rank(tensor.shape, #shape), array.read(tensor), {}
-  for axis, length in ipairs(own) do
-    strides[axis] = length == 1 and 0 or array.count(own, axis + 1)
-  end
-  local repeated = array.positions(shape, strides, 1)
-  for i, position in ipairs(repeated) do
-    repeated[i] = elements[position]
-  end
-  return repeated
+  return array.take(array.read(tensor), array.broadcast_positions(tensor.shape, shape))
 end
 
 local function bytes(saved)
@@ -49,7 +30,8 @@ local function record(own, loss)
     forward = require("hop.core").ops[own.name],
     bytes = bytes,
     reference = function(x, target, o)
-      local shape = common_shape(x.shape, target.shape)
+      local shape =
+        assert(array.broadcast_shape(x.shape, target.shape), "the shapes do not broadcast")
       local each, targets = spread(x, shape), spread(target, shape)
       for i, value in ipairs(each) do
         each[i] = loss(value, targets[i], o)
@@ -117,12 +99,6 @@ return {
       { x = { 8, within = { -90, 90 } }, target = { 8, among = { 0, 1 } }, reduction = "none" },
     },
   }, function(x, target)
-    local function softplus(value) -- the series keeps the digits that 1 + small would lose
-      local small = math.exp(-math.abs(value))
-      local bend = small < 1e-5 and small - small ^ 2 / 2 + small ^ 3 / 3
-        or math.log(1 + small) * small / ((1 + small) - 1)
-      return math.max(value, 0) + bend
-    end
-    return target * softplus(-x) + (1 - target) * softplus(x)
+    return target * scalar.softplus(-x) + (1 - target) * scalar.softplus(x)
   end),
 }

@@ -1,5 +1,6 @@
 -- log_softmax: the logarithm of softmax, which stays finite where softmax underflows.
 local rows = require "hop.ops.norms.rows"
+local traffic = require "hop.ops.traffic"
 
 ---@type hop.Record
 return {
@@ -12,7 +13,7 @@ return {
   reference = function(x, o)
     return rows.map(x, o.axis, rows.log_probabilities)
   end,
-  bytes = rows.bytes,
+  bytes = traffic.rereads_x,
   samples = rows.samples(-1024), -- differences cannot see the slope of a result of -inf
   errors = rows.errors,
 }

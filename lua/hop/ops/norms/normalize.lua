@@ -1,5 +1,6 @@
 -- normalize: x over its p-norm along an axis.
 local rows = require "hop.ops.norms.rows"
+local traffic = require "hop.ops.traffic"
 
 ---@type hop.Record
 return {
@@ -22,7 +23,7 @@ return {
       return y
     end)
   end,
-  bytes = rows.bytes,
+  bytes = traffic.rereads_x,
   samples = {
     { x = { 3, 5 } },
     { x = { 4, 3 }, axis = 0, p = 3 },

@@ -1,25 +1,8 @@
--- What the references of softmax, the norms and the losses share.
+-- What the references of the ops that map each row to a new row share.
 local array = require "hop.array"
-local op = require "hop.op"
 local slices = require "hop.ops.reductions.slices"
 
 local rows = {}
-
----For each slice along the axes, the positions of its elements, in row-major order.
----@param shape integer[]
----@param axes integer|integer[]
----@return integer[][]
-function rows.positions(shape, axes)
-  local result, slice_of = slices.group(shape, { axes = axes })
-  local all = {}
-  for slice = 1, array.count(result) do
-    all[slice] = {}
-  end
-  for position, slice in ipairs(slice_of) do
-    table.insert(all[slice], position)
-  end
-  return all
-end
 
 ---A float64 tensor like `x`, with `f(row)` in place of each of its rows along the axes.
 ---@param x hop.Tensor
@@ -28,12 +11,8 @@ end
 ---@return hop.Tensor
 function rows.map(x, axes, f)
   local values, y = array.read(x), array.full(x.shape, 0)
-  for _, positions in ipairs(rows.positions(x.shape, axes)) do
-    local row = {}
-    for i, position in ipairs(positions) do
-      row[i] = values[position]
-    end
-    for i, value in ipairs(f(row)) do
+  for _, positions in ipairs(slices.members(x.shape, axes)) do
+    for i, value in ipairs(f(array.take(values, positions))) do
       y[positions[i]] = value
     end
   end
@@ -55,14 +34,6 @@ function rows.log_probabilities(scores)
     logs[i] = (score - top) - math.log(total)
   end
   return logs
-end
-
----The traffic of an op whose result has the size of x, and whose backward reads one of the two.
----@param saved hop.Saved
----@return number forward, number backward
-function rows.bytes(saved)
-  local size = op.bytes(saved.inputs[1])
-  return 2 * size, 3 * size
 end
 
 ---Calls that reach each way of working along one axis.

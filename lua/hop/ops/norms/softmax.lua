@@ -1,5 +1,6 @@
 -- softmax: exp(x), scaled to sum to 1 along an axis.
 local rows = require "hop.ops.norms.rows"
+local traffic = require "hop.ops.traffic"
 
 ---@type hop.Record
 return {
@@ -18,7 +19,7 @@ return {
       return chances
     end)
   end,
-  bytes = rows.bytes,
+  bytes = traffic.rereads_x,
   samples = rows.samples(-math.huge),
   errors = rows.errors,
 }

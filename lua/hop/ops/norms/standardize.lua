@@ -1,7 +1,7 @@
 -- What the records of layer_norm, rms_norm, group_norm and batch_norm share.
 local array = require "hop.array"
-local rows = require "hop.ops.norms.rows"
 local slices = require "hop.ops.reductions.slices"
+local traffic = require "hop.ops.traffic"
 local values = require "hop.values"
 
 local standardize = {}
@@ -39,13 +39,13 @@ function standardize.reference(x, weight, bias, o, how)
   local shape, elements = how.shape or x.shape, array.read(x)
   local scales, shifts = weight and array.read(weight) or {}, bias and array.read(bias) or {}
   local parameter_of = {}
-  for _, positions in ipairs(rows.positions(shape, how.parameter_axes or how.axes)) do
+  for _, positions in ipairs(slices.members(shape, how.parameter_axes or how.axes)) do
     for i, position in ipairs(positions) do
       parameter_of[position] = i
     end
   end
   local y, means, variances = array.full(shape, 0), {}, {}
-  for slice, positions in ipairs(rows.positions(shape, how.axes)) do
+  for slice, positions in ipairs(slices.members(shape, how.axes)) do
     means[slice], variances[slice] = statistics(elements, positions, how.skips_mean)
     local mean = o.mean and array.read(o.mean)[slice] or means[slice]
     local variance = o.var and array.read(o.var)[slice] or variances[slice]
@@ -70,7 +70,7 @@ function standardize.record(own)
     dtypes = require("hop.dtypes").FLOATS,
     ulps = { forward = "estimated", backward = "estimated" },
     forward = require("hop.core").ops[own.name],
-    bytes = rows.bytes,
+    bytes = traffic.rereads_x,
     result_dtypes = function(dtype)
       local wide = dtype == "float64" and dtype or "float32"
       return dtype, wide, wide

@@ -1,15 +1,7 @@
 -- conv: each filter's weighted sums of the windows of its group of channels.
 local array = require "hop.array"
 
----@param option integer|integer[]
----@param axis integer from 1, after the channels
----@return integer
-local function along(option, axis)
-  if type(option) == "table" then
-    return option[axis] or option[1]
-  end
-  return option
-end
+local along = require("hop.ops.windows.taps").along
 
 ---For each output of one channel, a list of its taps and the elements of x that they meet, from 0.
 ---@return integer[][][] meetings

@@ -14,11 +14,9 @@ return {
   forward = require("hop.core").ops.linear,
 
   reference = function(x, weight, bias)
-    local weights, turned, shape = array.read(weight), {}, weight.shape
+    local shape = weight.shape
     shape = shape[2] and { shape[2], shape[1] } or shape
-    for i, position in ipairs(array.positions(shape, { 1, shape[1] }, 1)) do
-      turned[i] = weights[position]
-    end
+    local turned = array.take(array.read(weight), array.positions(shape, { 1, shape[1] }, 1))
     local y, result = multiply.arrays(array.read(x), x.shape, turned, shape)
     for i, shift in ipairs(bias and array.read(bias:expand(result)) or {}) do
       y[i] = y[i] + shift

@@ -7,24 +7,6 @@ local multiply = {}
 
 multiply.DTYPES = array.append(array.append({}, dtypes.FLOATS), dtypes.INTEGERS)
 
----The length of an axis, once the shape has been given `rank` of them.
-local function length_at(shape, rank, axis)
-  return axis > rank - #shape and shape[axis - rank + #shape] or 1
-end
-
----The steps of a row-major `shape` along `rank` axes, which are 0 where it broadcasts.
----@param shape integer[]
----@param rank integer
----@return integer[]
-local function broadcast_steps(shape, rank)
-  local steps = {}
-  for axis = 1, rank do
-    local moves = length_at(shape, rank, axis) ~= 1
-    steps[axis] = moves and array.count(shape, axis - rank + #shape + 1) or 0
-  end
-  return steps
-end
-
 ---The product of two flat arrays, as matmul has it.
 ---@param a number[]
 ---@param a_shape integer[]
@@ -38,15 +20,14 @@ function multiply.arrays(a, a_shape, b, b_shape)
   b_shape = has_columns and b_shape or { b_shape[1], 1 }
   local rows, terms, columns = a_shape[#a_shape - 1], a_shape[#a_shape], b_shape[#b_shape]
   assert(terms == b_shape[#b_shape - 1], "the lengths that are summed over differ")
-  local rank, shape = math.max(#a_shape, #b_shape), {}
-  for axis = 1, rank - 2 do
-    local in_a, in_b = length_at(a_shape, rank, axis), length_at(b_shape, rank, axis)
-    assert(in_a == in_b or in_a == 1 or in_b == 1, "the batches do not broadcast")
-    shape[axis] = in_a == 1 and in_b or in_a
-  end
+  local shape = array.broadcast_shape(
+    array.append({}, a_shape, 1, #a_shape - 2),
+    array.append({}, b_shape, 1, #b_shape - 2)
+  )
+  assert(shape, "the batches do not broadcast")
 
-  local a_starts = array.positions(shape, broadcast_steps(a_shape, rank), 1)
-  local b_starts = array.positions(shape, broadcast_steps(b_shape, rank), 1)
+  local a_starts = array.positions(shape, array.broadcast_strides(a_shape, #shape + 2), 1)
+  local b_starts = array.positions(shape, array.broadcast_strides(b_shape, #shape + 2), 1)
   local y = {}
   for matrix, a_start in ipairs(a_starts) do
     for row = 0, rows - 1 do

@@ -1,14 +1,8 @@
--- The record of a reduction that is told by what it makes of one slice.
+-- Builds the record of a reduction from a function that reduces one slice.
 local array = require "hop.array"
-local op = require "hop.op"
-local rows = require "hop.ops.norms.rows"
 local slices = require "hop.ops.reductions.slices"
+local traffic = require "hop.ops.traffic"
 local values = require "hop.values"
-
-local function bytes(saved)
-  local x, y = op.bytes(saved.inputs[1]), op.bytes(saved.output)
-  return x + y, 2 * x + y
-end
 
 ---@param own table the record's name, and the fields in which it differs from the others
 ---@param fold fun(slice: number[], o: table): number
@@ -20,7 +14,7 @@ return function(own, fold)
     depth = "light",
     ulps = { forward = "estimated", backward = "estimated" },
     forward = require("hop.core").ops[own.name],
-    bytes = bytes,
+    bytes = traffic.rereads_x,
   }, own)
   record.options = values.merged({ axes = false, keepdims = false }, own.options)
   record.errors = array.append({
@@ -28,15 +22,7 @@ return function(own, fold)
   }, own.errors or {})
 
   function record.reference(x, o)
-    local elements, y = array.read(x), {}
-    for i, positions in ipairs(rows.positions(x.shape, o.axes)) do
-      local slice = {}
-      for j, position in ipairs(positions) do
-        slice[j] = elements[position]
-      end
-      y[i] = fold(slice, o)
-    end
-    return array.tensor(y, (slices.group(x.shape, o)))
+    return slices.reduce(array.read(x), x.shape, o, fold)
   end
   return record
 end

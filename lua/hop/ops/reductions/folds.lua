@@ -1,10 +1,10 @@
 -- sum, mean, all, any, argmax and argmin.
 local array = require "hop.array"
 local elementwise = require "hop.ops.elementwise"
-local dtypes = require "hop.dtypes"
 local native = require("hop.core").ops
-local op = require "hop.op"
+local result_dtypes = require "hop.ops.result_dtypes"
 local slices = require "hop.ops.reductions.slices"
+local traffic = require "hop.ops.traffic"
 
 ---Calls that reach each way of reducing. `among` is for the values of x.
 ---@param option "axes"|"axis"
@@ -33,35 +33,22 @@ local function samples(option, among)
   return list
 end
 
-local function bytes(saved)
-  local both = op.bytes(saved.inputs[1]) + op.bytes(saved.output)
-  return both, both
-end
-
 ---@param option "axes"|"axis"
 ---@param fold fun(values: number[]): number|boolean the result of one slice
 ---@return hop.Record
-local function record_of(name, option, result_dtypes, fold, among)
+local function record_of(name, option, dtype_of, fold, among)
   return {
     name = name,
     inputs = { "x" },
     options = { [option] = false, keepdims = false },
     depth = "light",
-    result_dtypes = result_dtypes,
+    result_dtypes = dtype_of,
     forward = native[name],
     reference = function(x, o)
-      local shape, slice_of = slices.group(x.shape, { axes = o[option], keepdims = o.keepdims })
-      local members, y = {}, {}
-      for i, value in ipairs(elementwise.numbers(x)) do
-        members[slice_of[i]] = members[slice_of[i]] or {}
-        table.insert(members[slice_of[i]], value)
-      end
-      for i = 1, array.count(shape) do
-        y[i] = fold(members[i] or {})
-      end
-      return array.tensor(y, shape)
+      local reduced = { axes = o[option], keepdims = o.keepdims }
+      return slices.reduce(array.read_floats(x), x.shape, reduced, fold)
     end,
-    bytes = bytes,
+    bytes = traffic.one_pass,
     samples = samples(option, among),
     errors = {
       { x = { 2, 3 }, [option] = 2, message = "axis 2 is out of range" },
@@ -72,8 +59,8 @@ local function record_of(name, option, result_dtypes, fold, among)
 end
 
 ---@param divides boolean whether by the length of the slice
-local function total(name, result_dtypes, divides)
-  local record = record_of(name, "axes", result_dtypes, function(values)
+local function total(name, dtype_of, divides)
+  local record = record_of(name, "axes", dtype_of, function(values)
     local sum = 0.0
     for _, value in ipairs(values) do
       sum = sum + value
@@ -94,15 +81,9 @@ local function total(name, result_dtypes, divides)
   return record
 end
 
-local function always(dtype)
-  return function()
-    return dtype
-  end
-end
-
 ---@param sought boolean the truth that decides a slice
 local function search(name, sought, among)
-  return record_of(name, "axes", always "bool", function(values)
+  return record_of(name, "axes", result_dtypes.always "bool", function(values)
     for _, value in ipairs(values) do
       if (value ~= 0) == sought then
         return sought
@@ -114,7 +95,7 @@ end
 
 -- The first NaN wins, or else the first of the ties.
 local function position(name, beats)
-  local record = record_of(name, "axis", always "int64", function(values)
+  local record = record_of(name, "axis", result_dtypes.always "int64", function(values)
     local best = 1
     for i, value in ipairs(values) do
       if value ~= value then
@@ -137,9 +118,7 @@ for _, sample in ipairs(mean.samples) do
 end
 
 return {
-  total("sum", function(dtype)
-    return dtypes.is_float(dtype) and dtype or "int64"
-  end, false),
+  total("sum", result_dtypes.float_or_int64, false),
   mean,
   search("all", false, { 0, 0 / 0, 1, 2, 3, 4, 5, 6 }),
   search("any", true, { 0 / 0, 1, 0, 0, 0, -0.0, -0.0, -0.0 }),

@@ -1,5 +1,6 @@
 -- logsumexp: log(sum(exp(x))) along some axes.
 local by_slice = require "hop.ops.reductions.by_slice"
+local scalar = require "hop.ops.elementwise.scalar"
 
 return by_slice({
   name = "logsumexp",
@@ -15,12 +16,7 @@ return by_slice({
 }, function(slice)
   local total = -math.huge -- the result so far, to which one element is added at a time
   for _, value in ipairs(slice) do
-    if value ~= value then
-      return value
-    end
-    local high, low = math.max(total, value), math.min(total, value)
-    total = (low == -math.huge or high == math.huge) and high
-      or high + math.log(1 + math.exp(low - high))
+    total = scalar.logaddexp(total, value)
   end
   return total
 end)

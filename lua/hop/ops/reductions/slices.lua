@@ -29,11 +29,37 @@ end
 ---@return integer[] result, integer[] positions
 function slices.group(shape, o)
   local kept, result = result_shapes(shape, o)
-  local strides = array.strides(kept)
-  for axis, length in ipairs(kept) do
-    strides[axis] = length == 1 and 0 or strides[axis]
+  return result, array.broadcast_positions(kept, shape)
+end
+
+---For each slice along the axes, the positions of its elements, in row-major order.
+---@param shape integer[]
+---@param axes integer|integer[]|false all of them if false
+---@return integer[][]
+function slices.members(shape, axes)
+  local result, slice_of = slices.group(shape, { axes = axes })
+  local all = {}
+  for slice = 1, array.count(result) do
+    all[slice] = {}
   end
-  return result, array.positions(shape, strides, 1)
+  for position, slice in ipairs(slice_of) do
+    table.insert(all[slice], position)
+  end
+  return all
+end
+
+---The result of a reduction, from what `fold` makes of the values in each slice.
+---@param values number[]
+---@param shape integer[]
+---@param o { axes: integer|integer[]|false, keepdims: boolean? }
+---@param fold fun(slice: number[], o: table): number|boolean
+---@return hop.Tensor
+function slices.reduce(values, shape, o, fold)
+  local y = {}
+  for i, positions in ipairs(slices.members(shape, o.axes)) do
+    y[i] = fold(array.take(values, positions), o)
+  end
+  return array.tensor(y, (select(2, result_shapes(shape, o))))
 end
 
 return slices

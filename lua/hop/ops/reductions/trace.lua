@@ -1,8 +1,8 @@
 -- trace: the sum of one diagonal of each matrix in the last two axes.
 local array = require "hop.array"
-local dtypes = require "hop.dtypes"
 local native = require("hop.core").ops
 local op = require "hop.op"
+local result_dtypes = require "hop.ops.result_dtypes"
 
 ---Calls `visit` with the position in x of each diagonal element, and that of its sum in y.
 local function each_term(shape, offset, visit)
@@ -22,9 +22,7 @@ return {
   inputs = { "x" },
   options = { offset = 0 },
   rounds = { forward = true },
-  result_dtypes = function(dtype)
-    return dtypes.is_float(dtype) and dtype or "int64"
-  end,
+  result_dtypes = result_dtypes.float_or_int64,
 
   forward = native.trace,
 

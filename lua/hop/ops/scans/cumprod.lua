@@ -1,11 +1,12 @@
 -- cumprod: running products along one axis.
+local result_dtypes = require "hop.ops.result_dtypes"
 local running = require "hop.ops.scans.running"
 
 return running.record({
   name = "cumprod",
   dtypes = require("hop.dtypes").ALL,
   domain = { -2, 2 },
-  result_dtypes = running.widened,
+  result_dtypes = result_dtypes.float_or_int64,
   reference = function(x, o)
     return running.totals(x, o, 1.0, function(total, value)
       return total * value

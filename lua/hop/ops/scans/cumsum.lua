@@ -1,6 +1,7 @@
 -- cumsum: running sums along one axis.
-local op = require "hop.op"
+local result_dtypes = require "hop.ops.result_dtypes"
 local running = require "hop.ops.scans.running"
+local traffic = require "hop.ops.traffic"
 
 local function sums(x, o)
   return running.totals(x, o, 0.0, function(total, value)
@@ -11,15 +12,12 @@ end
 return running.record({
   name = "cumsum",
   rounds = { forward = true, backward = true },
-  result_dtypes = running.widened,
+  result_dtypes = result_dtypes.float_or_int64,
   reference = sums,
   reference_backward = function(dy, _, o)
     return sums(dy, { axis = o.axis, reverse = not o.reverse, exclusive = o.exclusive })
   end,
-  bytes = function(saved)
-    local both = op.bytes(saved.inputs[1]) + op.bytes(saved.output)
-    return both, both
-  end,
+  bytes = traffic.one_pass,
   samples = {
     { x = { 3, 5 } },
     { x = { 6, 4 }, axis = 0, reverse = true, exclusive = true },

@@ -1,7 +1,7 @@
 -- Builds the records of cummax and cummin, which differ only in which value wins.
 local array = require "hop.array"
-local elementwise = require "hop.ops.elementwise"
 local op = require "hop.op"
+local picks = require "hop.ops.indexing.picks"
 local running = require "hop.ops.scans.running"
 
 local TIES = { -1, 0, 1 }
@@ -32,20 +32,15 @@ return function(name, reaches)
       return dtype, "int64"
     end,
     reference = function(x, o)
-      local elements, y = elementwise.numbers(x), {}
+      local elements = array.read_floats(x)
       local winners, indices = compete(elements, x.shape, o)
-      for position, winner in ipairs(winners) do
-        y[position] = elements[winner]
-      end
+      local y = array.take(elements, winners)
       return array.tensor(y, x.shape), array.tensor(indices, x.shape)
     end,
     reference_backward = function(dy, saved, o)
       local x = saved.inputs[1]
-      local gradients, dx = array.read(dy), array.full(x.shape, 0)
-      for position, winner in ipairs((compete(array.read(x), x.shape, o))) do
-        dx[winner] = dx[winner] + gradients[position]
-      end
-      return array.tensor(dx, x.shape)
+      local winners = compete(array.read(x), x.shape, o)
+      return picks.summed(array.full(x.shape, 0), x.shape, winners, array.read(dy))
     end,
     bytes = function(saved)
       local bytes = 2 * op.bytes(saved.output) + 8 * saved.output:numel()

@@ -7,14 +7,7 @@ return running.record({
   options = { axis = -1, reverse = false },
   dtypes = require("hop.dtypes").FLOATS,
   reference = function(x, o)
-    return running.totals(x, o, -math.huge, function(total, value)
-      if total ~= total or value ~= value then
-        return 0 / 0
-      end
-      local high, low = math.max(total, value), math.min(total, value)
-      return (low == -math.huge or high == math.huge) and high
-        or high + scalar.log1p(math.exp(low - high))
-    end)
+    return running.totals(x, o, -math.huge, scalar.logaddexp)
   end,
   samples = {
     { x = { 3, 5 } },

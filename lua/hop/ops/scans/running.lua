@@ -1,8 +1,7 @@
 -- What the records of the scans share.
 local array = require "hop.array"
-local elementwise = require "hop.ops.elementwise"
-local op = require "hop.op"
-local rows = require "hop.ops.norms.rows"
+local slices = require "hop.ops.reductions.slices"
+local traffic = require "hop.ops.traffic"
 local values = require "hop.values"
 
 local running = {}
@@ -12,7 +11,7 @@ local running = {}
 ---@param o { axis: integer, reverse: boolean? }
 ---@return integer[][]
 function running.rows(shape, o)
-  local all = rows.positions(shape, o.axis)
+  local all = slices.members(shape, o.axis)
   for _, row in ipairs(o.reverse and all or {}) do
     table.sort(row, function(a, b)
       return a > b
@@ -28,7 +27,7 @@ end
 ---@param step fun(total: number, value: number, position: integer): number
 ---@return hop.Tensor
 function running.totals(x, o, first, step)
-  local elements, y = elementwise.numbers(x), {}
+  local elements, y = array.read_floats(x), {}
   for _, row in ipairs(running.rows(x.shape, o)) do
     local total = first
     for _, position in ipairs(row) do
@@ -40,32 +39,21 @@ function running.totals(x, o, first, step)
   return array.tensor(y, x.shape)
 end
 
----Integers and bool give int64.
----@param dtype hop.Dtype
----@return hop.Dtype
-function running.widened(dtype)
-  return require("hop.dtypes").is_float(dtype) and dtype or "int64"
-end
-
 ---@param own table the record's name, and the fields in which it differs from the others
 ---@return hop.Record
 function running.record(own)
-  local record = values.merged({
+  return values.merged({
     inputs = { "x" },
     options = { axis = -1, reverse = false, exclusive = false },
     depth = "light",
     ulps = not own.rounds and { forward = "estimated", backward = "estimated" } or nil,
     forward = require("hop.core").ops[own.name],
-    bytes = function(saved)
-      local x, y = op.bytes(saved.inputs[1]), op.bytes(saved.output)
-      return x + y, 2 * x + y
-    end,
+    bytes = traffic.rereads_x,
     errors = {
       { x = { 2, 3 }, axis = 2, message = "axis 2 is out of range" },
       { x = { 2, 3 }, axis = { 0, 1 }, message = "axis must be an integer, got [0, 1]" },
     },
   }, own)
-  return record
 end
 
 return running

@@ -1,6 +1,7 @@
 -- tile: copies of x side by side.
 local array = require "hop.array"
-local op = require "hop.op"
+local picks = require "hop.ops.indexing.picks"
+local traffic = require "hop.ops.traffic"
 
 ---The result's shape, and for each of its elements the position in x that it comes from.
 ---@return integer[] shape, integer[] positions
@@ -27,24 +28,15 @@ return {
   forward = require("hop.core").ops.tile,
 
   reference = function(x, repeats)
-    local values, shape, y = array.read(x), sources(x.shape, repeats)
-    for i, position in ipairs(y) do
-      y[i] = values[position]
-    end
-    return array.tensor(y, shape)
+    local shape, positions = sources(x.shape, repeats)
+    return picks.taken(x, positions, shape)
   end,
   reference_backward = function(dy, saved)
-    local shape, terms = saved.inputs[1].shape, array.read(dy)
-    local dx, _, positions = array.full(shape, 0), sources(shape, saved.inputs[2])
-    for i, position in ipairs(positions) do
-      dx[position] = dx[position] + terms[i]
-    end
-    return array.tensor(dx, shape)
+    local shape = saved.inputs[1].shape
+    local _, positions = sources(shape, saved.inputs[2])
+    return picks.summed(array.full(shape, 0), shape, positions, array.read(dy))
   end,
-  bytes = function(saved)
-    local both = op.bytes(saved.inputs[1]) + op.bytes(saved.output)
-    return both, both
-  end,
+  bytes = traffic.one_pass,
 
   samples = {
     { x = { 2, 3 }, repeats = { 2, 2 } },

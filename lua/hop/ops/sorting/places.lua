@@ -1,6 +1,7 @@
 -- Builds the records of the ops that give some places of a stable sort.
 local array = require "hop.array"
 local op = require "hop.op"
+local picks = require "hop.ops.indexing.picks"
 
 local places = {}
 
@@ -81,11 +82,7 @@ function places.record(spec)
       if not gives_values then
         return array.tensor(indices, shape)
       end
-      local values, y = array.read(x), {}
-      for i, position in ipairs(positions) do
-        y[i] = values[position]
-      end
-      return array.tensor(y, shape), array.tensor(indices, shape)
+      return picks.taken(x, positions, shape), array.tensor(indices, shape)
     end,
     reference_backward = gives_values and function(dy, saved, o)
       local x = saved.inputs[1]

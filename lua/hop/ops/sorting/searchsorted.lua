@@ -1,6 +1,7 @@
 -- searchsorted: where each value belongs in a sorted row.
 local array = require "hop.array"
 local places = require "hop.ops.sorting.places"
+local result_dtypes = require "hop.ops.result_dtypes"
 
 local WHOLE = { 0, 1, 1, 1, 4, 7, 7, 9 }
 local ODD = { -math.huge, -0.0, 0, 1, math.huge, 0 / 0, 0 / 0 }
@@ -12,9 +13,7 @@ return {
   inputs = { "sorted", "values" },
   options = { right = false },
   depth = "light",
-  result_dtypes = function()
-    return "int64"
-  end,
+  result_dtypes = result_dtypes.always "int64",
   forward = require("hop.core").ops.searchsorted,
 
   reference = function(sorted, values, o)

@@ -1,6 +1,6 @@
 -- fold: adds each column back into its sliding window.
 local columns = require "hop.ops.windows.columns"
-local taps = require "hop.ops.windows.taps"
+local traffic = require "hop.ops.traffic"
 
 ---@type hop.Record
 return {
@@ -8,7 +8,7 @@ return {
   inputs = { "x", "lengths", "size" },
   constants = { lengths = true, size = true },
   options = { stride = 1, padding = 0, dilation = 1 },
-  dtypes = { "float16", "bfloat16", "float32", "float64" },
+  dtypes = require("hop.dtypes").FLOATS,
   rounds = { forward = true },
   depth = "light",
 
@@ -17,7 +17,7 @@ return {
   reference_backward = function(dy, saved, o)
     return columns.unfold(dy, saved.inputs[3], o)
   end,
-  bytes = taps.bytes,
+  bytes = traffic.one_pass,
 
   samples = {
     { x = { 2, 12, 6 }, lengths = { 4, 5 }, size = { 2, 3 }, stride = { 1, 2 } },

@@ -1,6 +1,8 @@
 -- The references of the maximum and the mean pools.
 local array = require "hop.array"
+local picks = require "hop.ops.indexing.picks"
 local taps = require "hop.ops.windows.taps"
+local traffic = require "hop.ops.traffic"
 
 local pools = {}
 
@@ -40,7 +42,7 @@ function pools.maximum_record(windows_of, record)
   record.inputs, record.constants = { "x", "size" }, { size = true }
   record.options.indices, record.options.winners = false, false
   record.forward = require("hop.core").ops[record.name]
-  record.rounds, record.bytes = { backward = true }, taps.bytes
+  record.rounds, record.bytes = { backward = true }, traffic.one_pass
   function record.result_dtypes(dtype, _, o)
     return dtype, o.indices and "int64" or "int32"
   end
@@ -57,11 +59,8 @@ function pools.maximum_record(windows_of, record)
   end
   function record.reference_backward(dy, saved, o)
     local x = saved.inputs[1]
-    local gradients, dx = array.read(dy), array.full(x.shape, 0)
-    for i, winner in ipairs((compete(x, windows_of, saved.inputs[2], o))) do
-      dx[winner] = dx[winner] + gradients[i]
-    end
-    return array.tensor(dx, x.shape)
+    local winners = compete(x, windows_of, saved.inputs[2], o)
+    return picks.summed(array.full(x.shape, 0), x.shape, winners, array.read(dy))
   end
   return record
 end

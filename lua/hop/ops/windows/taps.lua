@@ -1,7 +1,7 @@
 -- What the windows' references share. A reference lists the windows along each axis, and this file
 -- visits every combination of their taps.
 local array = require "hop.array"
-local op = require "hop.op"
+local traffic = require "hop.ops.traffic"
 
 ---@alias hop.Tap { place: integer, weight: number, number?: integer } a place counts from 0
 ---@alias hop.Windows hop.Tap[][] along one axis
@@ -112,12 +112,6 @@ function taps.weigh(from, shape, axes, counts, transposed)
   return array.tensor(sums, shape)
 end
 
----@type fun(saved: hop.Saved): number, number
-function taps.bytes(saved)
-  local bytes = op.bytes(saved.inputs[1]) + op.bytes(saved.output)
-  return bytes, bytes
-end
-
 ---Completes the record of an op `(x, size)` that takes weighted sums.
 ---@param windows_of hop.WindowsOf
 ---@param record table
@@ -125,8 +119,8 @@ end
 function taps.linear_record(windows_of, record)
   record.inputs, record.constants = { "x", "size" }, { size = true }
   record.forward = require("hop.core").ops[record.name]
-  record.dtypes = { "float16", "bfloat16", "float32", "float64" }
-  record.ulps, record.bytes = { forward = "estimated", backward = "estimated" }, taps.bytes
+  record.dtypes = require("hop.dtypes").FLOATS
+  record.ulps, record.bytes = { forward = "estimated", backward = "estimated" }, traffic.one_pass
   function record.reference(x, size, o)
     return taps.weigh(x, x.shape, taps.lay_out(x.shape, 2, windows_of, size, o))
   end

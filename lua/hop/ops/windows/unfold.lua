@@ -1,7 +1,7 @@
 -- unfold: copies each sliding window into a column.
 local array = require "hop.array"
 local columns = require "hop.ops.windows.columns"
-local taps = require "hop.ops.windows.taps"
+local traffic = require "hop.ops.traffic"
 
 ---@type hop.Record
 return {
@@ -17,7 +17,7 @@ return {
   reference_backward = function(dy, saved, o)
     return columns.fold(dy, array.append({}, saved.inputs[1].shape, 3), saved.inputs[2], o)
   end,
-  bytes = taps.bytes,
+  bytes = traffic.one_pass,
 
   samples = {
     { x = { 2, 2, 5, 6 }, size = 3, padding = 1 },
