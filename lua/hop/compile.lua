@@ -6,19 +6,19 @@ local op = require "hop.op"
 local own = require "hop.capture.own"
 local places = require "hop.capture.places"
 local runaway = require "hop.capture.runaway"
-local signature = require "hop.signature"
+local signature = require "hop.capture.signature"
 local values = require "hop.values"
 
 local programs = core.programs
 local is_tracing, run = programs.is_tracing, programs.run
 local pack, unpack = values.pack, values.unpack
 
--- This is no part of the contract, and is here for benchmarks to vary.
+-- Benchmarks vary this field. It is not part of the API.
 local compile = { fewest_launches_for_a_graph = 4 }
 
 local MOST_TRACES = 64 -- that one compiled function keeps
 local MOST_REASONS = 5
-local HOPELESS = "it writes memory that is read-only, or that it reaches in two unrelated ways"
+local UNSAFE_WRITE = "it writes memory that is read-only, or that it reaches in two unrelated ways"
 
 ---@class hop.Compiled
 ---@field f function
@@ -27,7 +27,7 @@ local HOPELESS = "it writes memory that is read-only, or that it reaches in two 
 ---@field trace_count integer
 ---@field reasons table<integer, string> for the last few traces, by their numbers
 ---@field arguments { key: string, text: string }[] each of those that were traced last
----@field spoiling? hop.Spoiling by the last call
+---@field invalidation? hop.Invalidation by the last call
 
 ---@type table<function, hop.Compiled>
 local compiled_of = setmetatable({}, { __mode = "kv" })
@@ -120,7 +120,7 @@ end
 ---@param positions table<any, integer>
 local function trace_and_call(compiled, key, tensors, positions, ...)
   local call = compiled.calls + 1
-  local last = runaway.follow(compiled.spoiling, key, compiled.traces[key] ~= nil)
+  local last = runaway.follow(compiled.invalidation, key, compiled.traces[key] ~= nil)
   local reason = compiled.trace_count > 0
       and reason_to_trace(compiled, key, tensors, positions, ...)
     or nil
@@ -136,7 +136,7 @@ local function trace_and_call(compiled, key, tensors, positions, ...)
   trace.used = call
   compiled.traces[key] = { trace, unpack(compiled.traces[key] or {}) }
   local count = compiled.trace_count + 1
-  compiled.calls, compiled.trace_count, compiled.spoiling = call, count, nil
+  compiled.calls, compiled.trace_count, compiled.invalidation = call, count, nil
   compiled.reasons[count], compiled.reasons[count - MOST_REASONS] = reason, nil
   compiled.arguments = outline_arguments(...)
   if not trace.program or aliasing.misfit(trace, tensors) then
@@ -145,7 +145,7 @@ local function trace_and_call(compiled, key, tensors, positions, ...)
   local results = pack(replay(trace, tensors, positions))
   if trace.outcome and trace.outcome.assignments[1] then
     local key_now, _, positions_now = signature.of(...)
-    compiled.spoiling = runaway.note(last, trace, key, key_now, positions_now)
+    compiled.invalidation = runaway.note(last, trace, key, key_now, positions_now)
   end
   return unpack(results, 1, results.n)
 end
@@ -181,7 +181,7 @@ function compile.compile(f, surplus)
           table.insert(traces, 1, table.remove(traces, i))
         end
         trace.used = compiled.calls + 1
-        compiled.calls, compiled.spoiling = trace.used, nil
+        compiled.calls, compiled.invalidation = trace.used, nil
         if trace.obstacle or misfit or is_recording and op.is_differentiated(guards.captured) then
           return f(...)
         elseif not trace.outcome then
@@ -220,7 +220,7 @@ function compile.explain(f, ...)
     and compiled.trace_count > 0
     and tell_history(compiled, key, tensors, positions, ...)
   local trace, is_current = aliasing.trace(compiled and compiled.f or f, tensors, positions, ...)
-  local obstacle = trace.obstacle or is_current and aliasing.misfit(trace, tensors) and HOPELESS
+  local obstacle = trace.obstacle or is_current and aliasing.misfit(trace, tensors) and UNSAFE_WRITE
   local text = obstacle
       and ("not compiled, as %s: each call runs the function itself"):format(obstacle)
     or programs.describe(trace.program)

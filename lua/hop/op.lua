@@ -1,5 +1,6 @@
 -- The registry of ops, and the one path by which Lua calls any of them.
 local core = require "hop.core"
+local finally = require "hop.finally"
 
 local op = {}
 
@@ -61,6 +62,7 @@ local op = {}
 ---@alias hop.Recorder fun(subject: hop.Record|string, forward: function, ...): ...
 
 -- There is one metatable in a Lua state, so a second copy of hop cannot miss the first's calls.
+-- `bystander` is the recorder that `op.unrecorded` has installed, which checks but records nothing.
 ---@type { recorder: hop.Recorder?, bystander: hop.Recorder? }
 local shared = core.tensor_metatable
 
@@ -123,6 +125,9 @@ end
 ---@param f function
 function op.unrecorded(name, f, ...)
   local values, recorder, bystander = require "hop.values", shared.recorder, shared.bystander
+  local function restore()
+    shared.recorder, shared.bystander = recorder, bystander
+  end
   function shared.bystander(_, forward, ...)
     if op.is_differentiated({ ... }) then
       values.refuse(name, "the forward uses a tensor that is being differentiated, but is no input")
@@ -130,12 +135,7 @@ function op.unrecorded(name, f, ...)
     return forward(...)
   end
   shared.recorder = shared.bystander
-  local results = values.pack(pcall(f, ...))
-  shared.recorder, shared.bystander = recorder, bystander
-  if not results[1] then
-    error(results[2], 0)
-  end
-  return values.unpack(results, 2, results.n)
+  return finally(restore, f, ...)
 end
 
 ---Whether a value is a tensor being differentiated.
@@ -217,6 +217,7 @@ function op.with_defaults(record, given)
 end
 
 ---The bytes that the elements of a tensor take.
+---@param tensor hop.Tensor
 ---@return number
 function op.bytes(tensor)
   return tensor:numel() * tensor.itemsize

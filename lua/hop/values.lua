@@ -3,6 +3,7 @@ local core = require "hop.core"
 local dtypes = require "hop.dtypes"
 
 local is_tensor = core.functions.is_tensor
+local number_type = rawget(math, "type") -- LuaJIT has floats alone
 local NO_AXES = {}
 
 local values = { unpack = rawget(table, "unpack") or rawget(_G, "unpack") }
@@ -173,7 +174,7 @@ end
 ---@param name string
 ---@param names string[]
 ---@return string
-function values.suggestion(name, names)
+local function suggestion(name, names)
   local nearest = core.nearest(name:match "^[%w_]*", names)
   return nearest and (' (did you mean "%s"?)'):format(nearest) or ""
 end
@@ -194,15 +195,13 @@ function values.options(name, given, defaults)
     elseif defaults[key] == nil then
       local names = values.sorted_keys(defaults)
       local known = names[1] and "the options are " .. table.concat(names, ", ") or "there are none"
-      local hint = values.suggestion(key, names)
+      local hint = suggestion(key, names)
       values.refuse(name, "unknown option %s; %s%s", values.describe(key), known, hint)
     end
     options[key] = value
   end
   return options
 end
-
-local number_type = rawget(math, "type")
 
 ---Whether a value counts as an integer. LuaJIT has one kind of number, and there a whole one does.
 ---@param value any
@@ -214,6 +213,19 @@ function values.is_integer(value)
     return number_type(value) == "integer"
   end
   return value % 1 == 0 and value >= -2 ^ 63 and value < 2 ^ 63 and 1 / value ~= -math.huge
+end
+
+---Whether nothing could tell two values apart. Lua's == takes 1 for 1.0, and 0.0 for -0.0.
+---@param a any
+---@param b any
+---@return boolean
+function values.same(a, b)
+  if type(a) ~= "number" or type(b) ~= "number" then
+    return rawequal(a, b)
+  elseif a ~= a then
+    return b ~= b
+  end
+  return a == b and 1 / a == 1 / b and (not number_type or number_type(a) == number_type(b))
 end
 
 return values

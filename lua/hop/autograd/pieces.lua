@@ -13,7 +13,7 @@ local hop = require "hop"
 ---@field axis integer from 1
 ---@field indices any as gather got them
 
--- So many are padded one by one, which fuses well and takes no indices.
+-- Up to this many pieces are padded one by one, which fuses well and needs no indices.
 local FEW = 8
 local LONGEST_LIST = 64 -- of one span's indices, beyond which `arange` is quicker
 
@@ -147,7 +147,7 @@ function pieces.assemble(list, shape, add)
       best, best_axis, least = groups, axis, elements
     end
   end
-  if least > 2 * array.count(shape) then -- they are too unlike to be held all at once
+  if least > 2 * array.count(shape) then -- merging them all at once would take too much memory
     local half = math.floor(#list / 2)
     pieces.assemble(array.append({}, list, 1, half), shape, add)
     return pieces.assemble(array.append({}, list, half + 1), shape, add)

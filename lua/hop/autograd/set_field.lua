@@ -1,4 +1,5 @@
--- An assignment that hop.compile sees, as it takes this one file for a user's.
+-- An assignment that hop.compile records. It ignores those in hop's own code, but it treats this
+-- one file as a user's.
 
 ---@param t table
 ---@param key any

@@ -6,7 +6,7 @@ local values = require "hop.values"
 local is_tensor = core.functions.is_tensor
 local tree = {}
 
--- A table that is held twice is walked twice, so a few tables can make countless places.
+-- A table that is held twice is walked twice, so a few tables can have exponentially many leaves.
 local MAX_LEAVES = 65536
 
 ---@class hop.Leaf

@@ -3,12 +3,7 @@
 local set_field = require "hop.autograd.set_field"
 local values = require "hop.values"
 
-local function is_unchanged(old, new)
-  if type(old) == "number" and type(new) == "number" then -- == takes 1 for 1.0, and 0 for -0
-    return old ~= old and new ~= new or old == new and tostring(old) == tostring(new)
-  end
-  return rawequal(old, new)
-end
+local same = values.same
 
 ---@param caller string
 ---@param copies table[]
@@ -26,7 +21,7 @@ return function(caller, copies, original_of)
   local function assign(original, key, old, new)
     local now = rawget(original, key)
     local is_computed = now == nil and old ~= nil and getmetatable(original) ~= nil -- by __pairs
-    if not is_unchanged(original_of[old] or old, is_computed and original[key] or now) then
+    if not same(original_of[old] or old, is_computed and original[key] or now) then
       local message = "f assigned to the field %s of an argument's table by two routes, and "
         .. "one assignment would be lost; reach that table in one way only"
       values.refuse(caller, message, values.describe(key))
@@ -41,7 +36,7 @@ return function(caller, copies, original_of)
     for i, copy in ipairs(copies) do
       local original, snapshot = original_of[copy], snapshots[i]
       for key, old in next, snapshot do
-        if not is_unchanged(old, rawget(copy, key)) then
+        if not same(old, rawget(copy, key)) then
           assign(original, key, old, rawget(copy, key))
         end
       end

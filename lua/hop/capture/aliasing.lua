@@ -20,7 +20,7 @@ end
 ---@param tensors hop.Tensor[]
 ---@param positions table<any, integer>
 ---@return hop.Trace trace
----@return boolean is_current false if something changed behind the trace's back
+---@return boolean is_current false if something that `f` read changed during the trace
 function aliasing.trace(f, tensors, positions, ...)
   local trace = capture(f, values.pack(...), tensors, positions)
   local is_current = not trace.guards:match(positions)

@@ -5,7 +5,7 @@ local places = require "hop.capture.places"
 local values = require "hop.values"
 
 local programs, is_tensor = core.programs, core.functions.is_tensor
-local get, same, is_object = places.get, places.same, places.is_object
+local get, same, is_object = places.get, values.same, places.is_object
 local unchanged = programs.unchanged
 
 -- Guards keep nothing alive, or each old trace would hold an old model.

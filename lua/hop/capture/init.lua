@@ -1,13 +1,16 @@
 -- Traces a function, together with all that it reads and writes outside itself.
 --
+--   signature.lua  makes the key by which a call's arguments find their traces
 --   outside.lua    knows which objects the function did not make
---   journal.lua    notes its reads and writes of them, and can take the writes back
---   observer.lua   says what each step reads and writes, as `programs.watch` tells of it
+--   places.lua     reads, writes and names a field, an upvalue, a metatable or a length
+--   journal.lua    notes the function's reads and writes of those, and can undo the writes
+--   observer.lua   turns each instruction that `programs.watch` reports into reads and writes
 --   natives.lua    says what functions written in C read and write
---   guards.lua     checks before each replay that the reads would give the same
---   outcome.lua    makes the results and the writes after it
---   aliasing.lua   traces again where a tensor that it writes overlaps another
---   runaway.lua    finds a function that no trace could serve twice
+--   own.lua        tells hop's own Lua code from the user's
+--   guards.lua     checks before each replay that the reads would give the same values
+--   outcome.lua    builds the results and repeats the assignments after each replay
+--   aliasing.lua   traces again if a tensor that the function writes overlaps another
+--   runaway.lua    detects a function that would need a new trace at every call
 local Guards = require "hop.capture.guards"
 local Observer = require "hop.capture.observer"
 local Outcome = require "hop.capture.outcome"
@@ -43,7 +46,7 @@ local function introduce(observer, f, arguments)
   end
 end
 
----Leaves no trace of the call: the function's assignments are taken back.
+---The call has no effect, because the function's assignments are undone.
 ---@param f function
 ---@param arguments { n: integer, [integer]: any }
 ---@param tensors hop.Tensor[] among them, in the order in which the program takes them

@@ -2,8 +2,9 @@
 -- through a metamethod.
 local Outside = require "hop.capture.outside"
 local places = require "hop.capture.places"
+local values = require "hop.values"
 
-local get, set, same, is_object = places.get, places.set, places.same, places.is_object
+local get, set, same, is_object = places.get, places.set, values.same, places.is_object
 local FIELD, UPVALUE = places.FIELD, places.UPVALUE
 local LENGTH, NEXT_KEY = places.LENGTH, places.NEXT_KEY
 

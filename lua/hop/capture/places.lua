@@ -65,17 +65,6 @@ function places.is_integer(value)
   return number_type(value) == "integer"
 end
 
----Whether nothing could tell two values apart. Lua's == takes 1 for 1.0, and 0.0 for -0.0.
----@return boolean
-function places.same(a, b)
-  if type(a) ~= "number" or type(b) ~= "number" then
-    return rawequal(a, b)
-  elseif a ~= a then
-    return b ~= b
-  end
-  return a == b and number_type(a) == number_type(b) and 1 / a == 1 / b
-end
-
 ---A value as a message shows it, in enough detail to see how it differs from another.
 ---@param value any
 ---@return string

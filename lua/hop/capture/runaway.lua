@@ -5,8 +5,8 @@ local values = require "hop.values"
 
 local MOST_TRACES = 5 -- in a row; the first few calls may be setting things up
 
----A traced call that left its own trace unfit for the next one.
----@class hop.Spoiling
+---A traced call that changed what it had read, so that its trace cannot serve the next call.
+---@class hop.Invalidation
 ---@field name string of what it changed
 ---@field streak integer how many calls in a row have done so to the same variable
 ---@field mismatch? hop.Mismatch if that is captured
@@ -15,10 +15,10 @@ local MOST_TRACES = 5 -- in a row; the first few calls may be setting things up
 local runaway = {}
 
 ---Whether a call that needs a trace starts from what the one before it left.
----@param last hop.Spoiling?
+---@param last hop.Invalidation?
 ---@param key string the call's signature
 ---@param is_known boolean whether that has been traced before
----@return hop.Spoiling? last if so
+---@return hop.Invalidation? last if so
 function runaway.follow(last, key, is_known)
   if not last then
     return nil
@@ -26,7 +26,7 @@ function runaway.follow(last, key, is_known)
   local left = last.mismatch
   if left then
     local value = places.get[left.guard.kind](left.holder, left.key)
-    if not is_known or not places.same(value, left.value) then
+    if not is_known or not values.same(value, left.value) then
       return nil
     end
   elseif last.key ~= key then
@@ -44,7 +44,7 @@ end
 ---@param b hop.Mismatch that of the next call
 ---@return boolean
 local function is_same_variable(a, b)
-  local carries_on = a.value ~= nil and places.same(a.value, b.guard.value) -- in a new table
+  local carries_on = a.value ~= nil and values.same(a.value, b.guard.value) -- in a new table
   return a.guard.kind == b.guard.kind
     and (rawequal(a.key, b.key) or a.guard.kind == places.NEXT_KEY)
     and (rawequal(a.holder, b.holder) or carries_on)
@@ -65,12 +65,12 @@ local function name_in_argument(assignments)
 end
 
 ---Looks at what a traced call has left.
----@param last hop.Spoiling? from `follow`
+---@param last hop.Invalidation? from `follow`
 ---@param trace hop.Trace
 ---@param key_before string the signature of its arguments
 ---@param key string that which they have now
 ---@param positions table<any, integer> likewise
----@return hop.Spoiling?
+---@return hop.Invalidation?
 function runaway.note(last, trace, key_before, key, positions)
   local streak = last and last.streak + 1 or 1
   if key ~= key_before then

@@ -46,6 +46,13 @@ local function nth(list, n)
   return list[n % #list + 1]
 end
 
+---The seed of the first case. The others count up from it.
+---@param options hop.CheckOptions
+---@return integer
+local function first_seed(options)
+  return (options.seed or 0) % 65521 * 1009
+end
+
 ---Pairs of a dtype and a layout for one sample. `turn` counts the pairs that have gone before.
 ---@param options hop.CheckOptions
 ---@return string[][] pairs, integer turn
@@ -91,15 +98,14 @@ end
 ---@param options hop.CheckOptions
 ---@return hop.CheckCase[]
 local function in_direction(record, all, backward, options)
-  local found, seed = {}, options.seed or 0
-  local turn = seed % 64
+  local found, turn = {}, (options.seed or 0) % 64
   for _, subject in ipairs(all) do
     local taken, chosen = subjects.dtypes(record, backward, subject.sample, options), {}
     if taken[1] then
       chosen, turn = combinations(record, subject, taken, options, turn)
     end
     for _, pair in ipairs(chosen) do
-      local settings = { dtype = pair[1], layout = pair[2], seed = seed % 65521 * 1009 + #found }
+      local settings = { dtype = pair[1], layout = pair[2], seed = first_seed(options) + #found }
       -- hop.op gives `out` to an op that does not take it, by a copy that needs no checking.
       local takes_out = not record.user or (record.options or {}).out ~= nil
       settings.backward = backward or nil
@@ -142,7 +148,7 @@ local function with_extremes(record, all, ordinary, options)
   if not ordinary[1] or rule == "exact" and not record.user then
     return found
   end
-  local layout, seed = (options.layouts or layouts.NAMES)[1], (options.seed or 0) % 65521 * 1009
+  local layout, seed = (options.layouts or layouts.NAMES)[1], first_seed(options)
   local function add(subject, taken, style, input)
     local settings = { dtype = nth(taken, #found), layout = layout, backward = backward }
     settings.values, settings.input, settings.seed = style, input, seed + #ordinary + #found
@@ -205,7 +211,7 @@ function cases.gradcheck(record, options, left_out)
   local all, differenced = subjects.all(record, options, left_out), {}
   local function add(subject, style)
     if check.dtypes(record, true, subject.sample)[1] then
-      local seed = (options.seed or 0) % 65521 * 1009 + #differenced + 1
+      local seed = first_seed(options) + #differenced + 1
       local settings = { seed = seed, order = not style and options.order or nil, values = style }
       differenced[#differenced + 1] = new_case("gradient", subject, settings)
     end

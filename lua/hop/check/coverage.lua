@@ -1,6 +1,7 @@
 -- Which entries of an op's `kernels` its cases reach. On the CPU, where the fall-back serves, each
 -- is rehearsed too: it is called, and the kernels that it calls are compiled but not launched.
 local core = require "hop.core"
+local finally = require "hop.finally"
 local hop = require "hop"
 local observers = require "hop.kernel.observers"
 local test_runtime = require "hop.check.test_runtime"
@@ -116,11 +117,9 @@ function coverage.watch(record, f)
       return chosen(...)
     end
   end
-  local finished, problem = pcall(f)
-  observers.entry = outer
-  if not finished then
-    error(problem, 0)
-  end
+  finally(function()
+    observers.entry = outer
+  end, f)
   for label, notes in pairs(rehearsals.notes) do
     reached[label] = table.concat(values.sorted_keys(notes), "; ")
   end

@@ -25,11 +25,10 @@ end
 
 ---The least and the greatest value.
 ---@type table<string, integer[]>
-local RANGES = {}
+dtypes.RANGES = {}
 for _, name in ipairs(known.INTEGERS) do
-  RANGES[name] = { known.range(name) }
+  dtypes.RANGES[name] = { known.range(name) }
 end
-dtypes.RANGES = RANGES
 
 ---The gap between neighbouring numbers of a float dtype, around a finite value.
 ---@param value number
@@ -87,7 +86,7 @@ local function to_float(value, dtype)
 end
 
 local function to_integer(value, dtype)
-  local low, high = RANGES[dtype][1], RANGES[dtype][2]
+  local low, high = dtypes.RANGES[dtype][1], dtypes.RANGES[dtype][2]
   if value ~= value then
     return 0
   end
@@ -108,7 +107,7 @@ function dtypes.convert(value, dtype)
   if dtype == "bool" then
     return value ~= 0 and 1 or 0
   end
-  return (RANGES[dtype] and to_integer or to_float)(value, dtype)
+  return (dtypes.RANGES[dtype] and to_integer or to_float)(value, dtype)
 end
 
 ---As `convert`, but a whole number past the end of a narrow integer dtype wraps around.
@@ -116,8 +115,8 @@ end
 ---@param dtype string
 ---@return number
 function dtypes.wrap(value, dtype)
-  if RANGES[dtype] and dtype ~= "int64" then
-    local low, high = RANGES[dtype][1], RANGES[dtype][2]
+  if dtypes.RANGES[dtype] and dtype ~= "int64" then
+    local low, high = dtypes.RANGES[dtype][1], dtypes.RANGES[dtype][2]
     value = (value - low) % (high - low + 1) + low
   end
   return dtypes.convert(value, dtype)

@@ -1,4 +1,12 @@
 -- Checks one sample of an op. The script that a failed command prints is one call of these.
+--
+-- A *case* is a sample with settings: a dtype, a layout, a seed and a style of values. A *trial*
+-- holds the tensors that were drawn for a case. The other modules fall into four groups:
+--
+--   Choosing cases     run, cases, subjects, vary, fair, samples, shrink, coverage
+--   Drawing tensors    trial, operand, draw, values, extremes, layouts, guarded
+--   Running the op     verify, backward, gradient, faults, intercept, test_runtime
+--   Judging results    expect, tolerance, narrow, stray_nan, compare, dtypes
 local Trial = require "hop.check.trial"
 local dtypes = require "hop.check.dtypes"
 local op = require "hop.op"

@@ -18,12 +18,9 @@ local subjects = {}
 ---@param options hop.CheckOptions
 ---@return string[]
 function subjects.dtypes(record, backward, sample, options)
-  local wanted, chosen = {}, {}
-  for _, dtype in ipairs(options.dtypes or dtypes.ALL) do
-    wanted[dtype] = true
-  end
+  local wanted, chosen = options.dtypes or dtypes.ALL, {}
   for _, dtype in ipairs(check.dtypes(record, backward, sample)) do
-    chosen[#chosen + 1] = wanted[dtype] and dtype or nil
+    chosen[#chosen + 1] = array.contains(wanted, dtype) and dtype or nil
   end
   return chosen
 end

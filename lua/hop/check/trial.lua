@@ -102,17 +102,6 @@ function Trial:call(f, inputs, options)
   return { f(unpack(arguments, 1, count)) }
 end
 
----Whether the sample leaves all its floats open, so that none was chosen to be special.
----@return boolean
-function Trial:is_free()
-  for _, operand in ipairs(self.operands) do
-    if dtypes.FORMATS[operand.dtype] and not operand.is_free then
-      return false
-    end
-  end
-  return true
-end
-
 ---@param inputs? any[] by default the trial's own, with its options
 ---@param options? table
 ---@return any[] results

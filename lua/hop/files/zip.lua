@@ -1,4 +1,5 @@
 -- A zip archive being read. libzip parses it, and this holds its claims against the file's size.
+local finally = require "hop.finally"
 local header = require "hop.files.header"
 local native = require("hop.core").zip
 local source = require "hop.files.source"
@@ -82,11 +83,12 @@ end
 ---@return T
 function zip.with_entries(file, use)
   local archive, count = native.open(file.handle)
-  local ok, result = pcall(function()
+  local function close()
+    native.close(archive)
+  end
+  return finally(close, function()
     return use(list_entries(file, archive, count))
   end)
-  native.close(archive)
-  return ok and result or error(result, 0)
 end
 
 return zip

@@ -1,4 +1,5 @@
 -- Lets an op that has no float64 take part in a float64 computation.
+local finally = require "hop.finally"
 local hop = require "hop"
 local is_float = require("hop.dtypes").is_float
 local op = require "hop.op"
@@ -44,6 +45,9 @@ end
 ---Calls `f`, with `substitute` in place of each such op that is given float64.
 local function with(substitute, f, ...)
   local outer = user_op.without_float64
+  local function restore()
+    user_op.without_float64 = outer
+  end
   function user_op.without_float64(record, call, ...)
     local arguments, device = pack(...), nil
     map(arguments, #record.inputs, function(t)
@@ -52,12 +56,7 @@ local function with(substitute, f, ...)
     local results = device and substitute(record, call, arguments, device) or pack(call(...))
     return unpack(results, 1, results.n)
   end
-  local results = pack(pcall(f, ...))
-  user_op.without_float64 = outer
-  if not results[1] then
-    error(results[2], 0)
-  end
-  return unpack(results, 2, results.n)
+  return finally(restore, f, ...)
 end
 
 ---Calls `f`, in which such an op runs in the widest float that it has, between casts.

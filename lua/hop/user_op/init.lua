@@ -1,7 +1,9 @@
 -- hop.op: a user's op, with the checks on its calls that C makes for a built-in one.
+local array = require "hop.array"
 local compose = require "hop.user_op.compose"
 local core = require "hop.core"
 local dtypes = require "hop.dtypes"
+local finally = require "hop.finally"
 local hop = require "hop"
 local op = require "hop.op"
 local validate = require "hop.user_op.validate"
@@ -25,8 +27,7 @@ local loaded_names
 ---@param dtype string
 ---@return boolean
 function user_op.takes(record, dtype)
-  return not record.dtypes
-    or (" " .. table.concat(record.dtypes, " ") .. " "):find(" " .. dtype .. " ", 1, true) ~= nil
+  return not record.dtypes or array.contains(record.dtypes, dtype)
 end
 
 ---Some inputs, such as indices, have a dtype of their own, so one tensor of a listed dtype will do.
@@ -143,13 +144,11 @@ end
 local function on_cpu(reference)
   return function(...)
     local device = hop.device()
-    hop.set_device "cpu"
-    local results = pack(pcall(reference, ...))
-    hop.set_device(device)
-    if not results[1] then
-      error(results[2], 0)
+    local function restore()
+      hop.set_device(device)
     end
-    return unpack(results, 2, results.n)
+    hop.set_device "cpu"
+    return finally(restore, reference, ...)
   end
 end
 
@@ -209,12 +208,11 @@ function user_op.load(path)
     error(problem, 0)
   end
   local outer, registered = loaded_names, {}
-  loaded_names = registered
-  local ok, message = pcall(chunk)
-  loaded_names = outer
-  if not ok then
-    error(message, 0)
+  local function restore()
+    loaded_names = outer
   end
+  loaded_names = registered
+  finally(restore, chunk)
   local names, seen = {}, {}
   for _, name in ipairs(registered) do
     if not seen[name] then

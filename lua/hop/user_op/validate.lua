@@ -1,4 +1,5 @@
 -- Refuses a user's record that hop could not use, before any call or check trips over it.
+local array = require "hop.array"
 local dtypes = require "hop.dtypes"
 local values = require "hop.values"
 
@@ -44,23 +45,15 @@ end
 
 ---Refuses any of `names` that is not `allowed`.
 local function need_among(what, names, allowed)
-  local is_allowed = {}
-  for _, name in ipairs(allowed) do
-    is_allowed[name] = true
-  end
   for _, name in ipairs(names) do
-    if not is_allowed[name] then
+    if not array.contains(allowed, name) then
       refuse("%s has %s, which is none of %s", what, describe(name), table.concat(allowed, ", "))
     end
   end
 end
 
-local function with(list, ...)
-  local longer = { values.unpack(list) }
-  for _, item in ipairs({ ... }) do
-    longer[#longer + 1] = item
-  end
-  return longer
+local function joined(first, second)
+  return array.append(array.append({}, first), second)
 end
 
 local function validate_fields(record)
@@ -85,10 +78,8 @@ end
 
 ---A sample has inputs and options side by side, so no two of them may share a name.
 local function validate_arguments(record, whose)
-  local names = with(values.need_list("op", whose .. "inputs", record.inputs))
-  for _, name in ipairs(values.sorted_keys(record.options or {})) do
-    names[#names + 1] = name
-  end
+  local inputs = values.need_list("op", whose .. "inputs", record.inputs)
+  local names = joined(inputs, values.sorted_keys(record.options or {}))
   local seen = {}
   for _, name in ipairs(names) do
     need_name("the name of each of " .. whose .. "inputs and options", name)
@@ -113,7 +104,7 @@ local function validate_samples(record, field, names)
       end
     end
     if names then
-      need_among(which, values.sorted_keys(sample), with(names, "dtypes"))
+      need_among(which, values.sorted_keys(sample), joined(names, { "dtypes" }))
     end
   end
 end
@@ -142,7 +133,8 @@ return function(record)
   local whose = record.name .. "'s "
   validate_samples(record, "samples", validate_arguments(record, whose))
   validate_samples(record, "errors") -- an unknown option may be the very error
-  for field, allowed in pairs({ needs = with(record.inputs, "output"), dtypes = dtypes.ALL }) do
+  local needable = joined(record.inputs, { "output" })
+  for field, allowed in pairs({ needs = needable, dtypes = dtypes.ALL }) do
     need_among(whose .. field, values.need_list("op", whose .. field, record[field] or {}), allowed)
   end
   for field, allowed in pairs({
