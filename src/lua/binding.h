@@ -42,7 +42,7 @@ extern const hop_lua_function hop_lua_creation[], hop_lua_properties[], hop_lua_
     hop_lua_copies[], hop_lua_devices[], hop_lua_internals[], hop_lua_file_transfers[],
     hop_lua_file_checks[], hop_lua_safetensors[], hop_lua_zip_reader[], hop_lua_zip_writer[],
     hop_lua_kernels[], hop_lua_foreign[], hop_lua_programs[], hop_lua_guards[], hop_lua_gradients[],
-    hop_lua_creation_methods[];
+    hop_lua_creation_methods[], hop_lua_inventory[], hop_lua_signatures[];
 
 __attribute__((visibility("default"))) int luaopen_hop_core(lua_State *L);
 
@@ -71,10 +71,6 @@ hop_status hop_lua_call_op(hop_frame *frame);
 /* Each gives a call the Lua value at `index`. */
 hop_status hop_lua_set_argument(hop_frame *frame, const hop_slot *slot, int index);
 hop_status hop_lua_set_options(hop_frame *frame, hop_call *call, int index);
-
-/* ---- signatures.c ---- */
-
-hop_status hop_lua_signatures(hop_frame *frame);
 
 /* ---- programs.c ---- */
 
@@ -118,6 +114,11 @@ int64_t hop_lua_list_length(hop_frame *frame, int index, const char *name);
 hop_shape hop_lua_integers(hop_frame *frame, int index, const char *name);
 /* A device's name, or nil for the default one. */
 hop_status hop_lua_device(hop_frame *frame, int index, hop_device *device);
+/* The queue of such a device. */
+hop_status hop_lua_queue(hop_frame *frame, int index, hop_queue **queue);
+/* For a call that left out some arguments before its options. If the last argument that was given
+ * is a table, this moves it to the place of the options, and leaves nil behind. */
+void hop_lua_put_options_last(hop_frame *frame);
 /* Steps through a table of options, or nil, as lua_next does, but starts and pops by itself.
  * `previous` is NULL at first. Returns the name, with the value on top, or NULL at the end. */
 const char *hop_lua_next_option(hop_frame *frame, int index, const char *previous);

@@ -79,16 +79,6 @@ static hop_status full_like(hop_frame *frame) {
   return filled(frame, empty_like, hop_lua_scalar(frame, 2, "value"));
 }
 
-/* Makes room for the numbers that were left out before the options. */
-static void put_options_last(hop_frame *frame) {
-  int last = frame->given, options = frame->function->arguments;
-  if (last < 2 || last == options || !lua_istable(frame->L, last)) return;
-  lua_pushvalue(frame->L, last);
-  lua_replace(frame->L, options);
-  lua_pushnil(frame->L);
-  lua_replace(frame->L, last);
-}
-
 static int64_t read_length(hop_frame *frame, int index, const char *name) {
   int64_t length = hop_lua_integer(frame, index, name);
   if (length < 0)
@@ -120,7 +110,7 @@ static uint64_t count_integers(int64_t start, int64_t stop, int64_t step) {
 }
 
 static hop_status arange(hop_frame *frame) {
-  put_options_last(frame);
+  if (frame->given > 1) hop_lua_put_options_last(frame);
   bool has_start = !lua_isnil(frame->L, 2), has_step = !lua_isnil(frame->L, 3);
   finite_number start = {0, true, 0}, step = {1, true, 1};
   if (has_start || has_step) start = read_finite(frame, 1, "start");
@@ -148,7 +138,7 @@ static hop_status linspace(hop_frame *frame) {
 }
 
 static hop_status eye(hop_frame *frame) {
-  put_options_last(frame);
+  if (frame->given > 1) hop_lua_put_options_last(frame);
   int64_t rows = read_length(frame, 1, "n");
   int64_t columns = lua_isnil(frame->L, 2) ? rows : read_length(frame, 2, "columns");
   HOP_TRY(make(frame, (hop_shape){2, {rows, columns}}, HOP_FLOAT32));

@@ -1,5 +1,5 @@
 /* Choosing devices, waiting for them, and their memory and threads. */
-#include "lua/binding.h"
+#include "lua/fields.h"
 
 static hop_status default_device(hop_frame *frame) {
   hop_device device;
@@ -28,14 +28,12 @@ static hop_status sync_devices(hop_frame *frame) { return hop_sync(frame->contex
 static hop_status memory(hop_frame *frame) {
   hop_device device;
   HOP_TRY(hop_lua_device(frame, 1, &device));
-  static const char *const names[] = {"in_use", "cached", "peak"};
-  size_t bytes[3];
-  HOP_TRY(hop_memory(frame->context, device, &bytes[0], &bytes[1], &bytes[2]));
+  size_t in_use, cached, peak;
+  HOP_TRY(hop_memory(frame->context, device, &in_use, &cached, &peak));
   lua_createtable(frame->L, 0, 3);
-  for (int i = 0; i < 3; i++) {
-    lua_pushinteger(frame->L, (lua_Integer)bytes[i]);
-    lua_setfield(frame->L, -2, names[i]);
-  }
+  set_integer(frame->L, "in_use", (lua_Integer)in_use);
+  set_integer(frame->L, "cached", (lua_Integer)cached);
+  set_integer(frame->L, "peak", (lua_Integer)peak);
   return HOP_OK;
 }
 

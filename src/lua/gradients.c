@@ -1,6 +1,8 @@
 /* The gradient rules of the built-in ops, for Lua's tape. */
 #include "lua/gradients.h"
 
+#include "lua/fields.h"
+
 static const hop_op *named_op(hop_frame *frame) {
   const hop_op *op = hop_find_op(hop_lua_string(frame, HOP_OP_NAME, "the op's name"));
   if (!op) hop_lua_refuse(frame, "no op is named %s", hop_lua_describe(frame, HOP_OP_NAME).text);
@@ -26,11 +28,8 @@ static void set_inputs(lua_State *L, const char *field, const hop_op *op, unsign
 static void set_names(lua_State *L, const char *field, const hop_parameter *parameter,
                       hop_kind first, hop_kind last) {
   lua_newtable(L);
-  for (; parameter->name; parameter++) {
-    if (parameter->kind < first || parameter->kind > last) continue;
-    lua_pushboolean(L, true);
-    lua_setfield(L, -2, parameter->name);
-  }
+  for (; parameter->name; parameter++)
+    if (parameter->kind >= first && parameter->kind <= last) set_flag(L, parameter->name, true);
   lua_setfield(L, -2, field);
 }
 
@@ -43,22 +42,16 @@ static hop_status describe(hop_frame *frame) {
   set_names(L, "lists", op->inputs, HOP_TENSORS, HOP_TENSORS);
   set_names(L, "constants", op->inputs, HOP_INTEGER, HOP_PAIRS);
   lua_newtable(L);
-  for (const hop_parameter *input = op->inputs; input->name; input++) {
-    if (!input->is_optional) continue;
-    lua_pushboolean(L, true);
-    lua_setfield(L, -2, input->name);
-  }
+  for (const hop_parameter *input = op->inputs; input->name; input++)
+    if (input->is_optional) set_flag(L, input->name, true);
   lua_setfield(L, -2, "optional");
   unsigned reads = hop_gradient_reads(op, HOP_FLOAT32);
   set_inputs(L, "needs", op, reads);
   if (hop_gradient_reads(op, HOP_FLOAT16) != reads)
     set_inputs(L, "needs_in_16_bits", op, hop_gradient_reads(op, HOP_FLOAT16));
-  lua_pushstring(L, op->gradient.saves); /* nil for NULL */
-  lua_setfield(L, -2, "saves");
-  lua_pushstring(L, op->gradient.saves_unless);
-  lua_setfield(L, -2, "saves_unless");
-  lua_pushboolean(L, hop_gradient_of(op).rule != NULL);
-  lua_setfield(L, -2, "has_rule");
+  set_text(L, "saves", op->gradient.saves);
+  set_text(L, "saves_unless", op->gradient.saves_unless);
+  set_flag(L, "has_rule", hop_gradient_of(op).rule != NULL);
   return HOP_OK;
 }
 

@@ -1,4 +1,4 @@
-/* The allocator's guard bands, for hop.check. They are no part of the Lua contract. */
+/* The allocator's guard bands, for hop.check. They are not part of the Lua API. */
 #include "core/context.h"
 #include "lua/binding.h"
 

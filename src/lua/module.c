@@ -233,6 +233,8 @@ int luaopen_hop_core(lua_State *L) {
   lua_newtable(L);
   add_functions(L, hop_lua_internals);
   add_functions(L, hop_lua_guards);
+  add_functions(L, hop_lua_inventory);
+  add_functions(L, hop_lua_signatures);
   lua_pushvalue(L, METATABLE_UPVALUE);
   lua_setfield(L, -2, "tensor_metatable");
   lua_pushstring(L, hop_version());

@@ -129,24 +129,11 @@ hop_status hop_lua_set_options(hop_frame *frame, hop_call *call, int index) {
   return HOP_OK;
 }
 
-/* Trailing optional inputs may be left out, and the options then come early. */
-static void put_options_last(hop_frame *frame) {
-  lua_State *L = frame->L;
-  int last = frame->given, options = frame->function->arguments;
-  if (last < 1 || last == options || !frame->function->op->inputs[last - 1].is_optional ||
-      !lua_istable(L, last))
-    return;
-  lua_pushvalue(L, last);
-  lua_replace(L, options);
-  lua_pushnil(L);
-  lua_replace(L, last);
-}
-
 hop_status hop_lua_call_op(hop_frame *frame) {
-  put_options_last(frame);
   lua_State *L = frame->L;
   const hop_op *op = frame->function->op;
   int options = frame->function->arguments;
+  if (frame->given > 0 && op->inputs[frame->given - 1].is_optional) hop_lua_put_options_last(frame);
   hop_call call;
   hop_call_begin(&call, frame->context, op);
   hop_slot slot;

@@ -1,16 +1,7 @@
-/* signatures() gives a list with a table for each op, from which its types and docs are made. */
-#include "lua/binding.h"
+/* The tables of ops and of dtypes, as Lua tables. */
+#include "lua/fields.h"
 
-static void set_text(lua_State *L, const char *field, const char *text) {
-  if (!text) return;
-  lua_pushstring(L, text);
-  lua_setfield(L, -2, field);
-}
-
-static void set_flag(lua_State *L, const char *field, bool flag) {
-  lua_pushboolean(L, flag);
-  lua_setfield(L, -2, field);
-}
+/* ---- Ops ---- */
 
 static void push_default(lua_State *L, const hop_parameter *option) {
   if (option->kind == HOP_BOOLEAN)
@@ -57,7 +48,8 @@ static void set_parameters(lua_State *L, const hop_op *op, bool are_options) {
   lua_setfield(L, -2, are_options ? "options" : "inputs");
 }
 
-hop_status hop_lua_signatures(hop_frame *frame) {
+/* A list with a table for each op, from which its types and docs are made. */
+static hop_status signatures(hop_frame *frame) {
   lua_State *L = frame->L;
   lua_newtable(L);
   for (int i = 0; i < hop_op_total; i++) {
@@ -67,9 +59,42 @@ hop_status hop_lua_signatures(hop_frame *frame) {
     set_text(L, "family", hop_op_families[i]);
     set_parameters(L, op, false);
     set_parameters(L, op, true);
-    lua_pushinteger(L, 1 + op->further_results);
-    lua_setfield(L, -2, "results");
+    set_integer(L, "results", 1 + op->further_results);
     lua_rawseti(L, -2, i + 1);
   }
   return HOP_OK;
 }
+
+/* ---- Dtypes ---- */
+
+/* The list that hop.dtypes describes. */
+static hop_status dtypes(hop_frame *frame) {
+  lua_State *L = frame->L;
+  lua_createtable(L, HOP_DTYPES, 0);
+  for (hop_dtype dtype = 0; dtype < (hop_dtype)HOP_DTYPES; dtype++) {
+    const hop_dtype_traits *traits = &hop_dtypes[dtype];
+    lua_newtable(L);
+    set_text(L, "name", traits->name);
+    set_text(L, "category",
+             hop_is_float(dtype)     ? "float"
+             : hop_is_integer(dtype) ? "integer"
+                                     : "bool");
+    set_integer(L, "size", traits->size);
+    set_flag(L, "is_signed", traits->is_signed);
+    set_flag(L, "is_storage_only", traits->is_storage_only);
+    set_integer(L, "digits", traits->digits);
+    set_integer(L, "least_exponent", traits->least_exponent);
+    set_integer(L, "greatest_exponent", traits->greatest_exponent);
+    set_text(L, "c_type", traits->c_type);
+    set_text(L, "device_type", traits->device_type);
+    set_text(L, "npy", traits->npy);
+    lua_rawseti(L, -2, dtype + 1);
+  }
+  return HOP_OK;
+}
+
+const hop_lua_function hop_lua_signatures[] = {
+    {"signatures", signatures, .arguments = 0},
+    {"dtypes", dtypes, .arguments = 0},
+    {0},
+};

@@ -125,6 +125,22 @@ hop_status hop_lua_device(hop_frame *frame, int index, hop_device *device) {
   return hop_device_from_name(frame->context, hop_lua_string(frame, index, "device"), device);
 }
 
+hop_status hop_lua_queue(hop_frame *frame, int index, hop_queue **queue) {
+  hop_device device;
+  HOP_TRY(hop_lua_device(frame, index, &device));
+  return hop_queue_of(frame->context, device, queue);
+}
+
+void hop_lua_put_options_last(hop_frame *frame) {
+  lua_State *L = frame->L;
+  int last = frame->given, options = frame->function->arguments;
+  if (last == options || !lua_istable(L, last)) return;
+  lua_pushvalue(L, last);
+  lua_replace(L, options);
+  lua_pushnil(L);
+  lua_replace(L, last);
+}
+
 const char *hop_lua_next_option(hop_frame *frame, int index, const char *previous) {
   lua_State *L = frame->L;
   if (previous) {
