@@ -6,6 +6,7 @@
 local Folder = require "spec.support.folder"
 local hop = require "hop"
 local host = require "spec.support.host"
+local tensors = require "spec.support.tensors"
 
 -- Every other page is reference. The last of these quotes a spec, and is not run.
 local GUIDES = "api glossary tutorial adding-an-op from-pytorch architecture performance"
@@ -62,13 +63,7 @@ end
 
 for _, page in ipairs(host.quick and reference_pages or pages) do
   describe("docs/" .. page .. ".md", function()
-    local folder
-    setup(function()
-      folder = Folder.new()
-    end)
-    teardown(function()
-      folder:remove()
-    end)
+    local folder = Folder.between(setup, teardown)
 
     for language, example in page_text(page):gmatch "```(%a*)\n(.-)```" do
       local file = language == "lua" and example:match "^%-%- ([%w_]+%.lua)\n"
@@ -133,10 +128,7 @@ describe("the manual", function()
   end
 
   it("gives calls that work to those who come from PyTorch", function()
-    local folder, text = Folder.new(), page_text "from-pytorch"
-    finally(function()
-      folder:remove()
-    end)
+    local folder, text = Folder.for_test(finally), page_text "from-pytorch"
     local prelude, count = text:match("```lua\n(.-)```"):gsub("[^\n]* %-%-> [^\n]*", ""), 0
     for cell in text:match("\n| PyTorch | Torch7 | hop |(.-\n)\n"):gmatch "([^|]*)|\n" do
       for call in cell:gmatch "`(.-)`" do
@@ -150,10 +142,7 @@ describe("the manual", function()
   end)
 
   it("adds built-in ops that pass both checks", function()
-    local folder, text = Folder.new(), page_text "adding-an-op"
-    finally(function()
-      folder:remove()
-    end)
+    local folder, text = Folder.for_test(finally), page_text "adding-an-op"
     folder:run "mkdir shapes elementwise norms"
     folder:write("shapes/shift.c", text:match "```c\n(/%* shift.-)```")
     folder:write("elementwise/hardshrink.c", text:match "```c\n(/%* hardshrink.-)```")
@@ -202,13 +191,7 @@ end)
 
 -- It is about the checkers, whose variations would compile many kernels.
 describe("scripts/examples/new_op_spec.lua", function()
-  local device = hop.device()
-  setup(function()
-    hop.set_device "cpu"
-  end)
-  teardown(function()
-    hop.set_device(device)
-  end)
+  tensors.on_cpu(setup, teardown)
   local globals = _ENV or getfenv() -- luacheck: ignore getfenv
   assert(loadfile("scripts/examples/new_op_spec.lua", "t", globals))()
 end)

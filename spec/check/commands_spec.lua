@@ -174,13 +174,7 @@ describe_on_cpu("hopsh gradcheck #hopsh", function()
 end)
 
 describe("a checking command #hopsh", function()
-  local folder
-  setup(function()
-    folder = Folder.new()
-  end)
-  teardown(function()
-    folder:remove()
-  end)
+  local folder = Folder.between(setup, teardown)
 
   local function file_of(fields, name)
     local text = "local function same(x) return x:clone() end\n"

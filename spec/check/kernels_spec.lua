@@ -26,13 +26,7 @@ define("picky", { forward = same, applicable = has_seven_axes }, { forward = sam
 ]]
 
 describe("hopsh check, on an op with kernels, #hopsh", function()
-  local folder
-  before_each(function()
-    folder = Folder.new()
-  end)
-  after_each(function()
-    folder:remove()
-  end)
+  local folder = Folder.between(before_each, after_each)
 
   local function run(ops, words, prefix)
     local path = folder:write("my ops.lua", PRELUDE .. ops)

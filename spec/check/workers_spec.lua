@@ -15,13 +15,7 @@ local PRELUDE = [[
 ]]
 
 describe("hopsh check, in several processes, #hopsh", function()
-  local folder
-  before_each(function()
-    folder = Folder.new()
-  end)
-  after_each(function()
-    folder:remove()
-  end)
+  local folder = Folder.between(before_each, after_each)
 
   local function command(code, file_name)
     local start = ("local FOLDER = %q\n"):format(folder:path "")

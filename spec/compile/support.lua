@@ -1,5 +1,6 @@
 -- What the specs of compiled functions share.
 local assert = require "luassert"
+local finally = require "hop.finally"
 local hop = require "hop"
 local programs = require("hop.core").programs
 
@@ -35,12 +36,9 @@ function support.counted(f)
       count = count + 1
       return build(...)
     end
-    local results = table.pack(pcall(compiled, ...))
-    programs.build = build
-    if not results[1] then
-      error(results[2], 0)
-    end
-    return table.unpack(results, 2, results.n)
+    return finally(function()
+      programs.build = build
+    end, compiled, ...)
   end
   return counting, setmetatable({}, {
     __index = function()

@@ -4,13 +4,7 @@ local expect = require "spec.support.expect"
 local hop = require "hop"
 
 describe("a file's contents", function()
-  local folder
-  setup(function()
-    folder = Folder.new()
-  end)
-  teardown(function()
-    folder:remove()
-  end)
+  local folder = Folder.between(setup, teardown)
 
   local function safetensors(header, data)
     return folder:write("x.safetensors", string.pack("<s8", header) .. (data or ""))

@@ -3,13 +3,7 @@ local expect = require "spec.support.expect"
 local hop = require "hop"
 
 describe(".npy", function()
-  local folder
-  setup(function()
-    folder = Folder.new()
-  end)
-  teardown(function()
-    folder:remove()
-  end)
+  local folder = Folder.between(setup, teardown)
 
   local function dict(descr, shape, order)
     local text = "{'descr': '%s', 'fortran_order': %s, 'shape': %s, }"

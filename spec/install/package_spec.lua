@@ -30,14 +30,7 @@ describe("the man page", function()
 end)
 
 describe("make", function()
-  local folder
-
-  before_each(function()
-    folder = Folder.new()
-  end)
-  after_each(function()
-    folder:remove()
-  end)
+  local folder = Folder.between(before_each, after_each)
 
   local function make(target, prefix)
     local command = "make -s %s BUILD=%s DESTDIR=%s PREFIX=%s"

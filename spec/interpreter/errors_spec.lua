@@ -6,15 +6,7 @@ local TRACE = "trace: x needs at least 2 dimensions, got shape [3]"
 
 for mode, option in pairs({ ["hopsh"] = "", ["a sandbox"] = "--sandbox" }) do
   describe("an error in " .. mode, function()
-    local folder
-
-    setup(function()
-      folder = Folder.new()
-    end)
-
-    teardown(function()
-      folder:remove()
-    end)
+    local folder = Folder.between(setup, teardown)
 
     local function failure(source, command)
       folder:write("f.lua", source)

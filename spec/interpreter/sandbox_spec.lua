@@ -29,10 +29,7 @@ end
 
 describe("hopsh --sandbox", function()
   it("runs -e and then a script, with its arguments", function()
-    local folder = Folder.new()
-    finally(function()
-      folder:remove()
-    end)
+    local folder = Folder.for_test(finally)
     for _, start in ipairs({ "", "\239\187\191", "#!/bin/hopsh\r\n", "\239\187\191#\n" }) do
       folder:write("s.lua", start .. "print(x, #arg, arg[-1], arg[2], ...)\r\n")
       local result = hopsh("--sandbox -e x=1 " .. folder:path "s.lua" .. " a -i")

@@ -97,14 +97,7 @@ local NVIDIA = {
 
 for target, vendor in pairs({ gfx942 = AMD, sm_90 = NVIDIA }) do
   describe("a user's kernel for " .. target .. " #toolchain", function()
-    local folder
-
-    setup(function()
-      folder = Folder.new()
-    end)
-    teardown(function()
-      folder:remove()
-    end)
+    local folder = Folder.between(setup, teardown)
 
     local function run(script)
       local path = folder:write("script.lua", script)

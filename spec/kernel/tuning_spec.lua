@@ -160,10 +160,7 @@ describe("tuning", function()
       }(hop.empty {})
       io.write(launched, " after ", trials)
     ]]
-    local folder = Folder.new()
-    finally(function()
-      folder:remove()
-    end)
+    local folder = Folder.for_test(finally)
     local function run()
       local result = host.run_lua(script, "XDG_CACHE_HOME=" .. host.quote(folder.root))
       return result.stdout .. result.stderr

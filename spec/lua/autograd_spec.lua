@@ -2,6 +2,7 @@
 local expect = require "spec.support.expect"
 local hop = require "hop"
 local op = require "hop.op"
+local tensors = require "spec.support.tensors"
 
 local T, grad = hop.tensor, hop.grad
 
@@ -14,14 +15,7 @@ local function sum_of_squares(x)
 end
 
 -- The tape is the same on every device, and each kernel is slow to make on some.
-local device
-setup(function()
-  device = hop.device()
-  hop.set_device "cpu"
-end)
-teardown(function()
-  hop.set_device(device)
-end)
+tensors.on_cpu(setup, teardown)
 
 describe("hop.vjp", function()
   it("gives a gradient for each argument, as often as asked", function()

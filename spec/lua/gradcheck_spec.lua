@@ -2,6 +2,7 @@ local expect = require "spec.support.expect"
 local hop = require "hop"
 local host = require "spec.support.host"
 local op = require "hop.op"
+local tensors = require "spec.support.tensors"
 
 local T = hop.tensor
 
@@ -33,14 +34,10 @@ local function fails(kind, fragment, ...)
 end
 
 describe("hop.gradcheck", function()
-  local device
+  local device = hop.device()
 
-  setup(function()
-    device = hop.device()
-    hop.set_device "cpu"
-  end)
+  tensors.on_cpu(setup, teardown)
   teardown(function()
-    hop.set_device(device)
     op.records.square, op.functions.square = nil, nil
   end)
   before_each(function()

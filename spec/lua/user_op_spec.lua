@@ -2,6 +2,7 @@ local Folder = require "spec.support.folder"
 local expect = require "spec.support.expect"
 local hop = require "hop"
 local op = require "hop.op"
+local tensors = require "spec.support.tensors"
 local user_op = require "hop.user_op"
 
 local function record(changes)
@@ -28,15 +29,9 @@ local function gradient(f, ...)
 end
 
 describe("hop.op", function()
-  local device, x
+  local x
 
-  setup(function()
-    device = hop.device()
-    hop.set_device "cpu"
-  end)
-  teardown(function()
-    hop.set_device(device)
-  end)
+  tensors.on_cpu(setup, teardown)
   before_each(function()
     x = hop.tensor({ 1, 2 })
   end)
@@ -220,10 +215,7 @@ describe("hop.op", function()
   end)
 
   it("loads a file, and lists the ops that it registers", function()
-    local folder = Folder.new()
-    finally(function()
-      folder:remove()
-    end)
+    local folder = Folder.for_test(finally)
     local path = folder:path "ops.lua"
     local file = assert(io.open(path, "wb"))
     file:write '\239\187\191for _, name in ipairs { "scale", "other", "scale" } do\r\n'

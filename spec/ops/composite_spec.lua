@@ -111,10 +111,7 @@ describe("a composite op", function()
     end)
 
     it("compiles no kernel for a new shape of a kind that it has met #hopsh", function()
-      local folder = Folder.new()
-      finally(function()
-        folder:remove()
-      end)
+      local folder = Folder.for_test(finally)
       local function kernels_after(rows)
         local script = ("for _, n in ipairs {%s} do hop.empty { n, 64 }:softmax() end"):format(rows)
         local command = "XDG_CACHE_HOME=%s %s -e %s"

@@ -4,8 +4,36 @@ local host = require "spec.support.host"
 local Folder = {}
 Folder.__index = Folder
 
+local function make_root()
+  return assert(host.run("mktemp -d").stdout:match "[^\n]+")
+end
+
 function Folder.new()
-  return setmetatable({ root = assert(host.run("mktemp -d").stdout:match "[^\n]+") }, Folder)
+  return setmetatable({ root = make_root() }, Folder)
+end
+
+---A folder that exists only between two of busted's hooks, such as `setup` and `teardown`.
+---@param before fun(f: function)
+---@param after fun(f: function)
+function Folder.between(before, after)
+  local folder = setmetatable({}, Folder)
+  before(function()
+    folder.root = make_root()
+  end)
+  after(function()
+    folder:remove()
+  end)
+  return folder
+end
+
+---A folder that is removed when the running test ends.
+---@param finally fun(f: function) busted's
+function Folder.for_test(finally)
+  local folder = Folder.new()
+  finally(function()
+    folder:remove()
+  end)
+  return folder
 end
 
 ---@param name string

@@ -28,16 +28,24 @@ function tensors.unit_shape(rank)
   return array.full({ rank }, 1)
 end
 
----Keeps a block of specs that would need many kernels off a device on which each is slow.
+---Makes the CPU the default device for a block of specs.
 ---@param setup fun(f: function) busted's, as is `teardown`
-function tensors.on_cpu_when_quick(setup, teardown)
+function tensors.on_cpu(setup, teardown)
   local device = hop.device()
   setup(function()
-    hop.set_device(host.quick and "cpu" or device)
+    hop.set_device "cpu"
   end)
   teardown(function()
     hop.set_device(device)
   end)
+end
+
+---Keeps a block of specs that would need many kernels off a device on which each is slow.
+---@param setup fun(f: function) busted's, as is `teardown`
+function tensors.on_cpu_when_quick(setup, teardown)
+  if host.quick then
+    tensors.on_cpu(setup, teardown)
+  end
 end
 
 return tensors

@@ -136,10 +136,7 @@ describe("an optimiser", function()
 
   if host.on_gpu then
     it("compiles one kernel for all steps and rates #hopsh", function()
-      local folder = Folder.new()
-      finally(function()
-        folder:remove()
-      end)
+      local folder = Folder.for_test(finally)
       local script = [[local function t() return hop.tensor { 1, 2 } end
         for step = 1, 4 do hop.adam_step(t(), t(), t(), t(), step, { lr = step - 1 }) end]]
       local command = ("XDG_CACHE_HOME=%s %s -e %s"):format(
