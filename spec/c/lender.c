@@ -65,6 +65,18 @@ static hop_status lend(hop_interpreter *lua, void *data) {
   return status;
 }
 
+/* wrap_again(t) gives a second loan of a contiguous tensor's memory. */
+static hop_status wrap_again(hop_interpreter *lua, void *context) {
+  hop_tensor *t, *again;
+  OK(hop_interpreter_get_tensor(lua, 0, &t));
+  OK(hop_wrap(context, hop_tensor_data(t), hop_tensor_rank(t), hop_tensor_shape(t), NULL,
+              hop_tensor_dtype(t), hop_tensor_device(t), 0, NULL, NULL, &again));
+  hop_status status = hop_interpreter_push_tensor(lua, again);
+  hop_tensor_release(again);
+  hop_tensor_release(t);
+  return status;
+}
+
 static hop_status revoke_tensor(hop_interpreter *lua, void *context) {
   hop_tensor *t;
   OK(hop_interpreter_get_tensor(lua, 0, &t));
@@ -79,6 +91,7 @@ int main(int argc, char **argv) {
   owner = hop_context_create();
   OK(hop_interpreter_register_function(lua, "lend", lend, context));
   OK(hop_interpreter_register_function(lua, "revoke", revoke_tensor, context));
+  OK(hop_interpreter_register_function(lua, "wrap_again", wrap_again, context));
   OK(hop_interpreter_push_string(lua, argv[argc - 1]));
   hop_status status = hop_interpreter_run_file(lua, "spec/c/lent.lua");
   if (status != HOP_OK) fputs(hop_interpreter_error(lua), stderr);

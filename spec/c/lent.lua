@@ -90,6 +90,18 @@ function scenarios.finds_a_revoked_tensor_freed_everywhere()
   same(negate(own), -own)
 end
 
+function scenarios.has_a_pullback_notice_a_write_through_another_loan()
+  local wrap_again, memory, dy = rawget(_G, "wrap_again"), lend(hop.ones({ 4 })), hop.ones({ 2 })
+  local _, pullback = hop.vjp(hop.sin, wrap_again(memory[":2"]))
+  wrap_again(memory["2:"]):fill(0):free()
+  wrap_again(memory):free()
+  same(pullback(dy), dy:cos())
+  local other = wrap_again(memory["1:"]):fill(2)
+  raises("was changed", pullback, dy)
+  other:free()
+  raises("was changed", pullback, dy)
+end
+
 function scenarios.survives_a_revoking_in_the_middle_of_a_trace()
   local x = lend(hop.tensor({ 1, 2, 3 }))
   local handle = x["0:"]

@@ -16,6 +16,7 @@ describe("a script that is lent memory", function()
   scenarios("spec/c/lender.c", {
     "cannot_write_what_is_read_only",
     "finds_a_revoked_tensor_freed_everywhere",
+    "has_a_pullback_notice_a_write_through_another_loan",
     "survives_a_revoking_in_the_middle_of_a_trace",
     "sees_nothing_in_the_gaps",
     "stays_between_the_first_byte_and_the_last",

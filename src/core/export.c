@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "core/aliases.h"
+
 static hop_export closed; /* stands in place of a context's list */
 
 hop_status hop_begin_export(hop_export *export, hop_storage *storage, void *stream) {
@@ -9,6 +11,7 @@ hop_status hop_begin_export(hop_export *export, hop_storage *storage, void *stre
   HOP_TRY(hop_order_streams(queue, queue->stream, stream));
   *export = (hop_export){storage, stream, NULL};
   storage->exports++;
+  hop_list_alias(storage);
   queue->context->holders++;
   return HOP_OK;
 }

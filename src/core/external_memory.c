@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/aliases.h"
 #include "core/export.h"
 #include "core/numeric.h"
 #include "core/view.h"
@@ -108,6 +109,7 @@ hop_status hop_wrap(hop_context *context, void *data, int rank, const int64_t *l
   }
   *lent.external = (hop_external_memory){.release = release, .owner = owner};
   if (lent.bytes) list_elements(&view, lent.external);
+  hop_list_alias(view.storage);
   context->references++;
   return HOP_OK;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/aliases.h"
 #include "core/export.h"
 #include "core/external_memory.h"
 #include "core/tracer.h"
@@ -163,6 +164,7 @@ void hop_storage_recycle(hop_storage *storage) {
 
 void hop_storage_release(hop_storage *storage) {
   if (!storage || --storage->references) return;
+  hop_unlist_alias(storage);
   hop_context *context = storage->queue->context;
   if (!storage->exports) hop_storage_recycle(storage);
   hop_context_release(context);

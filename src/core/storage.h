@@ -24,6 +24,9 @@ typedef struct hop_storage {
   struct hop_external_memory *external; /* NULL unless hop_wrap made the storage */
   bool is_read_only, is_revoked;
 
+  struct hop_storage *next_alias, **alias_link; /* see aliases.h; the link is NULL if unlisted */
+  uint64_t inherited_version;                   /* the writes of aliases that have gone */
+
   bool is_placeholder; /* see tracer.h */
   int buffer;          /* its buffer's number in the latest trace that used it */
   uint64_t trace;      /* the number of the trace that made it, or 0 */
@@ -37,6 +40,9 @@ typedef struct hop_allocator {
   size_t bytes_in_use, bytes_cached, bytes_peak;
   size_t cache_limit; /* the most that bytes_cached may be */
   bool is_exact;      /* for sanitizers: blocks are never rounded up, cached or guarded */
+
+  hop_storage *aliases;
+  bool has_watched_aliases; /* until one's version is read, none needs to inherit any */
 } hop_allocator;
 
 hop_status hop_storage_create(hop_queue *queue, size_t bytes, hop_storage **result);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/aliases.h"
 #include "core/clock.h"
 #include "core/suggestion.h"
 #include "gpu/compiler.h"
@@ -48,7 +49,7 @@ static hop_status launches(hop_frame *frame) {
 static hop_status storage_version(hop_frame *frame) {
   hop_storage *storage = hop_lua_self(frame)->storage;
   /* Unrelated tensors may share storage that has no bytes, and no write changes it. */
-  lua_pushinteger(frame->L, storage->bytes ? (lua_Integer)storage->version : 0);
+  lua_pushinteger(frame->L, storage->bytes ? (lua_Integer)hop_memory_version(storage) : 0);
   lua_pushlightuserdata(frame->L, storage); /* its identity */
   return HOP_OK;
 }
