@@ -122,6 +122,12 @@ static bool is_woven(const hop_plan *plan) {
          next < HOP_SECTOR_BYTES;
 }
 
+/* Of one value in a total. A product of floats has an exponent of its own. */
+static int value_words(hop_fold fold) {
+  if (fold.reducer == HOP_PRODUCT && hop_is_float(fold.type)) return HOP_LARGEST_TOTAL / 4;
+  return (int)hop_dtype_size(fold.type) / 4;
+}
+
 static reduction choose_reduction(const hop_gpu_queue *gpu, hop_plan *plan) {
   hop_operand lead = plan->pieces[0].source;
   int64_t kept = plan->axes[HOP_KEPT].size, reduced = plan->axes[HOP_REDUCED].size;
@@ -132,7 +138,7 @@ static reduction choose_reduction(const hop_gpu_queue *gpu, hop_plan *plan) {
   /* Eight lanes of 64-bit totals would not fit in registers. */
   hop_fold fold = hop_fold_of(plan, NULL);
   bool is_pair = fold.type == HOP_INT32 && (plan->ties.tensor || plan->position);
-  if ((hop_dtype_size(fold.type) > 4 || fold.count > 2 || fold.pair.kind || is_pair) &&
+  if ((value_words(fold) > 1 || fold.count > 2 || fold.pair.kind || is_pair) &&
       plan->role[plan->rank - 1] == HOP_KEPT)
     wanted = hop_min(wanted, HOP_MAX_LANES / 2);
   int aligned = hop_choose_lanes(plan, lead, wanted);
@@ -185,7 +191,7 @@ static int stack_height(const hop_gpu_queue *gpu, const hop_plan *plan, const re
 static int most_letters(const hop_plan *plan, const reduction *r) {
   hop_fold fold = hop_fold_of(plan, NULL);
   int outputs = plan->role[plan->rank - 1] == HOP_KEPT ? r->lanes : 1;
-  int words = (int)hop_dtype_size(fold.type) / 4 * fold.count * outputs;
+  int words = value_words(fold) * fold.count * outputs;
   if (plan->ties.tensor || plan->position) words *= 2;
   return (int)hop_max(18 / (words + 1), 1);
 }

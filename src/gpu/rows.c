@@ -44,8 +44,10 @@ static int64_t total_words(const hop_row_schedule *s) {
   const hop_plan *plan = s->layout.plan;
   int folds = 0, words = 1;
   for (const hop_node *node = plan->nodes; node < plan->nodes + plan->node_count; node++) {
-    folds += node->operation == HOP_FOLD;
-    if (node->operation == HOP_FOLD && node->type != HOP_FLOAT32) words = 2;
+    bool is_fold = node->operation == HOP_FOLD;
+    bool has_exponent = is_fold && node->number.integer == HOP_PRODUCT && hop_is_float(node->type);
+    folds += is_fold + has_exponent;
+    if (has_exponent || (is_fold && node->type != HOP_FLOAT32)) words = 2;
     if (s->passes.nodes[node - plan->nodes].pair.kind == HOP_MOMENTS)
       folds += 2; /* which take 4 words */
   }

@@ -54,7 +54,8 @@ static demand demand_of(const hop_plan *plan) {
     int value = (int)hop_max((int64_t)hop_dtype_size(node->type),
                              hop_scans_extremes(scanner) ? index_bytes : 0);
     int total = scanner == HOP_RUNNING_SUM ? value : 2 * value;
-    if (scanner == HOP_RUNNING_PRODUCT) total = hop_is_float(node->type) ? 16 : 8;
+    if (scanner == HOP_RUNNING_PRODUCT || scanner == HOP_RECURRENCE)
+      total = hop_is_float(node->type) ? 16 : 8;
     d.value_bytes = (int)hop_max(d.value_bytes, value);
     d.total_bytes = (int)hop_max(d.total_bytes, total);
     d.takes_exponentials |= hop_sums_exponentials(scanner);

@@ -12,44 +12,15 @@ template <class T> struct RunningSum {
   DEV T result() const { return sum; }
 };
 
-// The product of a stretch may overflow although none from the row's start does, and a 0 before it
-// would then make NaN. So a float's is held as `digits` times STEP to the power of `steps`.
 template <class T> struct RunningProduct {
   static constexpr bool IS_SUM = false, PAIRS = false, LOCATES = false;
-  static constexpr double STEP = 0x1p400;
-  double digits;
-  i64 steps;
-  // Brings the digits a step nearer to 1, if they are more than one step away.
-  static DEV RunningProduct scaled(double digits, i64 steps) {
-    int more = (fabs(digits) > STEP) - (fabs(digits) < 1 / STEP);
-    return {more == 0 ? digits : digits * (more > 0 ? 1 / STEP : STEP), steps + more};
-  }
-  static DEV RunningProduct none() { return {1, 0}; }
-  static DEV RunningProduct of(T a, T, Index) {
-    if (sizeof(T) == 4) return {a, 0};
-    RunningProduct once = scaled(a, 0);
-    return scaled(once.digits, once.steps);
-  }
-  static DEV RunningProduct join(RunningProduct earlier, RunningProduct later) {
-    return scaled(earlier.digits * later.digits, earlier.steps + later.steps);
-  }
-  DEV T result() const {
-    double value = digits, step = steps > 0 ? STEP : 1 / STEP;
-    i64 count = steps > 0 ? steps : -steps;
-    for (int i = 0; i < 4; i++) value = i < count ? value * step : value; // four leave any range
-    return value;
-  }
-};
-
-template <> struct RunningProduct<i64> {
-  static constexpr bool IS_SUM = false, PAIRS = false, LOCATES = false;
-  i64 product;
-  static DEV RunningProduct none() { return {1}; }
-  static DEV RunningProduct of(i64 a, i64, Index) { return {a}; }
+  decltype(as_factor(T())) product;
+  static DEV RunningProduct none() { return {as_factor(T(1))}; }
+  static DEV RunningProduct of(T a, T, Index) { return {as_factor(a)}; }
   static DEV RunningProduct join(RunningProduct earlier, RunningProduct later) {
     return {multiply(earlier.product, later.product)};
   }
-  DEV i64 result() const { return product; }
+  DEV T result() const { return widened(product); }
 };
 
 // `none` would win a tie as the later stretch. That happens only past the end of a row, since a
@@ -103,14 +74,15 @@ template <class T> struct RunningDecayedSum {
   DEV T result() const { return sum; }
 };
 
-// The stretch turns an h into factor * h + term.
+// The stretch turns an h into factor * h + term. A factor may be too large or too small for a float
+// although every h is one.
 template <class T> struct RunningRecurrence {
   static constexpr bool IS_SUM = false, PAIRS = true, LOCATES = false;
-  T factor, term;
+  double factor, term;
   static DEV RunningRecurrence none() { return {1, 0}; }
   static DEV RunningRecurrence of(T a, T b, Index) { return {a, b}; }
   static DEV RunningRecurrence join(RunningRecurrence earlier, RunningRecurrence later) {
-    auto scaled = [&](T value) {
+    auto scaled = [&](double value) {
       return (value == 0) | (later.factor == 0) ? 0 : value * later.factor;
     };
     return {scaled(earlier.factor), scaled(earlier.term) + later.term};

@@ -26,11 +26,33 @@ template <class T> struct Sum {
   DEV void join(Sum other) { value = add(value, other.value); }
 };
 
+// The product of some of a row's factors may overflow although that of all does not. So a float's
+// is held as `digits` times STEP to the power of `steps`.
+template <class T> struct Unbounded {
+  static constexpr double STEP = 0x1p400;
+  double digits;
+  i64 steps;
+  // Brings the digits a step nearer to 1, if they are more than one step away.
+  static DEV Unbounded scaled(double digits, i64 steps) {
+    int more = (fabs(digits) > STEP) - (fabs(digits) < 1 / STEP);
+    return {more == 0 ? digits : digits * (more > 0 ? 1 / STEP : STEP), steps + more};
+  }
+};
+DEV i64 as_factor(i64 value) { return value; }
+DEV Unbounded<float> as_factor(float value) { return {value, 0}; }
+DEV Unbounded<double> as_factor(double value) {
+  auto once = Unbounded<double>::scaled(value, 0);
+  return once.scaled(once.digits, once.steps);
+}
+template <class T> DEV Unbounded<T> multiply(Unbounded<T> a, Unbounded<T> b) {
+  return a.scaled(a.digits * b.digits, a.steps + b.steps);
+}
+
 template <class T> struct Product {
   static constexpr bool COUNTS = false, LOCATES = false, MINDS_REPEATS = true;
-  T value;
-  static DEV Product none() { return {T(1)}; }
-  static DEV Product of(T value) { return {value}; }
+  decltype(as_factor(T())) value;
+  static DEV Product none() { return of(1); }
+  static DEV Product of(T value) { return {as_factor(value)}; }
   DEV void join(Product other) { value = multiply(value, other.value); }
 };
 
@@ -110,6 +132,12 @@ template <class Total, class T, int N> DEV Total total_of(const Values<T, N> &va
 // As a formula has it.
 DEV i64 widened(i32 value) { return value; }
 template <class T> DEV T widened(T value) { return value; }
+template <class T> DEV T widened(Unbounded<T> product) {
+  double value = product.digits, step = product.steps > 0 ? product.STEP : 1 / product.STEP;
+  i64 count = product.steps > 0 ? product.steps : -product.steps;
+  for (int i = 0; i < 4; i++) value = i < count ? value * step : value; // four leave any range
+  return value;
+}
 
 struct AsFolded {
   template <class Site, class V> static DEV V of(const Args &, const Site &, V values) {

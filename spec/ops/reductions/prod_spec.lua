@@ -22,6 +22,13 @@ describe("prod", function()
     expect.values(1, of("float16", { 1024, 1024, 2 ^ -10, 2 ^ -10 }):prod(), "float16")
   end)
 
+  it("returns from partial products that float32 cannot hold", function()
+    local x = hop.tensor({ 2 ^ 100, 2 ^ 100, 3, 2 ^ -100, 2 ^ -100 })
+    expect.values(3, x:prod())
+    expect.values(3, x:flip():prod())
+    expect.values(0, hop.tensor({ 2 ^ 100, 2 ^ 100, 1, 1, 0 }):prod())
+  end)
+
   it("fuses with what reads it", function()
     local shares = hop.compile(function(x)
       return x:prod({ axes = 1, keepdims = true }) / x
@@ -39,6 +46,10 @@ describe("the gradient of prod", function()
       return t:prod({ axes = 1 }):sum()
     end)(x)
     expect.values({ { 12, 8, 6 }, { 0, 8, 0 }, { 0, 0, 0 } }, dx)
+  end)
+
+  it("is the product of the others where the whole product underflows", function()
+    expect.values({ 2 ^ -90, 2 ^ -100 }, hop.grad(hop.prod)(hop.tensor({ 2 ^ -100, 2 ^ -90 })))
   end)
 
   it("has the right third derivative at three zeros", function()

@@ -15,6 +15,14 @@ describe("var", function()
   end)
 end)
 
+describe("norm", function()
+  it("is exact for float64 elements whose squares overflow or underflow", function()
+    local units = hop.tensor({ { 2 ^ 1000 }, { 1 }, { 2 ^ -1070 }, { 0 } }, { dtype = "float64" })
+    local lengths = (units * hop.tensor({ 5, -12 })):norm({ axis = 1 })
+    expect.values({ 13 * 2 ^ 1000, 13, 13 * 2 ^ -1070, 0 }, lengths, "float64")
+  end)
+end)
+
 describe("at the edges,", function()
   tensors.on_cpu_when_quick(setup, teardown)
 

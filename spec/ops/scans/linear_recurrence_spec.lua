@@ -11,6 +11,12 @@ describe("linear_recurrence", function()
     expect.values({ 1, 3, 4, 3 }, h["0"])
     expect.values({ 2, 2 }, h["1, 2:"])
   end)
+
+  it("is right where its factors together are too large for float32", function()
+    local a, b = hop.ones({ 600 }), hop.zeros({ 600 })
+    a["384:"]["::2"], b["0"] = 4, 2 ^ -120
+    expect.values(2 ^ 96, hop.linear_recurrence(a, b)["-1"])
+  end)
 end)
 
 describe("the gradient of linear_recurrence", function()

@@ -7,12 +7,14 @@ static hop_status plan_prod(hop_call *call) {
   return hop_plan_fold(call, HOP_PRODUCT, hop_is_float(dtype) ? dtype : HOP_INT64, 1);
 }
 
-/* Divides each element out of the product, in which a 1 stands in for each zero. */
+/* Divides each element out of the product, in which a 1 stands in for each zero. That product may
+ * lie outside float32's range although the quotients do not. */
 static const hop_tensor *others_by_division(hop_builder *builder, const hop_tensor *x,
                                             const hop_reduction *r) {
-  const hop_tensor *is_zero = OP(eq, x, 0), *factors = OP(where, is_zero, 1, x);
+  const hop_tensor *is_zero = OP(eq, x, 0), *factors = CAST(OP(where, is_zero, 1, x), HOP_FLOAT64);
   const hop_tensor *has_other_zero = OP(gt, ALONG(sum, is_zero, &r->axes), is_zero);
-  return OP(where, has_other_zero, 0, OP(div, ALONG(prod, factors, &r->axes), factors));
+  const hop_tensor *quotients = OP(div, ALONG(prod, factors, &r->axes), factors);
+  return OP(where, has_other_zero, 0, CAST(quotients, x->dtype));
 }
 
 /* For a matrix: each element's neighbour, times the product of the row's other pairs. */

@@ -12,6 +12,17 @@ static const hop_tensor *dominant(hop_builder *builder, const hop_tensor *sizes,
   return p > 0 ? ALONG(amax, sizes, axes) : ALONG(amin, sizes, axes);
 }
 
+/* No wider dtype holds the square of a float64, so a slice of extreme ones is scaled. A power of
+ * two keeps their digits. */
+static const hop_tensor *scaled_length(hop_builder *builder, const hop_tensor *x,
+                                       const hop_shape *axes) {
+  const hop_tensor *top = ALONG(amax, OP(abs, x), axes), *one = CAST(1, HOP_FLOAT64);
+  const hop_tensor *scale =
+      OP(where, OP(gt, top, 0x1p400), 0x1p-600, OP(where, OP(lt, top, 0x1p-400), 0x1p600, one));
+  const hop_tensor *scaled = OP(mul, x, scale);
+  return OP(div, OP(sqrt, ALONG(sum, OP(mul, scaled, scaled), axes)), scale);
+}
+
 static const hop_tensor *norm_of(hop_builder *builder, const hop_tensor *x, double p,
                                  const hop_shape *axes) {
   if (p == 0 || !hop_tensor_numel(x)) return ALONG(sum, OP(ne, x, 0), axes);
@@ -35,8 +46,10 @@ static hop_status compose(hop_builder *builder, const hop_call *call) {
   if (p < 0 || isinf(p)) HOP_TRY(hop_need_elements(call, &r));
   /* float32 holds the square of any float16, but not of any float32 or bfloat16. */
   const hop_tensor *wide = p == 2 && x->dtype != HOP_FLOAT16 ? CAST(x, HOP_FLOAT64) : WIDE(x);
-  const hop_tensor *y = CAST(norm_of(builder, wide, p, &r.axes), x->dtype);
-  return hop_give(builder, 0, OP(reshape, y, &r.result));
+  bool may_overflow = p == 2 && x->dtype == HOP_FLOAT64 && hop_tensor_numel(x);
+  const hop_tensor *y =
+      may_overflow ? scaled_length(builder, x, &r.axes) : norm_of(builder, wide, p, &r.axes);
+  return hop_give(builder, 0, OP(reshape, CAST(y, x->dtype), &r.result));
 }
 
 /* Ties for an infinite p share the gradient. It is 0 for an element or a norm of 0. */
