@@ -114,6 +114,8 @@ hop_status hop_take_fault(hop_queue *queue) {
   hop_fault fault = *queue->fault;
   if (!fault.op) return HOP_OK;
   queue->fault->op = NULL;
+  bool is_message = strchr(fault.op, ':') != NULL; /* of an op that checks some other value so */
+  if (is_message) return hop_fail(queue->context, HOP_ERROR_INDEX, "%s", fault.op);
   return hop_fail(queue->context, HOP_ERROR_INDEX,
                   "%s: index %" PRId64 " is out of range for an axis of length %" PRId64, fault.op,
                   fault.index, fault.limit);

@@ -34,6 +34,29 @@ describe("adam_step", function()
     hop.assert_close(v, hop.tensor({ 0.001 }))
   end)
 
+  it("keeps a float16 v from 0 and from infinity", function()
+    local p, g = tensors.of("float16", { 1, 1 }), tensors.of("float16", { 2 ^ -10, 2 ^ 14 })
+    local m, v = p:zeros_like(), p:zeros_like()
+    hop.adam_step(p, g, m, v, 1, { lr = 0.125 })
+    expect.values({ 0.875, 0.875 }, p, "float16")
+    expect.values({ 2 ^ -24, 65504 }, v, "float16")
+    hop.adam_step(p, g:zeros_like(), m, v, 2, { lr = 0.125 })
+    assert.is_true(p:at(0) < 0.875 and p:at(0) > 0.75 and p:at(1) < 0.875)
+  end)
+
+  it("refuses a step below 1 in a tensor, compiled or not, and leaves no NaN", function()
+    local p, g, m, v = hop.ones({ 2 }), hop.ones({ 2 }), zeros(2), zeros(2)
+    for _, f in ipairs({ hop.adam_step, hop.compile(hop.adam_step) }) do
+      for _, step in ipairs({ 0, -1, 0 / 0 }) do
+        expect.refusal("adam_step", "step must be at least 1", function()
+          f(p, g, m, v, hop.tensor(step))
+          hop.sync()
+        end)
+      end
+    end
+    assert.is_true(p:isfinite():all():item())
+  end)
+
   it("refuses tensors that overlap, but takes the columns of one", function()
     local p, g, state = hop.ones({ 3 }), hop.ones({ 3 }), zeros(3, 2)
     local m, v = state[":, 0"], state[":, 1"]
@@ -90,7 +113,8 @@ describe("an optimiser", function()
           local before = core.launches()
           hop[name](arguments(plain, g, step, lr))
           compiled(traced, g, step_tensor, lr_tensor)
-          assert.is_true(not host.on_gpu or core.launches() - before == 2)
+          local checks = is_adam and 1 or 0 -- a compiled function's, of its step
+          assert.is_true(not host.on_gpu or core.launches() - before == 2 + checks)
         end
         for i, tensor in ipairs(wanted) do
           local expected = tensor:to("float32"):to(hop.device())

@@ -75,16 +75,28 @@ int hop_negated_scalar(hop_update *update, const hop_argument *argument) {
 
 /* ---- Plans ---- */
 
-static hop_update begin(hop_call *call, hop_skeleton skeleton) {
+static hop_update begin(hop_call *call, hop_skeleton skeleton, const hop_shape *space) {
   const hop_tensor *p = call->inputs[HOP_P].tensor;
-  hop_update update = {call, hop_add_plan(call, skeleton, &p->shape), hop_compute_type(p->dtype)};
+  hop_update update = {call, hop_add_plan(call, skeleton, space), hop_compute_type(p->dtype)};
   for (int i = 0; i < HOP_MAX_INPUTS; i++) update.old[i] = update.updated[i] = NO_NODE;
   return update;
 }
 
+hop_status hop_run_check(hop_call *call, int (*formula)(hop_update *update)) {
+  hop_tensor *unread;
+  HOP_TRY(hop_tensor_create(call->queue, &(hop_shape){0}, HOP_INT64, NULL, &unread));
+  hop_update update = begin(call, HOP_MAP, &unread->shape);
+  update.plan->output = hop_add_operand(update.plan, unread, 0);
+  formula(&update);
+  call->plan_count--; /* a flush would expect the results */
+  hop_status status = hop_run(call->queue, update.plan, 1);
+  hop_tensor_release(unread);
+  return status;
+}
+
 static hop_status store_new_value(hop_call *call, int input, const hop_tensor *destination,
                                   hop_update_formula *formula) {
-  hop_update update = begin(call, HOP_MAP);
+  hop_update update = begin(call, HOP_MAP, &destination->shape);
   update.plan->output = hop_add_operand(update.plan, destination, update.plan->rank);
   formula(&update, input);
   return hop_flush_plans(call);
@@ -104,7 +116,7 @@ static hop_status update_in_turn(hop_call *call, int count, const int *written,
 
 static void update_together(hop_call *call, int count, const int *written,
                             hop_update_formula *formula) {
-  hop_update update = begin(call, HOP_ROWS);
+  hop_update update = begin(call, HOP_ROWS, &call->inputs[HOP_P].tensor->shape);
   hop_plan *plan = update.plan;
   hop_old_value(&update, HOP_P); /* the first read leads the order of the axes */
   for (int i = 0; i < count; i++)

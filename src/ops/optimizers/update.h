@@ -24,6 +24,8 @@ typedef int hop_update_formula(hop_update *update, int input);
 /* Checks p, g and `states` further inputs, of which an absent one is skipped, and updates them.
  * The result is p. */
 hop_status hop_run_update(hop_call *call, int states, hop_update_formula *formula);
+/* Runs a formula of rank 0 that ends in a HOP_INDEX, for the sake of its error. */
+hop_status hop_run_check(hop_call *call, int (*formula)(hop_update *update));
 /* Refuses all but a tensor of rank 0, or a finite number of at least `least`. */
 hop_status hop_need_scalar(const hop_call *call, const char *name, const hop_argument *argument,
                            double least);
