@@ -1,5 +1,7 @@
 #include "core/window.h"
 
+#include "core/plan.h"
+
 int64_t hop_most_taps(const Taps *taps, bool is_transposed, int64_t results) {
   const int64_t reach = taps->last - taps->first;
   if (taps->kind == TAPS_NONE || (hop_is_border(taps->kind) && !is_transposed)) return results;
@@ -55,4 +57,50 @@ hop_status hop_run_windowing(hop_queue *queue, const hop_windowing *request, hop
   hop_add_use(work, request->to, true);
   if (request->winners) hop_add_use(work, request->winners, !request->window.is_transposed);
   return hop_run_opaque(queue, work);
+}
+
+/* ---- Sums at winners ---- */
+
+enum { FIRST_SPATIAL = 2 };
+
+int64_t hop_stride_of_winner(const hop_tensor *t) {
+  int64_t stride = 0, places = 1;
+  for (int axis = t->shape.rank - 1; axis >= FIRST_SPATIAL; axis--) {
+    if (t->shape.length[axis] == 1) continue;
+    if (!stride) stride = t->strides[axis];
+    if (!stride || t->strides[axis] != stride * places) return 0;
+    places *= t->shape.length[axis];
+  }
+  return stride ? stride : 1;
+}
+
+static hop_status sum_into(hop_queue *queue, const hop_windowing *request, const hop_tensor *dx) {
+  hop_plan plan;
+  hop_plan_begin(&plan, request->op, HOP_SEGMENT_SUM, &request->from->shape);
+  const int rank = plan.rank;
+  int64_t rows = 1;
+  for (int axis = 0; axis < rank; axis++) {
+    plan.role[axis] = axis < FIRST_SPATIAL ? HOP_BATCH : HOP_REDUCED;
+    rows *= axis < FIRST_SPATIAL ? 1 : dx->shape.length[axis];
+  }
+  const int row = hop_add_axis(&plan, rows, HOP_ROW);
+  plan.output = hop_add_operand(&plan, dx, FIRST_SPATIAL);
+  plan.output.offset->step[row] = hop_stride_of_winner(dx);
+  plan.indices = hop_add_operand(&plan, request->winners, rank);
+  hop_add_read(&plan, hop_add_operand(&plan, request->from, rank));
+  return hop_run(queue, &plan, 1);
+}
+
+hop_status hop_sum_at_winners(hop_queue *queue, const hop_windowing *request) {
+  const hop_tensor *dx = request->to;
+  if (hop_stride_of_winner(dx)) return sum_into(queue, request, dx);
+  hop_tensor *dense;
+  HOP_TRY(hop_tensor_create(queue, &dx->shape, dx->dtype, NULL, &dense));
+  hop_status status = sum_into(queue, request, dense);
+  hop_plan copy;
+  hop_plan_map(&copy, request->op, dx);
+  hop_add_read(&copy, hop_add_operand(&copy, dense, copy.rank));
+  if (status == HOP_OK) status = hop_run(queue, &copy, 1);
+  hop_tensor_release(dense);
+  return status;
 }

@@ -51,6 +51,7 @@ typedef struct hop_windowing {
   const char *op;
   hop_window window;
   const hop_tensor *from, *to, *winners;
+  bool may_stray; /* whether a backward's winners may lie outside their windows */
 } hop_windowing;
 
 static inline int64_t hop_source_length(const hop_window *window, const hop_window_axis *axis) {
@@ -77,5 +78,10 @@ void hop_arrange_window(hop_window *window);
 enum { HOP_WINDOW_FROM, HOP_WINDOW_TO, HOP_WINDOW_WINNERS };
 /* Gives `work` those tensors, and runs it. */
 hop_status hop_run_windowing(hop_queue *queue, const hop_windowing *request, hop_opaque *work);
+
+/* The stride from one spatial place to the next in row-major order, or 0 if there is none. */
+int64_t hop_stride_of_winner(const hop_tensor *t);
+/* A maximum's backward as a segmented sum, which checks the winners and needs no windows. */
+hop_status hop_sum_at_winners(hop_queue *queue, const hop_windowing *request);
 
 #endif

@@ -2,19 +2,7 @@
  * only once. float32 is added up where it lies. The rest is a segmented sum, with wider totals. */
 #include "cpu/window.h"
 
-enum { FIRST_SPATIAL = 2, TASK_ELEMENTS = 1 << 12, CHANNELS_SIDE_BY_SIDE = 64 };
-
-/* The stride from one spatial place to the next in row-major order, or 0 if there is none. */
-static int64_t stride_of_index(const hop_tensor *t) {
-  int64_t stride = 0, places = 1;
-  for (int axis = t->shape.rank - 1; axis >= FIRST_SPATIAL; axis--) {
-    if (t->shape.length[axis] == 1) continue;
-    if (!stride) stride = t->strides[axis];
-    if (!stride || t->strides[axis] != stride * places) return 0;
-    places *= t->shape.length[axis];
-  }
-  return stride ? stride : 1;
-}
+enum { TASK_ELEMENTS = 1 << 12, CHANNELS_SIDE_BY_SIDE = 64 };
 
 typedef struct scattering {
   const char *op;
@@ -36,10 +24,13 @@ static void add_each(const scattering *s, float *dx, int64_t dx_step, const floa
   const bool is_wide = s->winner_bytes == 8;
   for (winners_step *= s->winner_bytes; count--;
        dx += dx_step, dy += dy_step, winners += winners_step) {
-    const int64_t place = is_wide ? *(const int64_t *)winners : *(const int32_t *)winners;
+    int64_t place = is_wide ? *(const int64_t *)winners : *(const int32_t *)winners;
     if ((uint64_t)place >= (uint64_t)places) {
-      hop_cpu_record_bad_index(s->cpu, s->op, place, places);
-      return;
+      if (place < -places || place >= places) {
+        hop_cpu_record_bad_index(s->cpu, s->op, place, places);
+        return;
+      }
+      place += places;
     }
     dx[place * place_step] += *dy;
   }
@@ -86,7 +77,7 @@ static hop_status run(hop_queue *queue, void *state, char *const *data, char *wo
 }
 
 static struct strides strides_of(const hop_tensor *t) {
-  return (struct strides){hop_step(t, 0), hop_step(t, 1), stride_of_index(t)};
+  return (struct strides){hop_step(t, 0), hop_step(t, 1), hop_stride_of_winner(t)};
 }
 
 static hop_status add_in_place(hop_queue *queue, const hop_windowing *request) {
@@ -106,36 +97,10 @@ static hop_status add_in_place(hop_queue *queue, const hop_windowing *request) {
   return hop_run_windowing(queue, request, &work);
 }
 
-static hop_status sum_into(hop_queue *queue, const hop_windowing *request, const hop_tensor *dx) {
-  hop_plan plan;
-  hop_plan_begin(&plan, request->op, HOP_SEGMENT_SUM, &request->from->shape);
-  const int rank = plan.rank;
-  int64_t rows = 1;
-  for (int axis = 0; axis < rank; axis++) {
-    plan.role[axis] = axis < FIRST_SPATIAL ? HOP_BATCH : HOP_REDUCED;
-    rows *= axis < FIRST_SPATIAL ? 1 : dx->shape.length[axis];
-  }
-  const int row = hop_add_axis(&plan, rows, HOP_ROW);
-  plan.output = hop_add_operand(&plan, dx, FIRST_SPATIAL);
-  plan.output.offset->step[row] = stride_of_index(dx);
-  plan.indices = hop_add_operand(&plan, request->winners, rank);
-  hop_add_read(&plan, hop_add_operand(&plan, request->from, rank));
-  return hop_run(queue, &plan, 1);
-}
-
 hop_status hop_cpu_sum_at_winners(hop_queue *queue, const hop_windowing *request) {
   const hop_tensor *dx = request->to;
-  if (dx->dtype == HOP_FLOAT32 && stride_of_index(dx) && stride_of_index(request->from) &&
-      stride_of_index(request->winners))
+  if (dx->dtype == HOP_FLOAT32 && hop_stride_of_winner(dx) && hop_stride_of_winner(request->from) &&
+      hop_stride_of_winner(request->winners))
     return add_in_place(queue, request);
-  if (stride_of_index(dx)) return sum_into(queue, request, dx);
-  hop_tensor *dense;
-  HOP_TRY(hop_tensor_create(queue, &dx->shape, dx->dtype, NULL, &dense));
-  hop_status status = sum_into(queue, request, dense);
-  hop_plan copy;
-  hop_plan_map(&copy, request->op, dx);
-  hop_add_read(&copy, hop_add_operand(&copy, dense, copy.rank));
-  if (status == HOP_OK) status = hop_run(queue, &copy, 1);
-  hop_tensor_release(dense);
-  return status;
+  return hop_sum_at_winners(queue, request);
 }

@@ -20,6 +20,8 @@ local workload = {}
 -- For a user's op that otherwise gives NaN, as a logarithm does, and so would agree with anything.
 local POSITIVE = { 0.05, 0.95 }
 local BOUNDED = { -2, 2 }
+-- The ops whose backward is quicker if it is told that its indices are the forward's.
+local GIVES_INDICES = { sort = true, max_pool = true, adaptive_max_pool = true }
 
 ---@class hop.Workload
 ---@field case hop.Case
@@ -204,7 +206,8 @@ end
 function Workload:backward_call()
   local record = self.case.record
   local saved = calls.saved(self.inputs, self.outputs)
-  local f, arguments = backward_op(record, self.dy, saved, self.options)
+  local options = values.merged(self.options, { from_forward = GIVES_INDICES[record.name] })
+  local f, arguments = backward_op(record, self.dy, saved, options)
   return f or assert(record.backward), f and arguments or { self.dy, saved, self.options }
 end
 

@@ -24,7 +24,8 @@ end
 local function unsort(case, shape, picks)
   local dy, indices = { table.unpack(shape) }, { table.unpack(shape) }
   dy[2], indices[2], indices.dtype, indices.range = picks, picks, "int64", { 0, 2 }
-  case.op, case.options, case.adjust = "sort_backward", { axis = 1 }, make_distinct
+  case.op, case.options, case.adjust =
+    "sort_backward", { axis = 1, from_forward = true }, make_distinct
   case.arguments = { data(dy), indices, shape }
   return case
 end

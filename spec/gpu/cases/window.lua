@@ -14,7 +14,7 @@ local function max_pool_gradient(x, dy, options)
     winners,
     3,
     x.shape,
-    { stride = 2, padding = 1, out = options.out }
+    { stride = 2, padding = 1, from_forward = true, out = options.out }
   )
 end
 

@@ -32,6 +32,15 @@ describe("max_pool", function()
 end)
 
 describe("max_pool_backward", function()
+  it("adds at winners that lie outside their windows, and refuses one out of range", function()
+    local dy, shape = signal({ 1, 2, 4 }), { 1, 1, 6 }
+    local strays, expected = signal({ 5, -1, 0 }, "int64"), { { { 4, 0, 0, 0, 0, 3 } } }
+    expect.values(expected, hop.max_pool_backward(dy, strays, 2, shape))
+    expect.values(expected, hop.adaptive_max_pool_backward(dy, strays, shape))
+    local far = signal({ 0, 2, 2 ^ 32 + 4 }, "int64")
+    expect.refuses("max_pool_backward", "index 4294967300 is out of range", dy, far, 2, shape)
+  end)
+
   it("refuses winners of another shape, or that are no integers", function()
     local dy = signal({ 1, 2 })
     expect.refuses("max_pool_backward", "winners", dy, signal({ 0 }, "int64"), 2, { 1, 1, 4 })

@@ -3,9 +3,10 @@
 #include <inttypes.h>
 
 #include "ops/gradient.h"
+#include "ops/indexing/picks.h"
 #include "ops/sorting/staging.h"
 
-enum { AXIS, DESCENDING, LARGEST = DESCENDING, KEEPDIMS = DESCENDING };
+enum { AXIS, DESCENDING, LARGEST = DESCENDING, KEEPDIMS = DESCENDING, FROM_FORWARD };
 #define OPTIONS(...) HOP_PARAMETERS({"axis", HOP_INTEGER, .default_value = -1}, __VA_ARGS__)
 
 /* As in PyTorch, a scalar counts as a vector of one element. */
@@ -124,6 +125,10 @@ static hop_status plan_backward(hop_call *call) {
   HOP_TRY(hop_need_shape(call, "indices", indices, &kept));
   hop_plan *plan;
   if (!hop_tensor_numel(dy)) return hop_add_copy(call, shape, dy->dtype, HOP_ZERO, &plan);
+  /* Indices that no sort has given may repeat, and are then summed. */
+  if (!call->options[FROM_FORWARD].integer && u.picks > 1)
+    return hop_plan_picks(call, &(hop_picks){dy, indices, .shape = *shape, .dtype = dy->dtype,
+                                             .axis = axis, .reducer = HOP_SUM});
   HOP_TRY(hop_add_result(call, shape, dy->dtype, NULL, &dx));
   HOP_TRY(hop_check_work(call->context, (double)hop_tensor_numel(dx)));
   HOP_TRY(hop_flush_plans(call));
@@ -146,7 +151,8 @@ static hop_status differentiate(hop_builder *builder, const hop_backward *backwa
     dy = OP(unsqueeze, dy, axis);
     indices = OP(unsqueeze, indices, axis);
   }
-  backward->dx[0] = OP(sort_backward, dy, indices, shape, WITH(axis, axis));
+  backward->dx[0] =
+      OP(sort_backward, dy, indices, shape, WITH(axis, axis), WITH(from_forward, true));
   return HOP_OK;
 }
 
@@ -177,7 +183,7 @@ const hop_op hop_op_sort_backward = {
     .name = "sort_backward",
     .inputs =
         HOP_PARAMETERS({"dy", HOP_FLOAT_TENSOR}, {"indices", HOP_INDICES}, {"shape", HOP_SHAPE}),
-    .options = OPTIONS({"descending", HOP_BOOLEAN}),
+    .options = OPTIONS({"descending", HOP_BOOLEAN}, {"from_forward", HOP_BOOLEAN}),
     .plan = plan_backward,
     .gradient = {differentiate_backward, .reads = HOP_INPUT(1), .direct = HOP_EVERY_INPUT},
 };

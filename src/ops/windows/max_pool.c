@@ -4,17 +4,14 @@
  * differentiation asks for `winners`, which are int32 where they fit, and so half the traffic. */
 #include "ops/windows/pools.h"
 
-enum { INDICES, WINNERS };
+enum { INDICES, WINNERS, FROM_FORWARD };
 #define RESULT_OPTIONS [INDICES] = {"indices", HOP_BOOLEAN}, [WINNERS] = {"winners", HOP_BOOLEAN}
-static const hop_parameter adaptive_options[] = {RESULT_OPTIONS, {0}};
-static const hop_parameter options[] = {
-    RESULT_OPTIONS,
-    {"stride", HOP_INTEGERS, .is_optional = true},
-    {"padding", HOP_INTEGERS, NULL},
-    {"dilation", HOP_INTEGERS, .default_value = 1},
-    {"ceil_mode", HOP_BOOLEAN, NULL},
-    {0},
-};
+#define BACKWARD_OPTIONS RESULT_OPTIONS, [FROM_FORWARD] = {"from_forward", HOP_BOOLEAN}
+#define SLIDING_OPTIONS                                                                            \
+  {"stride", HOP_INTEGERS, .is_optional = true}, {"padding", HOP_INTEGERS, NULL},                  \
+      {"dilation", HOP_INTEGERS, .default_value = 1}, {                                            \
+    "ceil_mode", HOP_BOOLEAN, NULL                                                                 \
+  }
 
 /* `size` is NULL for an adaptive pool. */
 static hop_status read_request(hop_call *call, const hop_shape *x, const hop_argument *size,
@@ -44,6 +41,7 @@ static hop_status plan_gradient(hop_call *call, const hop_shape *x, const hop_ar
   hop_windowing request;
   HOP_TRY(read_request(call, x, size, true, &request));
   request.winners = call->inputs[1].tensor;
+  request.may_stray = !call->options[FROM_FORWARD].integer;
   HOP_TRY(hop_need_shape(call, "winners", request.winners, &request.from->shape));
   if (request.winners->dtype != HOP_INT32)
     HOP_TRY(hop_need_dtype(call, "winners", request.winners, HOP_INT64));
@@ -62,14 +60,15 @@ static hop_status plan_adaptive_backward(hop_call *call) {
 }
 
 static hop_status differentiate_forward(hop_builder *builder, const hop_backward *backward) {
-  backward->dx[0] = OP(max_pool_backward, backward->dy[0], backward->y[1],
-                       &backward->call->inputs[1], &backward->x[0]->shape, backward->call);
+  backward->dx[0] =
+      OP(max_pool_backward, backward->dy[0], backward->y[1], &backward->call->inputs[1],
+         &backward->x[0]->shape, backward->call, WITH(from_forward, true));
   return HOP_OK;
 }
 
 static hop_status differentiate_adaptive(hop_builder *builder, const hop_backward *backward) {
-  backward->dx[0] =
-      OP(adaptive_max_pool_backward, backward->dy[0], backward->y[1], &backward->x[0]->shape);
+  backward->dx[0] = OP(adaptive_max_pool_backward, backward->dy[0], backward->y[1],
+                       &backward->x[0]->shape, WITH(from_forward, true));
   return HOP_OK;
 }
 
@@ -93,7 +92,7 @@ static hop_status differentiate_backward(hop_builder *builder, const hop_backwar
 const hop_op hop_op_max_pool = {
     .name = "max_pool",
     .inputs = HOP_PARAMETERS({"x", HOP_TENSOR, NULL}, {"size", HOP_INTEGERS, NULL}),
-    .options = options,
+    .options = HOP_PARAMETERS(RESULT_OPTIONS, SLIDING_OPTIONS),
     .further_results = 1,
     .plan = plan_forward,
     .gradient = FORWARD_GRADIENT(differentiate_forward),
@@ -103,7 +102,7 @@ const hop_op hop_op_max_pool_backward = {
     .name = "max_pool_backward",
     .inputs = HOP_PARAMETERS({"dy", HOP_FLOAT_TENSOR, NULL}, {"winners", HOP_INDICES, NULL},
                              {"size", HOP_INTEGERS, NULL}, {"shape", HOP_SHAPE, NULL}),
-    .options = options,
+    .options = HOP_PARAMETERS(BACKWARD_OPTIONS, SLIDING_OPTIONS),
     .plan = plan_backward,
     .gradient = BACKWARD_GRADIENT,
 };
@@ -111,7 +110,7 @@ const hop_op hop_op_max_pool_backward = {
 const hop_op hop_op_adaptive_max_pool = {
     .name = "adaptive_max_pool",
     .inputs = HOP_PARAMETERS({"x", HOP_TENSOR, NULL}, {"size", HOP_INTEGERS, NULL}),
-    .options = adaptive_options,
+    .options = HOP_PARAMETERS(RESULT_OPTIONS),
     .further_results = 1,
     .plan = plan_adaptive_forward,
     .gradient = FORWARD_GRADIENT(differentiate_adaptive),
@@ -121,7 +120,7 @@ const hop_op hop_op_adaptive_max_pool_backward = {
     .name = "adaptive_max_pool_backward",
     .inputs = HOP_PARAMETERS({"dy", HOP_FLOAT_TENSOR, NULL}, {"winners", HOP_INDICES, NULL},
                              {"shape", HOP_SHAPE, NULL}),
-    .options = adaptive_options,
+    .options = HOP_PARAMETERS(BACKWARD_OPTIONS),
     .plan = plan_adaptive_backward,
     .gradient = BACKWARD_GRADIENT,
 };

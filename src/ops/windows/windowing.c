@@ -106,5 +106,8 @@ hop_status hop_finish_windowing(hop_call *call, hop_windowing *request) {
   }
   HOP_TRY(hop_check_work(call->context, fmax(taps, (double)hop_tensor_numel(to))));
   HOP_TRY(hop_flush_plans(call));
+  /* A GPU's window looks for a winner only inside it. The CPU's adds at any. */
+  if (request->may_stray && call->queue->device != HOP_CPU)
+    return hop_sum_at_winners(call->queue, request);
   return call->queue->backend->routines->window(call->queue, request);
 }
