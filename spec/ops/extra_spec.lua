@@ -13,6 +13,18 @@ describe("hop.extra", function()
   -- Their kernels are those of the ops that they are made of, but for the few in the next block.
   tensors.on_cpu_when_quick(setup, teardown)
 
+  it("takes classes as Lua's integers", function()
+    local x = hop.tensor({ { 1, 3 } })
+    assert.equal(1.5, extra.multi_margin_loss(x, { 0 }):item())
+    assert.same(
+      { { -0.5, 0.5 } },
+      hop.grad(extra.multilabel_margin_loss)(x, { { 0, -1 } }):totable()
+    )
+    assert.error_matches(function()
+      extra.multi_margin_loss(x, { 0.5 })
+    end, "target must hold integers")
+  end)
+
   for _, name in ipairs(values.sorted_keys(extra)) do
     it(name .. " agrees with its reference and with differences", function()
       local record = op.records["extra." .. name]

@@ -81,9 +81,9 @@ void hop_lua_begin_backward(hop_frame *frame, hop_lua_backward *b) {
 }
 
 /* Whether the value on top is what a tape keeps of a tensor whose values it does not need. */
-static bool is_outline(lua_State *L, hop_kind kind) {
-  if (kind > HOP_OPERAND || !lua_istable(L, -1)) return false;
-  if (kind != HOP_INDICES) return true; /* those may be a list */
+static bool is_outline(lua_State *L, const hop_slot *slot) {
+  if (slot->parameter->kind > HOP_OPERAND || !lua_istable(L, -1)) return false;
+  if (!hop_takes_indices(slot->call->op, slot->parameter)) return true; /* those may be a list */
   bool has_dtype = lua_getfield(L, -1, "dtype") != LUA_TNIL;
   lua_pop(L, 1);
   return has_dtype;
@@ -160,8 +160,7 @@ static hop_status read_input(hop_frame *frame, hop_lua_backward *b, int position
     slot.argument->tensors = b->list;
     return HOP_OK;
   }
-  if (!is_outline(L, slot.parameter->kind))
-    return hop_lua_set_argument(frame, &slot, lua_gettop(L));
+  if (!is_outline(L, &slot)) return hop_lua_set_argument(frame, &slot, lua_gettop(L));
   return read_tensor(frame, name, is_read, &b->outlines[position], &slot.argument->tensor);
 }
 

@@ -61,19 +61,20 @@ hop_status hop_lua_set_argument(hop_frame *frame, const hop_slot *slot, int inde
   lua_State *L = frame->L;
   const char *name = slot->parameter->name;
   hop_kind kind = slot->parameter->kind;
+  bool takes_indices = hop_takes_indices(slot->call->op, slot->parameter);
   if (!lua_toboolean(L, index) && slot->parameter->is_optional && kind <= HOP_INDICES) {
     hop_set_absent(slot);
     return HOP_OK;
   }
   switch (lua_type(L, index)) {
   case LUA_TNUMBER:
-    if (kind == HOP_INDICES) return set_indices(frame, slot, index);
+    if (takes_indices) return set_indices(frame, slot, index);
     return lua_isinteger(L, index) ? hop_set_integer(slot, lua_tointeger(L, index))
                                    : hop_set_number(slot, lua_tonumber(L, index));
   case LUA_TBOOLEAN: return hop_set_boolean(slot, lua_toboolean(L, index));
   case LUA_TSTRING: return hop_set_string(slot, hop_lua_string(frame, index, name));
   case LUA_TTABLE:
-    if (kind == HOP_INDICES) return set_indices(frame, slot, index);
+    if (takes_indices) return set_indices(frame, slot, index);
     if (kind == HOP_TENSORS) return set_tensors(frame, slot, index);
     if (kind == HOP_PAIRS) return set_pairs(frame, slot, index);
     if (kind == HOP_SHAPE || kind == HOP_INTEGERS || hop_names_axes(name)) {

@@ -14,7 +14,8 @@ static void push_default(lua_State *L, const hop_parameter *option) {
     lua_pushnumber(L, option->default_value);
 }
 
-static void push_parameter(lua_State *L, const hop_parameter *parameter, bool is_option) {
+static void push_parameter(lua_State *L, const hop_op *op, const hop_parameter *parameter,
+                           bool is_option) {
   static const char *const kinds[] = {
       [HOP_TENSOR] = "tensor",   [HOP_FLOAT_TENSOR] = "floats", [HOP_INDICES] = "indices",
       [HOP_OPERAND] = "operand", [HOP_TENSORS] = "tensors",     [HOP_INTEGER] = "integer",
@@ -23,7 +24,7 @@ static void push_parameter(lua_State *L, const hop_parameter *parameter, bool is
   };
   lua_newtable(L);
   set_text(L, "name", parameter->name);
-  set_text(L, "kind", kinds[parameter->kind]);
+  set_text(L, "kind", kinds[hop_takes_indices(op, parameter) ? HOP_INDICES : parameter->kind]);
   set_flag(L, "is_optional", parameter->is_optional);
   if (is_option && !parameter->is_optional) {
     push_default(L, parameter);
@@ -42,7 +43,7 @@ static void set_parameters(lua_State *L, const hop_op *op, bool are_options) {
   const hop_parameter *parameters = are_options ? op->options : op->inputs;
   lua_newtable(L);
   for (int i = 0; parameters[i].name; i++) {
-    push_parameter(L, &parameters[i], are_options);
+    push_parameter(L, op, &parameters[i], are_options);
     lua_rawseti(L, -2, i + 1);
   }
   lua_setfield(L, -2, are_options ? "options" : "inputs");

@@ -64,6 +64,7 @@ typedef struct hop_op {
   const char *overwritable; /* the input, if any, that `out` may be the same view as */
   bool is_elementwise;      /* if so, `out` may be the same view as any input */
   bool only_moves;          /* it does no arithmetic, and so accepts storage-only dtypes */
+  unsigned may_be_indices;  /* the HOP_TENSOR inputs, as HOP_INPUT bits, that take indices too */
   int further_results;      /* the most results that it gives after the first */
   /* An op has exactly one of these two. */
   hop_status (*plan)(hop_call *call);
@@ -131,6 +132,12 @@ hop_status hop_set_number(const hop_slot *slot, double value);
 hop_status hop_set_boolean(const hop_slot *slot, bool value);
 hop_status hop_set_string(const hop_slot *slot, const char *value);
 hop_status hop_set_integers(const hop_slot *slot, int count, const int64_t *values);
+/* Whether a binding may take a list of integers for the parameter. */
+static inline bool hop_takes_indices(const hop_op *op, const hop_parameter *parameter) {
+  for (int i = 0; op->may_be_indices >> i; i++)
+    if (op->may_be_indices & HOP_INPUT(i) && parameter == &op->inputs[i]) return true;
+  return parameter->kind == HOP_INDICES;
+}
 /* Marks an optional argument as not given after all. */
 void hop_set_absent(const hop_slot *slot);
 /* Whether a number is an integer that fits in int64. */

@@ -4,12 +4,13 @@ local loss = require "hop.extra.support.loss"
 local need = require "hop.extra.support.need"
 local plain = require "hop.extra.support.plain"
 local values = require "hop.values"
+local with_listed_classes = require "hop.extra.support.classes"
 
 local NAME = "extra.multi_margin_loss"
 
 local NO_CLASS = -2 ^ 53 -- so that nll_loss ignores none, and refuses every negative one
 
-return loss({
+local on_tensors = loss({
   name = NAME,
   inputs = { "x", "target" },
   options = { p = 1, margin = 1, weight = false },
@@ -61,3 +62,5 @@ return loss({
     { x = { 1, 3 }, target = { 1, dtype = "int64", values = { -1 } }, message = "out of range" },
   },
 })
+
+return with_listed_classes(NAME, on_tensors)

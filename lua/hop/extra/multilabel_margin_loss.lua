@@ -4,6 +4,7 @@ local hop = require "hop"
 local loss = require "hop.extra.support.loss"
 local need = require "hop.extra.support.need"
 local plain = require "hop.extra.support.plain"
+local with_listed_classes = require "hop.extra.support.classes"
 
 local NAME = "extra.multilabel_margin_loss"
 
@@ -25,7 +26,7 @@ local gradient = compile(function(dy, x, target, reduction)
   return (slope * dy:unsqueeze(-1) / count):to(x.dtype)
 end)
 
-return loss({
+local on_tensors = loss({
   name = NAME,
   inputs = { "x", "target" },
   compose = function(x, target)
@@ -70,3 +71,5 @@ return loss({
     { x = { 2 }, target = { 2, dtype = "int64", values = { -2, 0 } }, message = "out of range" },
   },
 })
+
+return with_listed_classes(NAME, on_tensors)

@@ -16,6 +16,13 @@ describe("cross_entropy", function()
     return hop.tensor({ LOG_2, 0, 0 }):expand({ rows, 3 })
   end
 
+  it("takes its classes as Lua's integers, in the backward too", function()
+    hop.assert_close(scores(2):cross_entropy({ 0, 2 }), hop.tensor(1.5 * LOG_2))
+    local dx = hop.grad(hop.cross_entropy)(scores(2), { 0, 2 })
+    hop.assert_close(dx, hop.tensor({ { -2, 1, 1 }, { 2, 1, -3 } }) / 8)
+    expect.refuses("cross_entropy", "target", scores(1), { 0.5 })
+  end)
+
   it("reduces as it is told", function()
     local x, target = scores(2), classes({ 0, 2 })
     hop.assert_close(x:cross_entropy(target, { reduction = "none" }), hop.tensor({ LOG_2, LOG_4 }))

@@ -131,6 +131,7 @@ const hop_op hop_op_cross_entropy = {
         HOP_PARAMETERS(HOP_CLASS_OPTIONS, [LABEL_SMOOTHING] = {"label_smoothing", HOP_NUMBER},
                        [REDUCTION] = {"reduction", HOP_CHOICE, hop_loss_reductions},
                        [STATS] = {"stats", HOP_BOOLEAN}),
+    .may_be_indices = HOP_INPUT(TARGET),
     .further_results = TOTAL_WEIGHT,
     .compose = compose,
     .gradient = {differentiate, .reads = HOP_INPUT(X) | HOP_INPUT(TARGET), .saves = "stats"},
