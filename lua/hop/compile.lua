@@ -192,8 +192,9 @@ function compile.compile(f, surplus)
     end
     return trace_and_call(compiled, key, tensors, positions, ...)
   end
-  compiled_of[call], own.private[compiled] = compiled, true
-  return call
+  local entry = op.entry(call)
+  compiled_of[entry], own.private[compiled] = compiled, true
+  return entry
 end
 
 -- ---- Explanations ----

@@ -10,10 +10,10 @@ local host = {}
 ---@param f function
 ---@return function
 function host.plain_function(name, f)
-  return function(...)
+  return op.entry(function(...)
     op.refuse_differentiated(name, ...)
     return f(...)
-  end
+  end)
 end
 
 ---@param record hop.Record with no forward or backward

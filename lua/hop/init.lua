@@ -1,5 +1,6 @@
 -- hop: strided CPU and GPU tensors, with forward and backward operators.
 local core = require "hop.core"
+local op = require "hop.op"
 local ops = require "hop.ops"
 local tensor = require "hop.tensor"
 
@@ -10,7 +11,7 @@ local hop = { version = core.version }
 -- Every function whose first argument is a tensor is also a method.
 ---@type table<string, function>
 local methods = {}
-for _, functions in ipairs({ require("hop.op").methods, ops.functions }) do
+for _, functions in ipairs({ op.methods, ops.functions }) do
   for name, method in pairs(functions) do
     methods[name], hop[name] = method, method
   end
@@ -33,9 +34,9 @@ local LAZY = {
 }
 for module, names in pairs(LAZY) do
   for _, name in ipairs(names) do
-    hop[name] = function(...)
+    hop[name] = op.entry(function(...)
       return require(module)[name](...)
-    end
+    end)
   end
 end
 for _, name in ipairs({ "split", "stop_gradient", "equal", "allclose", "assert_close" }) do

@@ -97,6 +97,18 @@ local function hook_native(name, native)
   return hooked
 end
 
+---A function of hop's, as a script gets it. A tail call of one written in Lua would drop the frame
+---whose line an error names, so Lua 5.4 enters it through C.
+---@type fun(f: function): function
+op.entry = core.entry or function(f)
+  return f
+end
+
+---@type fun(value: any): boolean
+op.is_entry = core.is_entry or function()
+  return false
+end
+
 ---@param new hop.Recorder?
 function op.set_recorder(new)
   shared.recorder = new

@@ -91,9 +91,8 @@ static void starts_errors_with_the_scripts_line(void) {
       "function op()\n return x:trace() end\n"
       "function written_in_lua()\n return hop.grad(5) end");
   CHECK(fails_with("script:3: trace: x needs", hop_interpreter_call(lua, "op")));
-  /* Lua has dropped these frames, and so the place is where they began. */
-  CHECK(fails_with("script:4: grad: ", hop_interpreter_call(lua, "written_in_lua")));
-  CHECK(fails_with("script: grad: ", run("\nreturn hop.grad(5)")));
+  CHECK(fails_with("script:5: grad: ", hop_interpreter_call(lua, "written_in_lua")));
+  CHECK(fails_with("script:2: grad: ", run("\nreturn hop.grad(5)")));
   CHECK(fails_with("script: the script is encoded as UTF-16", run("\xFF\xFEx")));
 }
 

@@ -29,6 +29,24 @@ for mode, option in pairs({ ["hopsh"] = "", ["a sandbox"] = "--sandbox" }) do
       assert.matches("^[^\n]*" .. frames, text)
     end)
 
+    it("starts with the line of a tail call of a function that is written in Lua", function()
+      for _, call in ipairs({
+        "x:split(-1)",
+        "hop.sgd_step(x, x)",
+        "require('hop.extra').pdist(x)",
+        "hop.op { name = 'f', inputs = { 'x' }, forward = hop.trace }(x)",
+        "hop.grad(hop.neg)(x)",
+        "hop.value_and_grad(hop.trace)(x)",
+        "select(2, hop.vjp(hop.neg, x))(5)",
+        "hop.compile(hop.trace)(x)",
+      }) do
+        assert.matches(
+          "^f%.lua:2: [^:]+: ",
+          first_line("local function f() return " .. call .. " end\nf()")
+        )
+      end
+    end)
+
     it("names the op's own line, wherever that runs", function()
       for _, source in ipairs({
         "return hop.trace(x)",
@@ -77,6 +95,18 @@ for mode, option in pairs({ ["hopsh"] = "", ["a sandbox"] = "--sandbox" }) do
         assert.equal("stdin" .. expected, failure(source, "cat f.lua | $hopsh %s -"))
       end
     end)
+
+    if option == "" then
+      it("names the encoding of a file that a script or --load brings in", function()
+        folder:write("wide.lua", "\255\254x\0=\0001\0")
+        local expected = "wide%.lua: the script is encoded as UTF%-16"
+        assert.matches(expected, first_line "dofile 'wide.lua'")
+        assert.matches(expected, first_line "assert(loadfile 'wide.lua')")
+        assert.matches(expected, first_line "package.path = '?.lua'; require 'wide'")
+        local command = ("%s check --load %s/wide.lua"):format(host.hopsh, folder.root)
+        assert.matches(expected, host.run(command).stderr)
+      end)
+    end
 
     it("counts lines past a byte order mark and a #! line", function()
       assert.matches("^f%.lua:2: mine", failure "\239\187\191#!/usr/bin/env hopsh\nerror 'mine'")

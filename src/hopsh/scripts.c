@@ -6,7 +6,7 @@
 static int report(lua_State *L) {
   enum { RAISER = 2 }; /* past this function and the handler */
   lua_settop(L, 1);
-  hop_push_error_text(L, RAISER, (hop_script_line){""});
+  hop_push_error_text(L, RAISER);
   hop_add_traceback(L, RAISER);
   return 1;
 }

@@ -80,6 +80,11 @@ hop_status hop_run_stream(hop_interpreter *lua, const char *name, FILE *source);
  */
 const char *hop_encoding_problem(const char *start, size_t size);
 
+/* ---- loading.c ---- */
+
+/* Has loadfile, dofile and require refuse a file for which hop_encoding_problem has a reason. */
+void hop_check_encodings(lua_State *L);
+
 /* ---- report.c: errors as a script's author reads them. Levels count as in lua_getstack. ---- */
 
 /* How far out a search of the stack goes, since each step starts again from the top. */
@@ -89,11 +94,8 @@ enum { HOP_MOST_LEVELS = 200 };
 void hop_note_error(lua_State *L);
 /* The line of the innermost function, from `level` outwards, that is not hop's own. */
 hop_script_line hop_find_script_line(lua_State *L, int level);
-/* Pops a value. If it is a function of a script, gives the line on which that begins. */
-hop_script_line hop_line_of_function(lua_State *L);
-/* Pushes the text for the error value at index 1, which was raised at `level`. If hop raised it and
- * tail calls have left no frame of the script, the text starts with `entry`. */
-void hop_push_error_text(lua_State *L, int level, hop_script_line entry);
+/* Pushes the text for the error value at index 1, which was raised at `level`. */
+void hop_push_error_text(lua_State *L, int level);
 /* Appends the script's frames, from `level` outwards, to the text on top of the stack. */
 void hop_add_traceback(lua_State *L, int level);
 

@@ -20,22 +20,6 @@ hop_script_line hop_find_script_line(lua_State *L, int level) {
   return line;
 }
 
-hop_script_line hop_line_of_function(lua_State *L) {
-  hop_script_line line = {""};
-  if (!lua_isfunction(L, -1) || lua_iscfunction(L, -1)) {
-    lua_pop(L, 1);
-    return line;
-  }
-  lua_Debug at;
-  lua_getinfo(L, ">S", &at);
-  if (is_own(&at)) return line;
-  if (at.linedefined > 0)
-    snprintf(line.text, sizeof line.text, "%s:%d: ", at.short_src, at.linedefined);
-  else
-    snprintf(line.text, sizeof line.text, "%s: ", at.short_src);
-  return line;
-}
-
 void hop_note_error(lua_State *L) {
   hop_interpreter *lua = hop_interpreter_of(L);
   snprintf(lua->raised, sizeof lua->raised, "%s", lua_tostring(L, -1));
@@ -64,24 +48,22 @@ static bool starts_with_script_line(const char *message) {
 }
 
 /* A script's own error(message, 0) asks for no line, and gets none. */
-static hop_script_line line_for(lua_State *L, const char *message, int level,
-                                hop_script_line entry) {
+static hop_script_line line_for(lua_State *L, const char *message, int level) {
   const hop_interpreter *lua = hop_interpreter_of(L);
   bool is_noted = *message && strncmp(message, lua->raised, sizeof lua->raised - 1) == 0;
   if (starts_with_script_line(message) || !(is_noted || is_raised_by_own_code(L, level)))
     return (hop_script_line){""};
   if (is_noted && *lua->raised_at.text) return lua->raised_at;
-  hop_script_line line = hop_find_script_line(L, level);
-  return *line.text ? line : entry;
+  return hop_find_script_line(L, level);
 }
 
 /* No message handler runs a sandbox's code, so there a __tostring is not called. */
-void hop_push_error_text(lua_State *L, int level, hop_script_line entry) {
+void hop_push_error_text(lua_State *L, int level) {
   int top = lua_gettop(L);
   if (hop_interpreter_of(L)->is_sandbox || !luaL_callmeta(L, 1, "__tostring")) lua_pushvalue(L, 1);
   if (lua_isstring(L, -1)) {
     const char *message = lua_tostring(L, -1);
-    lua_pushfstring(L, "%s%s", line_for(L, message, level, entry).text, message);
+    lua_pushfstring(L, "%s%s", line_for(L, message, level).text, message);
   } else {
     lua_pushfstring(L, "%sthe error is a %s value", hop_find_script_line(L, level).text,
                     luaL_typename(L, 1));

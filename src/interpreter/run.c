@@ -61,27 +61,12 @@ bool hop_notice_stop(hop_interpreter *lua, lua_State *L, int level) {
   return true;
 }
 
-/* Where the function that the run started with is defined. `call` keeps it in its second slot. */
-static hop_script_line find_entry(lua_State *L) {
-  hop_script_line entry = {""};
-  lua_Debug at;
-  for (int level = 1; level < HOP_MOST_LEVELS && lua_getstack(L, level, &at); level++) {
-    lua_getinfo(L, "f", &at);
-    bool is_run = lua_tocfunction(L, -1) == call;
-    lua_pop(L, 1);
-    if (!is_run) continue;
-    if (lua_getlocal(L, &at, 2)) entry = hop_line_of_function(L);
-    break;
-  }
-  return entry;
-}
-
 /* The message handler. It must give a string, which a script's `load` may return, and so the value
  * that was raised waits in the registry. */
 static int report(lua_State *L) {
   hop_interpreter *lua = hop_interpreter_of(L);
   if (hop_notice_stop(lua, L, 1)) return 1;
-  hop_push_error_text(L, 1, find_entry(L));
+  hop_push_error_text(L, 1);
   hop_add_traceback(L, 1);
   lua_pushvalue(L, 1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, lua);
@@ -150,8 +135,7 @@ static int call(lua_State *L) {
   hop_interpreter *lua = r->lua;
   int count = hop_pushed_count(lua);
   r->push_function(L, r); /* first, as the name may be one of the values */
-  int below = lua_gettop(L);
-  lua_pushvalue(L, -1); /* for find_entry */
+  int below = lua_gettop(L) - 1;
   hop_move_values(L, lua->values, L, count);
   hop_drop_values(lua);
   lua_call(L, count, LUA_MULTRET);

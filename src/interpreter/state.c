@@ -129,6 +129,7 @@ hop_interpreter *hop_interpreter_attach(lua_State *L) {
 
 static int open_plain(lua_State *L) {
   luaL_openlibs(L);
+  hop_check_encodings(L);
   attach(L);
   push_module(L, "hop");
   lua_setglobal(L, "hop");

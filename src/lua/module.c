@@ -163,6 +163,25 @@ static int hook(lua_State *L) {
   lua_pushcclosure(L, hooked_gate, FORWARD_UPVALUE);
   return 1;
 }
+
+static int enter(lua_State *L) {
+  lua_pushvalue(L, lua_upvalueindex(1));
+  lua_insert(L, 1);
+  lua_callk(L, lua_gettop(L) - 1, LUA_MULTRET, 0, return_all);
+  return lua_gettop(L);
+}
+
+/* entry(f) gives a function in C that calls f, and so keeps its caller's frame in the same way. */
+static int entry(lua_State *L) {
+  lua_settop(L, 1);
+  lua_pushcclosure(L, enter, 1);
+  return 1;
+}
+
+static int is_entry(lua_State *L) {
+  lua_pushboolean(L, lua_tocfunction(L, 1) == enter);
+  return 1;
+}
 #endif
 
 static int release_tensor(lua_State *L) {
@@ -240,8 +259,9 @@ int luaopen_hop_core(lua_State *L) {
   lua_pushstring(L, hop_version());
   lua_setfield(L, -2, "version");
 #if LUA_VERSION_NUM >= 504
-  lua_pushcfunction(L, hook);
-  lua_setfield(L, -2, "hook");
+  static const luaL_Reg wrappers[] = {
+      {"hook", hook}, {"entry", entry}, {"is_entry", is_entry}, {0}};
+  luaL_setfuncs(L, wrappers, 0);
 #endif
 
   static const struct {

@@ -1,6 +1,7 @@
 -- Reverse-mode differentiation: hop.vjp, and what is built on it.
 local Step = require "hop.autograd.step"
 local core = require "hop.core"
+local entry = require("hop.op").entry
 local play_back = require "hop.autograd.playback"
 local tape = require "hop.autograd.tape"
 local tree = require "hop.autograd.tree"
@@ -130,7 +131,7 @@ function autograd.vjp(f, ...)
   local function pullback(...)
     return pull(read_seeds(outputs, position_of, count, ...))
   end
-  return results[1], pullback, unpack(results, 2, count)
+  return results[1], entry(pullback), unpack(results, 2, count)
 end
 
 local function with_gradient(caller, f, surplus)
@@ -160,16 +161,16 @@ end
 ---@param f function
 ---@return fun(x: any, ...): hop.Tensor, any, ...
 function autograd.value_and_grad(f, surplus)
-  return with_gradient("value_and_grad", f, surplus)
+  return entry(with_gradient("value_and_grad", f, surplus))
 end
 
 ---@param f function
 ---@return fun(x: any, ...): any, ...
 function autograd.grad(f, surplus)
   local both = with_gradient("grad", f, surplus)
-  return function(...)
+  return entry(function(...)
     return select(2, both(...))
-  end
+  end)
 end
 
 ---@generic T: hop.Tensor|table

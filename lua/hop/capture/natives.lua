@@ -1,6 +1,7 @@
 -- What functions written in C do with their arguments, since no hook can see inside them.
 -- One that is not listed here, such as math.random, may give something else at each call.
 local core = require "hop.core"
+local op = require "hop.op"
 local places = require "hop.capture.places"
 
 local FIELD, METATABLE, LENGTH = places.FIELD, places.METATABLE, places.LENGTH
@@ -15,10 +16,11 @@ natives.blind = {}
 ---@type table<function, fun(observer: hop.Observer, ...: any)>
 natives.models = {}
 
+---An entry only calls a function of hop's own, and counts as that.
 ---@param f function
 ---@return boolean
 function natives.is_native(f)
-  return debug.getinfo(f, "S").linedefined < 0
+  return debug.getinfo(f, "S").linedefined < 0 and not op.is_entry(f)
 end
 
 ---@param library table?
@@ -50,6 +52,7 @@ list(rawget(_G, "bit"), "arshift band bnot bor bswap bxor lshift rol ror rshift 
 list(package.loaded.ffi, "istype sizeof typeof")
 list(core.functions, "devices is_tensor seed sync")
 list(core.programs, "untraced")
+list(core, "entry is_entry")
 
 -- ---- Tables ----
 
@@ -238,7 +241,7 @@ list(core, "storage_version", function(observer, t)
   end
 end)
 
-for hooked, native in pairs(require("hop.op").natives) do
+for hooked, native in pairs(op.natives) do
   natives.models[hooked] = natives.models[native]
 end
 

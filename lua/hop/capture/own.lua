@@ -1,6 +1,7 @@
 -- Tells hop's own Lua from its users'. A trace sees the calls that hop's own makes, as of `next`,
 -- but not its indexing. So it must traverse a user's table before it indexes that.
 local core = require "hop.core"
+local op = require "hop.op"
 
 local own = {}
 
@@ -23,7 +24,7 @@ own.sources = setmetatable({ [""] = false, [own.prefix .. "autograd/set_field.lu
 ---@return boolean
 function own.is_function(value)
   local source = type(value) == "function" and debug.getinfo(value, "S").source or ""
-  return source:sub(1, 1) == "@" and own.sources[source]
+  return op.is_entry(value) or source:sub(1, 1) == "@" and own.sources[source]
 end
 
 ---What hop's closures hold for themselves, and not for the user.
@@ -37,7 +38,7 @@ for _, member in pairs(core) do
     own.private[native] = type(native) == "function" or nil
   end
 end
-for hooked in pairs(require("hop.op").natives) do
+for hooked in pairs(op.natives) do
   own.private[hooked] = true
 end
 

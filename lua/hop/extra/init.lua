@@ -1,4 +1,6 @@
 -- The rest of MIOpen's family of ops. Each is a file of this folder, which loads when first used.
+local entry = require("hop.op").entry
+
 local NAMES = [[soft_margin_loss multi_margin_loss hinge_embedding_loss margin_ranking_loss
   sigmoid_focal_loss cosine_embedding_loss triplet_margin_loss multilabel_margin_loss
   multilabel_soft_margin_loss instance_norm add_layer_norm local_response_norm cosine_similarity
@@ -9,9 +11,9 @@ local NAMES = [[soft_margin_loss multi_margin_loss hinge_embedding_loss margin_r
 local extra = {}
 for name in NAMES:gmatch "%S+" do
   local module = "hop.extra." .. name
-  extra[name] = function(...)
+  extra[name] = entry(function(...)
     return require(module)(...)
-  end
+  end)
 end
 
 return extra

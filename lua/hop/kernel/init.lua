@@ -188,27 +188,29 @@ function Kernel:rehearse(compile, ...)
   return written(arguments, self.declared.written, 1)
 end
 
+local entry = require("hop.op").entry
+
 -- Users get a handle with one method, so that the others stay free to change.
 local function handle_of(kernel)
   local methods = {}
   local handle = setmetatable({}, {
     __index = methods,
-    __call = function(_, ...)
+    __call = entry(function(_, ...)
       if observers.call then
         return observers.call(kernel, ...)
       end
       return kernel:call(...)
-    end,
+    end),
     __tostring = function()
       return "kernel " .. kernel.declared.name
     end,
   })
-  function methods.compile(self, ...)
+  methods.compile = entry(function(self, ...)
     if self ~= handle then
       refuse(kernel.declared.name, "compile is a method: write k:compile(target, ...)")
     end
     return kernel:compile(...)
-  end
+  end)
   return handle
 end
 
@@ -217,7 +219,7 @@ local function kernel(spec, surplus)
   if type(spec) ~= "table" or surplus ~= nil then
     refuse("kernel", "takes one table, got %s", values.describe(surplus or spec))
   elseif spec.expression ~= nil then
-    return require "hop.kernel.expression"(spec)
+    return entry(require "hop.kernel.expression"(spec))
   elseif spec.library ~= nil then
     return handle_of(require "hop.kernel.library"(spec))
   elseif spec.file ~= nil or spec.entry ~= nil then

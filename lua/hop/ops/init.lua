@@ -28,9 +28,9 @@ end
 
 -- These write in place, so no tape may see them, and they also take nests of tensors.
 for _, name in ipairs({ "adam_step", "sgd_step" }) do
-  ops.functions[name] = function(...)
+  ops.functions[name] = op.entry(function(...)
     return require("hop.optimizers")[name](...)
-  end
+  end)
   op.functions[name] = ops.functions[name]
 end
 

@@ -14,8 +14,8 @@ local LIBRARIES = {
   table = "concat insert move pack remove sort unpack",
   utf8 = "char charpattern codepoint codes len offset",
 }
-local CORE = [[dtypes first_difference functions gradients hook methods nearest ops programs
-  properties signed_bits signatures storage_version tensor_metatable version]]
+local CORE = [[dtypes entry first_difference functions gradients hook is_entry methods nearest ops
+  programs properties signed_bits signatures storage_version tensor_metatable version]]
 local FUNCTIONS = [[arange device devices empty eye full is_tensor linspace memory ones rand
   randint randn seed set_device sync tensor zeros]]
 local METHODS = [[as_strided at clone contiguous copy_from expand fill flatten flip free

@@ -191,7 +191,7 @@ function user_op.op(given, surplus)
   if not user_op.takes(record, "float64") then
     call = open_to_stand_in(record, call)
   end
-  op.functions[record.name] = with_shorthand(record, call)
+  op.functions[record.name] = op.entry(with_shorthand(record, call))
   if loaded_names then
     loaded_names[#loaded_names + 1] = record.name
   end
