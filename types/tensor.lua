@@ -16,7 +16,15 @@
 ---@operator mul(hop.Operand): hop.Tensor
 ---@operator div(hop.Operand): hop.Tensor
 ---@operator pow(hop.Operand): hop.Tensor
+---@operator idiv(hop.Operand): hop.Tensor
+---@operator mod(hop.Operand): hop.Tensor
+---@operator band(hop.Operand): hop.Tensor
+---@operator bor(hop.Operand): hop.Tensor
+---@operator bxor(hop.Operand): hop.Tensor
+---@operator shl(hop.Operand): hop.Tensor
+---@operator shr(hop.Operand): hop.Tensor
 ---@operator unm: hop.Tensor
+---@operator bnot: hop.Tensor
 
 ---Each is both a function of `hop` and a method of its first argument.
 ---@class hop.Methods: hop.Views, hop.Values, hop.Likes, hop.Ops

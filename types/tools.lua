@@ -41,6 +41,7 @@
 ---@field wall_us number
 ---@field noise number the range of the middle half of the rounds, as a share of `device_us`
 ---@field launches integer
+---@field other_stream? true if the calls left work on another stream, so that `device_us` is `wall_us`
 ---@field gbps? number given `bytes`
 ---@field copy_share? number `gbps` as a share of a large copy's
 
@@ -72,6 +73,7 @@
 ---@field reference_backward? hop.Backward likewise
 ---@field samples? table[] calls to check: a shape for each input, and options
 ---@field errors? table[] calls that must raise, each with part of its `message`
+---@field domain? number[] the least and the greatest value that checks and benchmarks draw
 ---@field result_dtypes? fun(dtype: hop.Dtype, inputs: any[], o: table): ...
 ---@field rounds? { forward?: boolean, backward?: boolean } the directions that round, once
 ---@field ulps? { forward?: number|"estimated", backward?: number|"estimated" }

@@ -58,6 +58,27 @@ describe("the type definitions", function()
     assert.same(members, names(fields_of "hop.Tensor"))
   end)
 
+  it("name every operator of a tensor, and no more", function()
+    local declared, defined = {}, {}
+    for event in host.run("cat types/tensor.lua").stdout:gmatch "@operator (%a+)" do
+      declared[event] = true
+    end
+    local events = "add sub mul div pow idiv mod band bor bxor shl shr unm bnot concat len call"
+    for event in events:gmatch "%a+" do
+      defined[event] = core.tensor_metatable["__" .. event] and true
+    end
+    assert.same(defined, declared)
+  end)
+
+  it("name every field of a record that hop.op takes, and no more", function()
+    local _, message = pcall(hop.op, { unknown = true })
+    local taken = {}
+    for field in message:match("which is none of (.*)"):gmatch "[%w_]+" do
+      taken[field] = true
+    end
+    assert.same(taken, names(fields_of "hop.Record"))
+  end)
+
   it("give each op its inputs and options", function()
     local functions = fields_of "hop"
     for _, record in ipairs(require("hop.ops").records) do
