@@ -41,8 +41,8 @@ struct hop_frame {
 extern const hop_lua_function hop_lua_creation[], hop_lua_properties[], hop_lua_views[],
     hop_lua_copies[], hop_lua_devices[], hop_lua_internals[], hop_lua_file_transfers[],
     hop_lua_file_checks[], hop_lua_safetensors[], hop_lua_zip_reader[], hop_lua_zip_writer[],
-    hop_lua_kernels[], hop_lua_foreign[], hop_lua_programs[], hop_lua_guards[], hop_lua_gradients[],
-    hop_lua_creation_methods[], hop_lua_inventory[], hop_lua_signatures[];
+    hop_lua_kernels[], hop_lua_foreign[], hop_lua_programs[], hop_lua_guard_bands[],
+    hop_lua_gradients[], hop_lua_creation_methods[], hop_lua_inventory[], hop_lua_signatures[];
 
 __attribute__((visibility("default"))) int luaopen_hop_core(lua_State *L);
 

@@ -1,5 +1,5 @@
 /* Choosing devices, waiting for them, and their memory and threads. */
-#include "lua/fields.h"
+#include "lua/tables.h"
 
 static hop_status default_device(hop_frame *frame) {
   hop_device device;

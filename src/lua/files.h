@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "lua/pieces.h"
+#include "lua/tensor_bytes.h"
 
 /* The stream of an argument that must be an open file. */
 FILE *hop_lua_file(hop_frame *frame, int index);

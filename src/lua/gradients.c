@@ -1,7 +1,7 @@
 /* The gradient rules of the built-in ops, for Lua's tape. */
 #include "lua/gradients.h"
 
-#include "lua/fields.h"
+#include "lua/tables.h"
 
 static const hop_op *named_op(hop_frame *frame) {
   const hop_op *op = hop_find_op(hop_lua_string(frame, HOP_OP_NAME, "the op's name"));

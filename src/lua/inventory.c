@@ -5,7 +5,7 @@
 #include "gpu/compiler.h"
 #include "gpu/compiler_search.h"
 #include "gpu/queue.h"
-#include "lua/fields.h"
+#include "lua/tables.h"
 
 static hop_status describe(hop_frame *frame) {
   hop_queue *queue;

@@ -251,7 +251,7 @@ int luaopen_hop_core(lua_State *L) {
   push_state(L);
   lua_newtable(L);
   add_functions(L, hop_lua_internals);
-  add_functions(L, hop_lua_guards);
+  add_functions(L, hop_lua_guard_bands);
   add_functions(L, hop_lua_inventory);
   add_functions(L, hop_lua_signatures);
   lua_pushvalue(L, METATABLE_UPVALUE);

@@ -1,5 +1,5 @@
 /* The tables of ops and of dtypes, as Lua tables. */
-#include "lua/fields.h"
+#include "lua/tables.h"
 
 /* ---- Ops ---- */
 

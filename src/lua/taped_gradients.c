@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "lua/gradients.h"
+#include "lua/tables.h"
 #include "ops/tape.h"
 
 #define RUN_KEY "hop.taped_run"
@@ -48,14 +49,6 @@ static hop_status push_tensors(hop_frame *frame, const hop_tape *tape, int count
     lua_rawseti(frame->L, -2, i + 1);
   }
   return HOP_OK;
-}
-
-static void push_integers(lua_State *L, int count, const int64_t *integers) {
-  lua_createtable(L, count, 0);
-  for (int i = 0; i < count; i++) {
-    lua_pushinteger(L, integers[i]);
-    lua_rawseti(L, -2, i + 1);
-  }
 }
 
 static void push_pairs(lua_State *L, const hop_argument *pairs) {
@@ -122,8 +115,7 @@ static hop_status push_steps(hop_frame *frame, const hop_tape *tape) {
   for (int i = 0; i < tape->step_count; i++) {
     const hop_taped_step *step = tape->steps[i];
     lua_createtable(L, 0, 3);
-    lua_pushstring(L, step->op->name);
-    lua_setfield(L, -2, "name");
+    set_text(L, "name", step->op->name);
     HOP_TRY(push_arguments(frame, tape, step));
     lua_setfield(L, -2, "arguments");
     HOP_TRY(push_tensors(frame, tape, step->result_count, step->results));

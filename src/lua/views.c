@@ -1,29 +1,22 @@
 /* A tensor's layout: its properties, and the views that change them. */
 #include "core/tracer.h"
-#include "lua/binding.h"
+#include "lua/tables.h"
 
 static hop_status push_integer(hop_frame *frame, int64_t value) {
   lua_pushinteger(frame->L, value);
   return HOP_OK;
 }
 
-static hop_status push_list(hop_frame *frame, int count, const int64_t *values) {
-  lua_createtable(frame->L, count, 0);
-  for (int i = 0; i < count; i++) {
-    lua_pushinteger(frame->L, values[i]);
-    lua_rawseti(frame->L, -2, i + 1);
-  }
-  return HOP_OK;
-}
-
 static hop_status shape(hop_frame *frame) {
   hop_tensor copy = *hop_lua_self(frame);
-  return push_list(frame, copy.shape.rank, copy.shape.length);
+  push_integers(frame->L, copy.shape.rank, copy.shape.length);
+  return HOP_OK;
 }
 
 static hop_status strides(hop_frame *frame) {
   hop_tensor copy = *hop_lua_self(frame);
-  return push_list(frame, copy.shape.rank, copy.strides);
+  push_integers(frame->L, copy.shape.rank, copy.strides);
+  return HOP_OK;
 }
 
 static hop_status offset(hop_frame *frame) {

@@ -1,4 +1,4 @@
-#include "lua/pieces.h"
+#include "lua/tensor_bytes.h"
 
 #include "core/numeric.h"
 

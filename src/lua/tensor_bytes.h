@@ -1,7 +1,7 @@
 /* Moves a tensor's elements to and from a stream of bytes, in row-major order and a piece at a
  * time, so that there is never a second copy of a large one. */
-#ifndef HOP_LUA_PIECES_H
-#define HOP_LUA_PIECES_H
+#ifndef HOP_LUA_TENSOR_BYTES_H
+#define HOP_LUA_TENSOR_BYTES_H
 
 #include "lua/binding.h"
 

@@ -17,7 +17,7 @@ static hop_status end_guards(hop_frame *frame) {
   return HOP_OK;
 }
 
-const hop_lua_function hop_lua_guards[] = {
+const hop_lua_function hop_lua_guard_bands[] = {
     {"begin_guards", begin_guards, .arguments = 0},
     {"end_guards", end_guards, .arguments = 0},
     {0},
