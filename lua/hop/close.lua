@@ -134,6 +134,9 @@ end
 
 ---Says how `a` differs from `b` by the rules of `assert_close`, or returns nil.
 ---@param name string the caller's, for errors of usage
+---@param a hop.Tensor
+---@param b any
+---@param options? table
 ---@return string?
 function close.difference(name, a, b, options, surplus)
   local given = b
@@ -169,6 +172,8 @@ function close.difference(name, a, b, options, surplus)
   return text
 end
 
+---@param a hop.Tensor
+---@param b any
 ---@return boolean
 function close.equal(a, b, surplus)
   a, b = operands("equal", a, b, surplus)
@@ -176,6 +181,9 @@ function close.equal(a, b, surplus)
     and not find_difference(a, b, { rtol = 0, atol = 0, equal_nan = false })
 end
 
+---@param a hop.Tensor
+---@param b any
+---@param options? table
 ---@return boolean
 function close.allclose(a, b, options, surplus)
   local given = b
@@ -185,6 +193,9 @@ function close.allclose(a, b, options, surplus)
   return shape ~= nil and not find_difference(a:expand(shape), b:expand(shape), o)
 end
 
+---@param a hop.Tensor
+---@param b any
+---@param options? table
 function close.assert_close(a, b, options, surplus)
   local difference = close.difference("assert_close", a, b, options, surplus)
   if difference then

@@ -104,6 +104,8 @@ function Guards.new(observer)
 end
 
 ---Whether an object can take a slot that is not pinned.
+---@param slot integer
+---@param object any
 ---@return boolean
 function Guards:suits(slot, object)
   if not self.layouts[slot] then

@@ -47,6 +47,9 @@ function Journal:name_place(access)
   return places.name(access.kind, self:name(self.slot_of[access.holder]), key)
 end
 
+---@param kind integer a kind of place
+---@param holder any
+---@param key? any
 ---@return hop.Access? access nil if the holder is not outside
 function Journal:access(kind, holder, key)
   if not self:slot(holder) or type(key) == "number" and key ~= key then
@@ -74,6 +77,9 @@ function Journal:is_in_signature(access)
   return access.kind ~= NEXT_KEY or not (is_users or is_object(access.old))
 end
 
+---@param kind integer a kind of place
+---@param holder any
+---@param key? any
 ---@return any value that is there now
 function Journal:read(kind, holder, key)
   if not self.slot_of[holder] and not self.hidden[holder] then
@@ -100,6 +106,9 @@ function Journal:read(kind, holder, key)
   return value
 end
 
+---@param kind integer a kind of place
+---@param holder any
+---@param key? any
 function Journal:write(kind, holder, key)
   local access = (kind ~= FIELD or key ~= nil) and self:access(kind, holder, key)
   if access and not access.is_written then
@@ -111,6 +120,8 @@ end
 -- ---- Lengths and traversals ----
 
 ---A table's length and keys depend on those that it had before the function wrote to it.
+---@param kind integer a kind of place
+---@param t table
 ---@return boolean is_postponed
 function Journal:postpone(kind, t)
   if self.written[t] then
@@ -129,6 +140,7 @@ end
 
 ---One step of a traversal, from `key`.
 ---@param t table
+---@param key? any
 function Journal:step(t, key)
   if self:slot(t) then
     local has_next, following = pcall(next, t, key)
@@ -143,6 +155,7 @@ function Journal:step(t, key)
   end
 end
 
+---@param t any
 function Journal:traverse(t)
   if type(t) == "table" and self:slot(t) then
     self:step(t, nil)
@@ -152,6 +165,8 @@ function Journal:traverse(t)
   end
 end
 
+---@param t table
+---@param key? any
 ---@return boolean
 function Journal:is_old_key(t, key)
   local access = self:access(FIELD, t, key) --[[@as hop.Access]]

@@ -68,6 +68,8 @@ end
 
 -- ---- Events ----
 
+---@param f function
+---@param index integer
 function Observer:get_upvalue(f, index)
   local cell = self.cells[places.upvalue_id(f, index)]
   if cell then
@@ -75,6 +77,8 @@ function Observer:get_upvalue(f, index)
   end
 end
 
+---@param f function
+---@param index integer
 function Observer:set_upvalue(f, index)
   local cell = self.cells[places.upvalue_id(f, index)]
   if cell then
@@ -82,11 +86,14 @@ function Observer:set_upvalue(f, index)
   end
 end
 
+---@param f function
 ---@return table globals
 function Observer:globals(f)
   return self:read(places.GLOBALS, f)
 end
 
+---@param value any
+---@param key any
 function Observer:index(value, key)
   if key == "offset" and self:shows_outside(value) and (self.slot_of[value] or 0) <= 0 then
     self:give_up "it reads the offset of an argument or a view" -- which no signature has
@@ -108,6 +115,8 @@ function Observer:index(value, key)
   end
 end
 
+---@param value any
+---@param key any
 function Observer:assign(value, key)
   for _ = 1, LONGEST_CHAIN do
     if type(value) ~= "table" then
@@ -121,6 +130,7 @@ function Observer:assign(value, key)
   end
 end
 
+---@param value any
 function Observer:length(value)
   if type(value) == "table" then
     self:metamethod(value, "__len")
@@ -129,6 +139,8 @@ function Observer:length(value)
   self:use_opaque(value)
 end
 
+---@param a any
+---@param b any
 function Observer:compare(a, b)
   if type(a) == "table" and type(b) == "table" and not rawequal(a, b) then
     self:metamethod(a, "__eq")
@@ -143,6 +155,9 @@ for event in OPERATORS:gmatch "%S+" do
 end
 
 ---An operator's metamethod shows only once it is called. The first operand's would come first.
+---@param f function
+---@param operand any
+---@param first_operand? any
 function Observer:find_metamethod(f, operand, first_operand)
   local metatable = type(operand) == "table" and debug.getmetatable(operand)
   if not metatable then
@@ -156,6 +171,7 @@ function Observer:find_metamethod(f, operand, first_operand)
   end
 end
 
+---@param f function
 function Observer:call(f, ...)
   local first, second = ...
   if natives.models[f] then

@@ -83,6 +83,7 @@ function Outside:restore()
 end
 
 ---Whether a value is a tensor that shows the storage of one outside.
+---@param value any
 ---@return boolean
 function Outside:shows_outside(value)
   return is_tensor(value)

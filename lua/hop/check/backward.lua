@@ -35,6 +35,7 @@ end
 
 ---Calls the backward between guards, and names its gradients.
 ---@param trial hop.Trial
+---@param dy any an operand, or a list of them
 ---@param inputs any[]
 ---@param outputs any[]
 ---@param options table
@@ -82,6 +83,7 @@ end
 ---What the gradients should be. Without a `reference_backward`, they are what the backward itself
 ---gives in its widest dtype, which gradcheck holds to be the derivative.
 ---@param trial hop.Trial
+---@param dy any an operand, or a list of them
 ---@param outputs any[] that the backward is given
 ---@return hop.Oracle
 function backward.oracle(trial, dy, outputs)

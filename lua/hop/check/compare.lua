@@ -7,6 +7,7 @@ local compare = {}
 local spell_shape = require("hop.values").spell_shape
 
 ---The elements of a tensor in row-major order, with bool as 0 or 1.
+---@param tensor hop.Tensor
 ---@return number[]
 function compare.read(tensor)
   local values, dtype = array.read(tensor), tensor.dtype
@@ -77,6 +78,7 @@ end
 ---@field undefined? table<integer, true> the positions at which anything goes
 
 ---Says how a tensor first differs from what is expected, or returns nil if it does not.
+---@param tensor hop.Tensor
 ---@param expected hop.Expected
 ---@param elements? number[] the tensor's, if they have been read already
 ---@return string?

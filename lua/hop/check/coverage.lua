@@ -1,4 +1,4 @@
--- Which entries of an op's `kernels` its cases reach. On the CPU, where the fall-back serves, each
+-- Which entries of an op's `kernels` its cases reach. On the CPU, where the fallback serves, each
 -- is rehearsed too: it is called, and the kernels that it calls are compiled but not launched.
 local core = require "hop.core"
 local finally = require "hop.finally"
@@ -57,7 +57,10 @@ local Rehearsals = {}
 Rehearsals.__index = Rehearsals
 
 ---Compiles a kernel once for each set of dtypes.
+---@param label string
 ---@param kernel hop.Kernel
+---@param dtypes string
+---@param text_for fun(target: string): string
 ---@return string note
 function Rehearsals:compile(label, kernel, dtypes, text_for)
   local name, known = kernel.declared.name, self.compilers[kernel] or {}
@@ -76,6 +79,8 @@ function Rehearsals:compile(label, kernel, dtypes, text_for)
 end
 
 ---Nothing writes a kernel's results, so whatever the entry makes of them is passed over.
+---@param label string
+---@param entry function
 function Rehearsals:run(label, entry, ...)
   local notes, outer = self.notes[label] or {}, observers.call
   self.notes[label] = notes

@@ -48,6 +48,7 @@ local function draw_extremes(trial, name, described, dtype, ordinary)
 end
 
 ---@param trial hop.Trial
+---@param name string
 ---@param described hop.SampleTensor
 ---@param direction "forward"|"backward" in which it will be used
 ---@return hop.Operand

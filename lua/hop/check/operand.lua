@@ -15,6 +15,7 @@ local hop = require "hop"
 local Operand = {}
 
 ---A copy of a value in which `make` has replaced each operand, within lists too.
+---@param value any
 ---@param make fun(operand: hop.Operand): any
 function Operand.map(value, make)
   if getmetatable(value) == Operand then

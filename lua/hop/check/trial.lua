@@ -46,6 +46,8 @@ function Trial:random(stream)
   return values.random(random(65521) + 977 * stream)
 end
 
+---@param dtype string
+---@param layout string
 ---@param distinct? boolean
 ---@return hop.Placement
 function Trial:placement(dtype, layout, distinct)
@@ -58,6 +60,10 @@ function Trial:placement(dtype, layout, distinct)
   }
 end
 
+---@param name string
+---@param elements? number[] without them it holds guards
+---@param shape integer[]
+---@param dtype string
 ---@param distinct? boolean forbids a layout that repeats values
 ---@return hop.Operand
 function Trial:place(name, elements, shape, dtype, distinct)

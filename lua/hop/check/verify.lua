@@ -132,7 +132,7 @@ function verify.backward(trial)
   local results, outputs, dy, floats = expect_results(trial), {}, {}, {}
   local own = tolerance.rule(record, "backward") == "estimated" and trial:forward()
   for i, result in ipairs(results) do
-    local elements = not own and dtypes.convert_all(result.values, result.dtype)
+    local elements = not own and dtypes.convert_all(result.values, result.dtype) or nil
     outputs[i] = own and own[i]
       or Operand.view(trial:place("output " .. i, elements, result.shape, result.dtype, true))
     dy[i] = false

@@ -23,6 +23,8 @@ local HEAD_BYTES = 256
 local Entry = setmetatable({ noun = "entry" }, source)
 Entry.__index = Entry
 
+---@param position integer
+---@param count integer
 function Entry:bytes(position, count)
   if #self.head < position + count then
     local size = math.min(math.max(position + count, HEAD_BYTES), self.size)
@@ -31,6 +33,11 @@ function Entry:bytes(position, count)
   return self.head:sub(position + 1, position + count)
 end
 
+---@param position integer
+---@param shape integer[]
+---@param dtype string
+---@param big_endian boolean
+---@param device? string
 function Entry:tensor(position, shape, dtype, big_endian, device)
   -- Only inflating shows how much there is, so a large claim is tried before it gets any memory.
   if self.size > math.max(TRUSTED_BYTES, TRUSTED_RATIO * self.packed_size) then

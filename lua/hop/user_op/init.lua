@@ -1,21 +1,17 @@
--- hop.op: a user's op, with the checks on its calls that C makes for a built-in one.
+-- hop.op: validates a user's record, completes it, and registers the op.
 local array = require "hop.array"
+local checked = require "hop.user_op.checked"
 local compose = require "hop.user_op.compose"
-local core = require "hop.core"
-local dtypes = require "hop.dtypes"
 local finally = require "hop.finally"
 local hop = require "hop"
 local op = require "hop.op"
 local validate = require "hop.user_op.validate"
 local values = require "hop.values"
 local with_shorthand = require "hop.user_op.shorthand"
-local write_out = require "hop.user_op.write_out"
-
-local pack, refuse, unpack = values.pack, values.refuse, values.unpack
 
 local user_op = {}
 
----While it is set, takes each call of an op that has no float64. hop.gradcheck sets it.
+---hop.gradcheck sets this, to intercept each call of an op that lacks float64.
 ---@type (fun(record: hop.Record, call: function, ...): ...)?
 user_op.without_float64 = nil
 
@@ -28,116 +24,6 @@ local loaded_names
 ---@return boolean
 function user_op.takes(record, dtype)
   return not record.dtypes or array.contains(record.dtypes, dtype)
-end
-
----Some inputs, such as indices, have a dtype of their own, so one tensor of a listed dtype will do.
-local function need_dtype(record, arguments)
-  local refused
-  for i = 1, #record.inputs do
-    if hop.is_tensor(arguments[i]) then
-      if user_op.takes(record, arguments[i].dtype) then
-        return
-      end
-      refused = refused or i
-    end
-  end
-  if refused then
-    local taken, dtype = table.concat(record.dtypes, " or "), arguments[refused].dtype
-    refuse(record.name, "%s must be %s, got %s", record.inputs[refused], taken, dtype)
-  end
-end
-
-local function check_inputs(record, arguments)
-  local most, given = #record.inputs + 1, arguments.n
-  while given > most and arguments[given] == nil do
-    given = given - 1
-  end
-  if given > most then
-    refuse(record.name, "takes at most %d argument%s, got %d", most, most == 1 and "" or "s", given)
-  end
-  for i, input in ipairs(record.inputs) do
-    if arguments[i] == nil then
-      refuse(record.name, "%s is missing", input)
-    end
-  end
-  if record.dtypes then
-    need_dtype(record, arguments)
-  end
-end
-
-local function check_tensor_options(record, options)
-  for name in pairs(record.tensor_options) do
-    if options[name] then
-      values.need_tensor(record.name, name, options[name])
-    end
-  end
-end
-
-local function checked_forward(record, forward)
-  local last = #record.inputs + 1
-  local defaults = op.with_defaults(record)
-  local handles_out = defaults.out ~= nil
-  defaults.out = false
-  return function(...)
-    local arguments = pack(...)
-    check_inputs(record, arguments)
-    local options = values.options(record.name, arguments[last], defaults)
-    if record.tensor_options then
-      check_tensor_options(record, options)
-    end
-    local out = not handles_out and options.out
-    arguments[last], options.out = options, handles_out and options.out or nil
-    if out then
-      return write_out(record.name, out, forward(unpack(arguments, 1, last)))
-    end
-    return forward(unpack(arguments, 1, last))
-  end
-end
-
-local function check_gradient(name, what, gradient, input)
-  if gradient and (hop.is_tensor(input) or (type(input) == "table" and input.dtype)) then
-    if dtypes.is_float(input.dtype) then
-      values.need_like(name, "the backward's gradient for " .. what, gradient, input)
-    end
-  end
-end
-
-local function check_gradients(record, saved, gradients)
-  local name = record.name
-  for i = #record.inputs + 1, gradients.n do
-    if gradients[i] then
-      refuse(name, "the backward must give a gradient per input, %d, got %d", #record.inputs, i)
-    end
-  end
-  for i, input in ipairs(record.inputs) do
-    local gradient = gradients[i]
-    if not (record.lists and record.lists[input]) then
-      check_gradient(name, input, gradient, saved.inputs[i])
-    elseif gradient and type(gradient) ~= "table" then
-      refuse(
-        name,
-        "the backward's gradient for %s must be a list, got %s",
-        input,
-        values.describe(gradient)
-      )
-    elseif gradient then
-      for j, item in ipairs(saved.inputs[i]) do
-        check_gradient(name, ("%s[%d]"):format(input, j), gradient[j], item)
-      end
-    end
-  end
-end
-
-local function checked_backward(record, backward)
-  return function(dy, saved, o)
-    local version = hop.is_tensor(dy) and core.storage_version(dy) -- other backwards may share it
-    local gradients = pack(backward(dy, saved, op.with_defaults(record, o)))
-    if version and not (values.is_live(dy) and core.storage_version(dy) == version) then
-      refuse(record.name, "the backward must not change dy, or free it")
-    end
-    check_gradients(record, saved, gradients)
-    return unpack(gradients, 1, gradients.n)
-  end
 end
 
 ---A reference runs with the CPU as the default device, so that what it makes lies with its inputs.
@@ -165,7 +51,11 @@ end
 ---@return function
 function user_op.op(given, surplus)
   if surplus ~= nil then
-    refuse("op", "takes at most 1 argument, got %s after the record", values.describe(surplus))
+    values.refuse(
+      "op",
+      "takes at most 1 argument, got %s after the record",
+      values.describe(surplus)
+    )
   end
   validate(given)
   local record = values.merged(given, { user = true })
@@ -179,14 +69,14 @@ function user_op.op(given, surplus)
   if record.kernels then
     record.forward, record.backward = require "hop.kernel.dispatch"(record)
   end
-  record.forward = checked_forward(record, record.forward)
-  record.backward = record.backward and checked_backward(record, record.backward)
+  record.forward = checked.forward(record, record.forward)
+  record.backward = record.backward and checked.backward(record, record.backward)
   record.reference = record.reference and on_cpu(record.reference)
   record.reference_backward = record.reference_backward and on_cpu(record.reference_backward)
 
   local call = op.define(record)
   if record.compose and not (given.backward or record.kernels) then
-    call = compose.inline_where_due(record, call, checked_forward(record, compose.steps(record)))
+    call = compose.inline_where_due(record, call, checked.forward(record, compose.steps(record)))
   end
   if not user_op.takes(record, "float64") then
     call = open_to_stand_in(record, call)

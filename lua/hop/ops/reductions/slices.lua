@@ -26,6 +26,7 @@ end
 
 ---The shape of the result, and for each element of x the position in the result of its slice.
 ---@param shape integer[]
+---@param o table
 ---@return integer[] result, integer[] positions
 function slices.group(shape, o)
   local kept, result = result_shapes(shape, o)

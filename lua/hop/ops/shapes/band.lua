@@ -57,6 +57,7 @@ local function each_cell(shape, o, visit)
 end
 
 ---The band of the tensor `matrices`, packed, with `padding` in the unused slots.
+---@param matrices hop.Tensor
 ---@param o { k: integer|integer[], align: string }
 ---@param padding number
 function band.pack(matrices, o, padding)

@@ -29,6 +29,9 @@ local function each_tap(image, size, o, visit)
   return { image[1], image[2] * window_taps, windows }
 end
 
+---@param x hop.Tensor
+---@param size integer|integer[]
+---@param o table
 ---@return hop.Tensor
 function columns.unfold(x, size, o)
   local values, y = array.read(x), {}
@@ -41,7 +44,10 @@ function columns.unfold(x, size, o)
   return array.tensor(y, shape)
 end
 
+---@param x hop.Tensor
 ---@param lengths integer[]
+---@param size integer|integer[]
+---@param o table
 ---@return hop.Tensor
 function columns.fold(x, lengths, size, o)
   local image = array.append({ x.shape[1], x.shape[2] }, lengths)

@@ -64,7 +64,11 @@ function taps.adaptive(length, axis, sizes)
 end
 
 ---The windows of each axis, and the shape of the result. The first `kept` axes have no taps.
+---@param shape integer[] that of x
+---@param kept integer
 ---@param windows_of hop.WindowsOf
+---@param argument any
+---@param o table
 ---@return hop.Windows[] axes, integer[] shape
 function taps.lay_out(shape, kept, windows_of, argument, o)
   local axes, counts = {}, {}
@@ -79,6 +83,7 @@ function taps.lay_out(shape, kept, windows_of, argument, o)
 end
 
 ---Calls `visit` with positions in the result and in x. One result's taps come in row-major order.
+---@param shape integer[] that of x
 ---@param axes hop.Windows[]
 ---@param visit fun(in_y: integer, in_x: integer, weight: number)
 function taps.each(shape, axes, visit)
@@ -97,7 +102,11 @@ function taps.each(shape, axes, visit)
 end
 
 ---The weighted sum of each window, or with `transposed` its backward.
+---@param from hop.Tensor x, or dy if transposed
+---@param shape integer[] that of x
 ---@param axes hop.Windows[]
+---@param counts integer[] the shape of the result
+---@param transposed? boolean
 ---@return hop.Tensor
 function taps.weigh(from, shape, axes, counts, transposed)
   local values, sums = array.read(from), {}
