@@ -3,16 +3,25 @@
 #include "fuse/program.h"
 
 int64_t hop_row_length(const hop_stage *stage) {
-  int64_t length = hop_count_terms(stage, HOP_FOLD) || hop_count_terms(stage, HOP_RUNNING);
+  int64_t length = hop_has_term(stage, HOP_FOLD) || hop_has_term(stage, HOP_RUNNING);
   for (int axis = 0; axis < stage->space.rank; axis++)
     if (stage->space.role[axis] == HOP_REDUCED) length *= stage->space.length[axis];
   return length;
 }
 
+/* Whether a stage is a map with one point for each row of the other. */
+static bool is_per_row_of(const hop_stage *map, const hop_stage *rows) {
+  int64_t row = hop_row_length(rows);
+  return !hop_row_length(map) && row > 1 && hop_stage_points(map) == hop_stage_points(rows) / row;
+}
+
+bool hop_may_align(const hop_stage *a, const hop_stage *b) {
+  return hop_stage_points(a) == hop_stage_points(b) || is_per_row_of(a, b) || is_per_row_of(b, a);
+}
+
 /* Gives a map that has one point for each row the points of that row too. */
-static void spread(hop_stage *map, int64_t points, int64_t row) {
+static void spread(hop_stage *map, int64_t row) {
   hop_space *space = &map->space;
-  if (row < 2 || hop_stage_points(map) != points / row) return;
   HOP_EACH_TERM(term, map) {
     if (hop_sums_rows(term)) return; /* which would count each value many times */
   }
@@ -82,8 +91,8 @@ void hop_follow_rows(hop_stage *map, hop_stage *fold) {
 bool hop_align_spaces(hop_stage *a, hop_stage *b) {
   int64_t a_row = hop_row_length(a), b_row = hop_row_length(b);
   if (a_row && b_row && a_row != b_row) return false;
-  if (!a_row) spread(a, hop_stage_points(b), b_row);
-  if (!b_row) spread(b, hop_stage_points(a), a_row);
+  if (is_per_row_of(a, b)) spread(a, b_row);
+  if (is_per_row_of(b, a)) spread(b, a_row);
   if (hop_stage_points(a) != hop_stage_points(b)) return false;
   for (int axis = 0; axis < a->space.rank; axis++) {
     hop_stage *longer = a->space.length[axis] > b->space.length[axis] ? a : b;

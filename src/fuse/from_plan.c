@@ -38,14 +38,14 @@ static int add_bounds(translation *tr, const hop_form *bound) {
   if (!bound) return HOP_NONE;
   hop_term term = form_term(tr, HOP_BOUND, bound, add_bounds(tr, bound->next_bound));
   term.number = bound->limit;
-  return hop_add_term(tr->draft, term);
+  return hop_add_term(tr->draft, &term);
 }
 
 static int add_picks(translation *tr, hop_operand indices, int64_t limit) {
   if (!indices.tensor) return HOP_NONE;
   hop_term term = operand_term(tr, HOP_PICKS, indices, HOP_NONE);
   term.number = limit;
-  return hop_add_term(tr->draft, term);
+  return hop_add_term(tr->draft, &term);
 }
 
 static int add_pieces(translation *tr, const hop_piece *piece) {
@@ -56,7 +56,7 @@ static int add_pieces(translation *tr, const hop_piece *piece) {
   if (piece->bounds) term.link[HOP_ITS_BELOW] = add_pieces(tr, piece->below);
   term.link[HOP_ITS_PICKS] = add_picks(tr, piece->indices, piece->index_limit);
   term.number = piece->index_step;
-  return hop_add_term(tr->draft, term);
+  return hop_add_term(tr->draft, &term);
 }
 
 /* A plan's key is that of the context's latest draw. */
@@ -78,7 +78,7 @@ static void simplify(hop_stage *draft, hop_term *term) {
   if (fabs(frexp(divisor.real, &exponent)) != 0.5 || abs(exponent) > FLT_MAX_EXP - 8) return;
   constant.number = (hop_number){.real = 1 / divisor.real}.integer;
   term->kind = HOP_MULTIPLY;
-  term->link[1] = hop_add_term(draft, constant);
+  term->link[1] = hop_add_term(draft, &constant);
 }
 
 static int add_node(translation *tr, const hop_node *node, const int *moved) {
@@ -99,14 +99,14 @@ static int add_node(translation *tr, const hop_node *node, const int *moved) {
     term.number = node->number.integer;
   }
   simplify(tr->draft, &term);
-  return hop_add_term(tr->draft, term);
+  return hop_add_term(tr->draft, &term);
 }
 
 static void add_store(translation *tr, hop_operand output, int value) {
   hop_term store = operand_term(tr, HOP_STORE, output, value);
   store.type = hop_compute_type(store.dtype);
   if (tr->status == HOP_OK) tr->status = hop_rename_store(tr->program, tr->draft, &store);
-  hop_add_term(tr->draft, store);
+  hop_add_term(tr->draft, &store);
 }
 
 static void add_results(translation *tr, int value) {
@@ -115,17 +115,24 @@ static void add_results(translation *tr, int value) {
   if (plan->skeleton != HOP_MAP) {
     hop_term fold = plain_term(tr, HOP_FOLD, draft->terms[value].type, value);
     fold.link[1] = add_picks(tr, plan->indices, plan->axes[HOP_ROW].size);
-    if (plan->initial.tensor)
-      fold.link[2] = hop_add_term(draft, operand_term(tr, HOP_INITIAL, plan->initial, HOP_NONE));
+    if (plan->initial.tensor) {
+      hop_term initial = operand_term(tr, HOP_INITIAL, plan->initial, HOP_NONE);
+      fold.link[2] = hop_add_term(draft, &initial);
+    }
     fold.number = plan->reducer;
-    value = hop_add_term(draft, fold);
+    value = hop_add_term(draft, &fold);
   } else if (draft->terms[value].kind == HOP_READ) { /* a conversion that the user asked for */
     value = hop_add_as_stored(draft, value, plan->output.tensor->dtype, true);
   }
-  if (plan->position) value = hop_add_term(draft, form_term(tr, HOP_PLACE, plan->position, value));
+  if (plan->position) {
+    hop_term place = form_term(tr, HOP_PLACE, plan->position, value);
+    value = hop_add_term(draft, &place);
+  }
   add_store(tr, plan->output, value);
-  if (plan->ties.tensor)
-    add_store(tr, plan->ties, hop_add_term(draft, plain_term(tr, HOP_TIES, HOP_INT64, value)));
+  if (plan->ties.tensor) {
+    hop_term ties = plain_term(tr, HOP_TIES, HOP_INT64, value);
+    add_store(tr, plan->ties, hop_add_term(draft, &ties));
+  }
 }
 
 static void add_stores(translation *tr, const int *moved) {
@@ -145,7 +152,7 @@ hop_stage *hop_stage_from_plan(hop_program *program, hop_plan *plan) {
   }
   translation tr = {program, plan, hop_begin_draft(program, &space), HOP_OK};
   if (!tr.draft) return NULL;
-  int moved[HOP_MAX_NODES] = {0};
+  int moved[HOP_MAX_NODES];
   for (int n = 0; n < plan->node_count; n++) moved[n] = add_node(&tr, &plan->nodes[n], moved);
   if (plan->store_count)
     add_stores(&tr, moved);

@@ -8,7 +8,7 @@
 /* The CPU raises at a bad index, and the later writes are not made. A GPU goes on. */
 bool hop_may_stop_call(const hop_program *program, const hop_stage *stage) {
   return program->writes_outside && program->queue->device == HOP_CPU &&
-         (hop_count_terms(stage, HOP_PICKS) || hop_count_terms(stage, HOP_INDEX));
+         (hop_has_term(stage, HOP_PICKS) || hop_has_term(stage, HOP_INDEX));
 }
 
 bool hop_writes_outside(const hop_program *program, const hop_stage *stage) {
@@ -69,10 +69,9 @@ static bool follows_a_fold(const hop_stage *stage, const hop_term *store) {
  * totals in its output, and a scan stores as it goes. */
 static bool stores_last(const hop_stage *stage, const hop_term *store, hop_skeleton skeleton) {
   if (skeleton == HOP_SCAN) return false;
-  if (hop_count_terms(stage, HOP_FOLD)) return skeleton == HOP_ROWS && follows_a_fold(stage, store);
+  if (hop_has_term(stage, HOP_FOLD)) return skeleton == HOP_ROWS && follows_a_fold(stage, store);
   /* A thread with no point of its own repeats one, and would check an index from the new value. */
-  return hop_term_reach(stage, store) == hop_stage_points(stage) &&
-         !hop_count_terms(stage, HOP_INDEX);
+  return hop_term_reach(stage, store) == hop_stage_points(stage) && !hop_has_term(stage, HOP_INDEX);
 }
 
 bool hop_has_hazard(const hop_stage *stage, hop_skeleton skeleton) {

@@ -1,32 +1,38 @@
-/* Drops dead stages, and moves each map into the stages that read it where that pays.
+/* Drops dead stages, and moves each map into the stages that read it, if that is cheaper.
  *
  * It goes from the last stage to the first, so all readers of a map are settled when its turn
- * comes. Either all of them compute it or none does: a value never exists both rounded and
+ * comes. Either all of them compute the map or none does, so a value never exists both rounded and
  * unrounded. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/numeric.h"
 #include "fuse/program.h"
 
-/* One of the stages that read a buffer, or once did. */
+/* An entry in the list of the stages that read a buffer, or once did. */
 typedef struct reading {
   int stage, next;
   hop_stage *rewritten;
 } reading;
 
+/* What the pass knows about a buffer. */
+typedef struct notes {
+  int first_reading; /* counted from 1 */
+  int next_writer;   /* the first later stage that stores into it, or 0 */
+  double work;       /* the operations of the maps that serve only this buffer */
+  int64_t totals;    /* how many results of a fold those maps start from */
+} notes;
+
 typedef struct inliner {
   hop_program *program;
+  notes *of; /* indexed by buffer */
   reading *readings;
   int reading_count;
-  int *first_reading;      /* for each buffer, counted from 1 */
-  int *next_writer;        /* for each buffer, the first later stage that stores into it, or 0 */
-  int next_outside_writer; /* likewise, for all the buffers that are outside */
-  double *work;            /* for each buffer, the operations of the maps that serve it alone */
-  int64_t *totals;         /* for each buffer, how many totals of a fold those maps start from */
+  int next_outside_writer; /* the first later stage that stores into the caller's memory, or 0 */
 } inliner;
 
 #define EACH_READING(r, in, buffer)                                                                \
-  for (reading * (r) = reading_at(in, (in)->first_reading[buffer]); r;                             \
+  for (reading * (r) = reading_at(in, (in)->of[buffer].first_reading); r;                          \
        (r) = reading_at(in, (r)->next))
 
 static reading *reading_at(const inliner *in, int number) {
@@ -37,7 +43,7 @@ static reading *reading_at(const inliner *in, int number) {
 static bool note_reader(inliner *in, int number, const hop_stage *stage, const hop_stage *known) {
   HOP_EACH_TERM(term, stage) {
     if (!hop_is_load(term) || (known && hop_loads(known, term->buffer))) continue;
-    int *first = &in->first_reading[term->buffer];
+    int *first = &in->of[term->buffer].first_reading;
     if (*first && reading_at(in, *first)->stage == number) continue;
     if (!hop_make_room(&in->readings, in->reading_count, sizeof(reading))) return false;
     in->readings[in->reading_count++] = (reading){number, *first, NULL};
@@ -48,7 +54,7 @@ static bool note_reader(inliner *in, int number, const hop_stage *stage, const h
 
 /* The store of a map that alone fills a temporary, or NULL. */
 static const hop_term *movable_store(const hop_program *program, const hop_stage *stage) {
-  if (stage->opaque || hop_count_terms(stage, HOP_FOLD) || hop_count_terms(stage, HOP_RUNNING))
+  if (stage->opaque || hop_has_term(stage, HOP_FOLD) || hop_has_term(stage, HOP_RUNNING))
     return NULL;
   const hop_term *store = &stage->terms[stage->count - 1];
   const hop_buffer *buffer = &program->buffers[store->buffer];
@@ -56,7 +62,7 @@ static const hop_term *movable_store(const hop_program *program, const hop_stage
   return fills && !buffer->is_pinned ? store : NULL;
 }
 
-/* ---- Costs, as the bytes that memory moves in the same time ---- */
+/* ---- Costs, measured as the bytes that memory would move in the same time ---- */
 
 static bool is_root(const hop_stage *stage, const hop_term *term) {
   const hop_term *exponent = term->kind == HOP_POWER ? hop_linked(stage, term, 1) : NULL;
@@ -72,18 +78,19 @@ static double operations(const hop_stage *stage, const hop_term *term) {
 static void estimate_work(inliner *in, const hop_stage *stage) {
   const hop_term *store = movable_store(in->program, stage);
   HOP_EACH_TERM(term, stage) {
-    if (term->kind == HOP_STORE && hop_count_terms(stage, HOP_FOLD))
-      in->totals[term->buffer] = hop_term_reach(stage, term);
+    if (term->kind == HOP_STORE && hop_has_term(stage, HOP_FOLD))
+      in->of[term->buffer].totals = hop_term_reach(stage, term);
   }
   if (!store) return;
   double work = 0, points = (double)hop_stage_points(stage);
   HOP_EACH_TERM(term, stage) {
     work += operations(stage, term) * points;
     if (!hop_is_load(term) || in->program->buffers[term->buffer].loads > 1) continue;
-    work += in->work[term->buffer];
-    in->totals[store->buffer] = hop_max(in->totals[store->buffer], in->totals[term->buffer]);
+    work += in->of[term->buffer].work;
+    in->of[store->buffer].totals =
+        hop_max(in->of[store->buffer].totals, in->of[term->buffer].totals);
   }
-  in->work[store->buffer] = work;
+  in->of[store->buffer].work = work;
 }
 
 static double traffic(const hop_stage *stage, const hop_term *term) {
@@ -109,10 +116,10 @@ static double lanes_sharing(const hop_stage *reader, const hop_term *load) {
 /* A norm or a softmax ends in a map that will join its fold, so a product that computed it again
  * for each column would save no launch. */
 static bool ends_norm_before_product(const inliner *in, const hop_stage *map, int buffer) {
-  if (!in->totals[buffer] || in->totals[buffer] >= hop_stage_points(map)) return false;
+  if (!in->of[buffer].totals || in->of[buffer].totals >= hop_stage_points(map)) return false;
   EACH_READING(r, in, buffer) {
     const hop_stage *reader = in->program->stages[r->stage];
-    if (hop_count_terms(reader, HOP_FOLD) && hop_stage_points(reader) > hop_stage_points(map))
+    if (hop_has_term(reader, HOP_FOLD) && hop_stage_points(reader) > hop_stage_points(map))
       return true;
   }
   return false;
@@ -152,16 +159,18 @@ static bool pays_to_recompute(const inliner *in, const hop_stage *map, const hop
     }
   }
   HOP_EACH_TERM(term, map) inputs += hop_is_load(term) ? traffic(map, term) : 0;
-  double repeated = evaluations > 1 ? (evaluations - 1) * in->work[store->buffer] : 0;
+  double repeated = evaluations > 1 ? (evaluations - 1) * in->of[store->buffer].work : 0;
   return (repeated + tests) * per_operation + (loads - 1) * inputs < storing;
 }
 
 /* ---- The pass ---- */
 
-/* A comparison turns a last bit into a whole value, so all that leads up to one is rounded just as
- * it is uncompiled. So is an extreme, which its own inputs are compared with or reduced by. */
+/* A comparison can turn a difference in the last bit into a different result. So everything that
+ * leads up to one is rounded exactly as it is without fusion. The same goes for a maximum or a
+ * minimum, which is later compared with its own inputs or subtracted from them. */
 static void mark_exact(hop_program *program, const hop_stage *stage) {
-  bool matters[HOP_MAX_TERMS] = {0};
+  bool matters[HOP_MAX_TERMS];
+  memset(matters, 0, stage->count * sizeof *matters);
   for (int t = stage->count - 1; t >= 0; t--) {
     const hop_term *term = &stage->terms[t];
     bool is_exact = stage->opaque || matters[t];
@@ -176,34 +185,36 @@ static void mark_exact(hop_program *program, const hop_stage *stage) {
 }
 
 static bool is_wanted(const inliner *in, const hop_term *store) {
-  return in->first_reading[store->buffer] || in->program->buffers[store->buffer].is_pinned;
+  return in->of[store->buffer].first_reading || in->program->buffers[store->buffer].is_pinned;
 }
 
-/* A gather that moves nothing has a map for its check alone. */
+/* A gather with an empty result still has a map, which only checks its indices. */
 static void pin_lone_check(const inliner *in, const hop_stage *stage) {
-  if (!hop_count_terms(stage, HOP_INDEX)) return;
+  if (!hop_has_term(stage, HOP_INDEX)) return;
   int buffer = stage->terms[stage->count - 1].buffer;
-  in->program->buffers[buffer].is_pinned |= !in->first_reading[buffer];
+  in->program->buffers[buffer].is_pinned |= !in->of[buffer].first_reading;
 }
 
 static bool is_live(const inliner *in, hop_stage *stage) {
   /* Ties and their store are the last two terms. */
-  if (hop_count_terms(stage, HOP_TIES) && !is_wanted(in, &stage->terms[stage->count - 1]))
+  if (hop_has_term(stage, HOP_TIES) && !is_wanted(in, &stage->terms[stage->count - 1])) {
     stage->count -= 2;
+    stage->kinds &= ~hop_kind_bit(HOP_TIES);
+  }
   HOP_EACH_TERM(term, stage) {
     if (term->kind == HOP_STORE && is_wanted(in, term)) return true;
   }
-  return !hop_count_terms(stage, HOP_STORE); /* opaque work, which may print */
+  return !hop_has_term(stage, HOP_STORE); /* opaque work, which may print */
 }
 
-/* Whether the map in hand may be put off until a later stage. No stage between them may overwrite
+/* Whether the current map may be put off until a later stage. No stage between them may overwrite
  * what it loads. */
 static bool can_wait_for(const inliner *in, const hop_stage *map, int reader) {
   if (in->next_outside_writer && in->next_outside_writer <= reader &&
       hop_may_stop_call(in->program, map))
     return false;
   HOP_EACH_TERM(term, map) {
-    int writer = hop_is_load(term) ? in->next_writer[term->buffer] : 0;
+    int writer = hop_is_load(term) ? in->of[term->buffer].next_writer : 0;
     if (writer && writer < reader) return false;
   }
   return true;
@@ -211,7 +222,7 @@ static bool can_wait_for(const inliner *in, const hop_stage *map, int reader) {
 
 static bool keep_stage(inliner *in, int number, const hop_stage *stage) {
   HOP_EACH_TERM(term, stage) {
-    if (term->kind == HOP_STORE) in->next_writer[term->buffer] = number;
+    if (term->kind == HOP_STORE) in->of[term->buffer].next_writer = number;
   }
   if (hop_writes_outside(in->program, stage)) in->next_outside_writer = number;
   return note_reader(in, number, stage, NULL);
@@ -240,7 +251,7 @@ static bool visit(inliner *in, int number) {
     if (!store || !pays_to_recompute(in, stage, store) ||
         !rewrite_readers(in, stage, store->buffer))
       return keep_stage(in, number, stage);
-    for (int next = in->first_reading[store->buffer]; next;) {
+    for (int next = in->of[store->buffer].first_reading; next;) {
       reading r = *reading_at(in, next); /* noting a reader may move the list */
       has_memory &= note_reader(in, r.stage, stage, stages[r.stage]);
       free(stages[r.stage]);
@@ -254,11 +265,8 @@ static bool visit(inliner *in, int number) {
 }
 
 hop_status hop_inline_maps(hop_program *program) {
-  inliner in = {program, .first_reading = calloc(program->buffer_count + 1, sizeof(int)),
-                .next_writer = calloc(program->buffer_count + 1, sizeof(int)),
-                .work = calloc(program->buffer_count + 1, sizeof(double)),
-                .totals = calloc(program->buffer_count + 1, sizeof(int64_t))};
-  bool has_memory = in.first_reading && in.next_writer && in.work && in.totals;
+  inliner in = {program, .of = calloc(program->buffer_count + 1, sizeof(notes))};
+  bool has_memory = in.of != NULL;
   for (int i = 0; i < program->stage_count && has_memory; i++)
     estimate_work(&in, program->stages[i]);
   for (int i = program->stage_count - 1; i >= 0 && has_memory; i--) has_memory = visit(&in, i);
@@ -267,9 +275,6 @@ hop_status hop_inline_maps(hop_program *program) {
     if (program->stages[i]) program->stages[count++] = program->stages[i];
   program->stage_count = count;
   free(in.readings);
-  free(in.first_reading);
-  free(in.next_writer);
-  free(in.work);
-  free(in.totals);
+  free(in.of);
   return has_memory ? HOP_OK : hop_out_of_host_memory(program->context);
 }

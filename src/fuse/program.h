@@ -196,6 +196,8 @@ bool hop_writes_outside(const hop_program *program, const hop_stage *stage);
 
 /* align.c. The row length is 0 for a stage that neither reduces nor scans. */
 int64_t hop_row_length(const hop_stage *stage);
+/* A quick test of the stages' sizes. If it fails, so would hop_align_spaces. */
+bool hop_may_align(const hop_stage *a, const hop_stage *b);
 /* Reorders a map's axes to match a reduction's, if a tensor that both touch shows how they
  * correspond. */
 void hop_follow_rows(hop_stage *map, hop_stage *fold);

@@ -1,7 +1,9 @@
-/* Joins stages that work on the same rows, so that what passes between them stays on the chip.
+/* Joins stages that work on the same rows, so that the values between them stay in registers or
+ * cache.
  *
- * Any two spaces of one size can be laid over each other. That is right if the later stage reads
- * the earlier one's results only at the very point, or in the very row, that computes them. */
+ * Any two spaces of the same size can be matched point for point. Joining them is correct if the
+ * later stage reads each result of the earlier one only at the point, or in the row, that computes
+ * it. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,11 +11,21 @@
 
 enum { WINDOW = 16 }; /* how many stages back a partner may be */
 
+/* Which of two stages, if either, sums across the rows of the other. */
+typedef enum crossing { NEITHER, LATER, EARLIER } crossing;
+
+typedef struct pass {
+  crossing crossing;
+  bool turns_any_map; /* see turn_map */
+} pass;
+
+/* Rows are joined first, since a sum across them could keep them apart. */
+static const pass passes[] = {{NEITHER, false}, {LATER, false}, {EARLIER, false}, {NEITHER, true}};
+
 typedef struct joiner {
   hop_program *program;
-  int *loads;                                /* of each buffer, in all stages */
-  enum { NEITHER, LATER, EARLIER } crossing; /* the stage that sums across the other's rows */
-  bool turns_any_map;                        /* in the last pass */
+  int *loads; /* of each buffer, in all stages */
+  const pass *pass;
 } joiner;
 
 /* ---- One formula ---- */
@@ -21,22 +33,21 @@ typedef struct joiner {
 static int add_fold(hop_stage *draft, hop_reducer reducer, int value) {
   hop_term fold = hop_new_term(HOP_FOLD, HOP_INT64, value, HOP_NONE, HOP_NONE);
   fold.number = reducer;
-  return hop_add_term(draft, fold);
+  return hop_add_term(draft, &fold);
 }
 
-/* What a reduction finds beside its extreme takes a second fold in a row. */
-static int add_row_term(hop_stage *draft, hop_term term) {
-  if (draft->is_invalid || (term.kind != HOP_TIES && term.kind != HOP_PLACE))
-    return hop_add_term(draft, term);
-  int extreme = term.link[0], value = draft->terms[extreme].link[0];
+/* Adds a term of another stage. The ties and the position of an extreme each become a second
+ * fold. */
+static int add_row_term(hop_stage *draft, const hop_term *term, const int *moved) {
+  if (draft->is_invalid || (term->kind != HOP_TIES && term->kind != HOP_PLACE))
+    return hop_add_relinked(draft, term, moved);
+  int extreme = moved[term->link[0]], value = draft->terms[extreme].link[0];
   int is_there = hop_add_operation(draft, HOP_EQUAL, HOP_INT64, value, extreme);
-  if (term.kind == HOP_TIES) return add_fold(draft, HOP_SUM, is_there);
+  if (term->kind == HOP_TIES) return add_fold(draft, HOP_SUM, is_there);
   int is_nan = hop_add_operation(draft, HOP_NOT_EQUAL, HOP_INT64, value, value);
   is_there = hop_add_operation(draft, HOP_OR, HOP_INT64, is_there, is_nan);
-  int place = hop_add_counter_of(draft, &term), nowhere = hop_add_integer(draft, INT64_MAX);
-  return add_fold(
-      draft, HOP_MINIMUM,
-      hop_add_term(draft, hop_new_term(HOP_WHERE, HOP_INT64, is_there, place, nowhere)));
+  int place = hop_add_counter_of(draft, term), nowhere = hop_add_integer(draft, INT64_MAX);
+  return add_fold(draft, HOP_MINIMUM, hop_add_choice(draft, HOP_INT64, is_there, place, nowhere));
 }
 
 /* A value that is also stored is rounded for its readers here as it is for those elsewhere. */
@@ -47,7 +58,7 @@ static int add_handed_over(const joiner *j, hop_stage *draft, const hop_term *st
     return rounded;
   hop_term cast = draft->terms[rounded];
   cast.buffer = store->buffer;
-  return hop_add_term(draft, cast);
+  return hop_add_term(draft, &cast);
 }
 
 static bool is_wanted_elsewhere(const joiner *j, int buffer, const hop_stage *later) {
@@ -82,7 +93,7 @@ static int add_row_start(hop_stage *draft, const hop_stage *earlier, int t, cons
   if (starts[t]) return starts[t] - 1;
   for (int *link = term.link; link < term.link + HOP_LINKS; link++)
     if (*link != HOP_NONE) *link = add_row_start(draft, earlier, *link, moved, starts);
-  starts[t] = hop_add_term(draft, term) + 1;
+  starts[t] = hop_add_term(draft, &term) + 1;
   return starts[t] - 1;
 }
 
@@ -123,7 +134,7 @@ static hop_stage *join_aligned(const joiner *j, const hop_stage *earlier, const 
   for (int t = 0; t < earlier->count; t++) {
     const hop_term *term = &earlier->terms[t];
     if (term->kind != HOP_STORE || is_wanted_elsewhere(j, term->buffer, later))
-      first[t] = add_row_term(draft, hop_relinked(term, first));
+      first[t] = add_row_term(draft, term, first);
   }
   bool saves = false;
   for (int t = 0, shared = draft->count; t < later->count; t++) {
@@ -134,7 +145,7 @@ static hop_stage *join_aligned(const joiner *j, const hop_stage *earlier, const 
                               : add_row_start(draft, earlier, store->link[0], first, starts);
       second[t] = add_handed_over(j, draft, store, value);
     } else {
-      second[t] = add_row_term(draft, hop_relinked(term, second));
+      second[t] = add_row_term(draft, term, second);
     }
     saves |= store || (hop_is_load(term) && second[t] < shared &&
                        hop_term_reach(later, term) == hop_stage_points(later));
@@ -167,7 +178,7 @@ static hop_stage *as_column_sums(const joiner *j, const hop_stage *sums) {
     term->number = HOP_SUMS_ROWS;
   }
   hop_stage *map = hop_check_allocation(j->program, hop_finish_draft(draft));
-  if (map && !hop_count_terms(map, HOP_FOLD)) return map;
+  if (map && !hop_has_term(map, HOP_FOLD)) return map;
   free(map);
   return NULL;
 }
@@ -191,7 +202,7 @@ static bool are_related(const hop_stage *earlier, const hop_stage *later) {
 }
 
 /* Whether a bad index would show which of the two ran first. */
-static bool a_fault_would_tell(const joiner *j, const hop_stage *a, const hop_stage *b) {
+static bool fault_would_show_order(const joiner *j, const hop_stage *a, const hop_stage *b) {
   return (hop_may_stop_call(j->program, a) && hop_writes_outside(j->program, b)) ||
          (hop_may_stop_call(j->program, b) && hop_writes_outside(j->program, a));
 }
@@ -204,28 +215,31 @@ static bool stores_points(const hop_stage *stage) {
   return false;
 }
 
-/* A map that only shares an input with a plain reduction may belong with other rows, and so joins
- * it only when those have had their turn. Returns whether the two may join now. */
+/* Puts a map's axes in the order of a reduction's, and returns whether the two may join in this
+ * pass. A map that only shares an input with a plain reduction may fit better with other rows, so
+ * it waits for the last pass. */
 static bool turn_map(const joiner *j, hop_stage *earlier, hop_stage *later) {
   if (!hop_row_length(earlier) == !hop_row_length(later)) return true;
   hop_stage *map = hop_row_length(later) ? earlier : later, *fold = map == later ? earlier : later;
-  bool is_due = j->turns_any_map || j->crossing != NEITHER || stores_points(fold) ||
+  bool is_due = j->pass->turns_any_map || j->pass->crossing != NEITHER || stores_points(fold) ||
                 touches_results(map, fold);
   if (is_due) hop_follow_rows(map, fold);
   return is_due || touches_results(fold, map);
 }
 
 static hop_stage *join(const joiner *j, const hop_stage *earlier, const hop_stage *later) {
-  if (j->crossing != NEITHER &&
-      !(hop_count_terms(earlier, HOP_FOLD) && hop_count_terms(later, HOP_FOLD)))
+  if (j->pass->crossing != NEITHER &&
+      !(hop_has_term(earlier, HOP_FOLD) && hop_has_term(later, HOP_FOLD)))
     return NULL;
   if (!can_join(j, earlier) || !can_join(j, later) || !are_related(earlier, later) ||
-      a_fault_would_tell(j, earlier, later))
+      fault_would_show_order(j, earlier, later))
     return NULL;
-  hop_stage *a = j->crossing == EARLIER ? as_column_sums(j, earlier)
-                                        : hop_check_allocation(j->program, hop_copy_stage(earlier));
-  hop_stage *b = j->crossing == LATER ? as_column_sums(j, later)
-                                      : hop_check_allocation(j->program, hop_copy_stage(later));
+  hop_stage *a = j->pass->crossing == EARLIER
+                     ? as_column_sums(j, earlier)
+                     : hop_check_allocation(j->program, hop_copy_stage(earlier));
+  hop_stage *b = j->pass->crossing == LATER
+                     ? as_column_sums(j, later)
+                     : hop_check_allocation(j->program, hop_copy_stage(later));
   bool fits = a && b && turn_map(j, a, b) && hop_align_spaces(a, b) && can_hand_over(a, b);
   hop_stage *joined = fits ? join_aligned(j, a, b) : NULL;
   free(a);
@@ -244,7 +258,7 @@ static bool can_pass(const joiner *j, const hop_stage *stage, hop_stage *const *
                      int last) {
   for (int i = first + 1; i < last; i++)
     if (touches_results(stage, stages[i]) || touches_results(stages[i], stage) ||
-        a_fault_would_tell(j, stage, stages[i]))
+        fault_would_show_order(j, stage, stages[i]))
       return false;
   return true;
 }
@@ -252,6 +266,7 @@ static bool can_pass(const joiner *j, const hop_stage *stage, hop_stage *const *
 /* Joins the last of `count` stages to earlier ones, and returns how many are left. */
 static int join_last(const joiner *j, hop_stage **stages, int count) {
   for (int later = count - 1, i = later - 1, end = later - WINDOW; i >= 0 && i >= end; i--) {
+    if (!hop_may_align(stages[i], stages[later])) continue;
     bool rises = can_pass(j, stages[later], stages, i, later);
     if (!rises && !can_pass(j, stages[i], stages, i, later)) continue;
     hop_stage *joined = join(j, stages[i], stages[later]);
@@ -283,9 +298,7 @@ hop_status hop_join_rows(hop_program *program) {
   joiner j = {program, .loads = calloc(program->buffer_count + 1, sizeof(int))};
   if (!j.loads) return hop_out_of_host_memory(program->context);
   for (int i = 0; i < program->stage_count; i++) count_loads(&j, program->stages[i], 1);
-  /* Rows come together first, since a sum across them could keep them apart. */
-  for (j.crossing = NEITHER; j.crossing <= EARLIER; j.crossing++) join_stages(&j);
-  join_stages(&(joiner){program, j.loads, NEITHER, .turns_any_map = true});
+  for (j.pass = passes; j.pass < passes + sizeof passes / sizeof *passes; j.pass++) join_stages(&j);
   free(j.loads);
   return HOP_OK;
 }

@@ -5,7 +5,15 @@
 
 static size_t stage_bytes(int terms) { return sizeof(hop_stage) + terms * sizeof(hop_term); }
 
-hop_stage *hop_new_draft(void) { return malloc(stage_bytes(HOP_MAX_TERMS)); }
+/* A new term is first written past the end, so there is room for one more than the most. */
+hop_stage *hop_new_draft(void) { return malloc(stage_bytes(HOP_MAX_TERMS + 1)); }
+
+void hop_clear_stage(hop_stage *stage, const hop_space *space) {
+  stage->space = *space;
+  stage->opaque = NULL;
+  stage->is_invalid = false;
+  stage->kinds = stage->count = 0;
+}
 
 hop_stage *hop_copy_stage(const hop_stage *stage) {
   hop_stage *copy = malloc(stage_bytes(stage->count));
@@ -17,28 +25,49 @@ void hop_free_stage(hop_stage *stage) {
   free(stage);
 }
 
-int hop_add_term(hop_stage *draft, hop_term term) {
+/* Keeps the term that has been written past the end, unless it is there already. */
+static int keep_next_term(hop_stage *draft) {
   _Static_assert(offsetof(hop_term, number) == 8 * sizeof(int), "a term has no padding");
-  for (int i = draft->count - 1; i > term.link[0]; i--) {
+  const hop_term *term = &draft->terms[draft->count];
+  for (int i = draft->count - 1; i > term->link[0]; i--) {
     const hop_term *old = &draft->terms[i];
-    if (old->kind == term.kind && memcmp(old, &term, offsetof(hop_term, op)) == 0) return i;
+    if (old->kind == term->kind && old->link[0] == term->link[0] && old->buffer == term->buffer &&
+        memcmp(old, term, offsetof(hop_term, op)) == 0)
+      return i;
   }
   if (draft->count == HOP_MAX_TERMS) {
     draft->is_invalid = true;
     return 0;
   }
-  draft->terms[draft->count] = term;
+  draft->kinds |= hop_kind_bit(term->kind);
   return draft->count++;
 }
 
+int hop_add_term(hop_stage *draft, const hop_term *term) {
+  draft->terms[draft->count] = *term;
+  return keep_next_term(draft);
+}
+
+int hop_add_relinked(hop_stage *draft, const hop_term *term, const int *moved) {
+  draft->terms[draft->count] = *term;
+  hop_relink(&draft->terms[draft->count], moved);
+  return keep_next_term(draft);
+}
+
 int hop_add_operation(hop_stage *draft, int kind, hop_dtype type, int a, int b) {
-  return hop_add_term(draft, hop_new_term(kind, type, a, b, HOP_NONE));
+  draft->terms[draft->count] = hop_new_term(kind, type, a, b, HOP_NONE);
+  return keep_next_term(draft);
+}
+
+int hop_add_choice(hop_stage *draft, hop_dtype type, int condition, int chosen, int otherwise) {
+  draft->terms[draft->count] = hop_new_term(HOP_WHERE, type, condition, chosen, otherwise);
+  return keep_next_term(draft);
 }
 
 int hop_add_integer(hop_stage *draft, int64_t value) {
   hop_term constant = hop_new_term(HOP_CONSTANT, HOP_INT64, HOP_NONE, HOP_NONE, HOP_NONE);
   constant.number = value;
-  return hop_add_term(draft, constant);
+  return hop_add_term(draft, &constant);
 }
 
 int hop_add_counter_of(hop_stage *draft, const hop_term *term) {
@@ -46,7 +75,7 @@ int hop_add_counter_of(hop_stage *draft, const hop_term *term) {
   counter.dtype = HOP_INT64;
   counter.form = term->form;
   counter.op = term->op;
-  return hop_add_term(draft, counter);
+  return hop_add_term(draft, &counter);
 }
 
 static bool fits_as_it_is(const hop_term *value, hop_dtype dtype, bool exactly) {
@@ -64,11 +93,12 @@ int hop_add_as_stored(hop_stage *draft, int value, hop_dtype dtype, bool exactly
   if (fits_as_it_is(&draft->terms[value], dtype, exactly)) return value;
   hop_term cast = hop_new_term(HOP_CAST, hop_compute_type(dtype), value, HOP_NONE, HOP_NONE);
   cast.dtype = dtype;
-  return hop_add_term(draft, cast);
+  return hop_add_term(draft, &cast);
 }
 
 hop_stage *hop_finish_draft(const hop_stage *draft) {
-  bool is_needed[HOP_MAX_TERMS] = {0};
+  bool is_needed[HOP_MAX_TERMS];
+  memset(is_needed, 0, draft->count * sizeof *is_needed);
   int count = 0, moved[HOP_MAX_TERMS];
   for (int t = draft->count - 1; t >= 0; t--) {
     const hop_term *term = &draft->terms[t];
@@ -80,12 +110,13 @@ hop_stage *hop_finish_draft(const hop_stage *draft) {
   }
   hop_stage *stage = malloc(stage_bytes(count));
   if (!stage) return NULL;
-  *stage = (hop_stage){.space = draft->space};
+  hop_clear_stage(stage, &draft->space);
   for (int t = 0; t < draft->count; t++) {
     if (!is_needed[t]) continue;
     moved[t] = stage->count++;
     stage->terms[moved[t]] = draft->terms[t];
     hop_relink(&stage->terms[moved[t]], moved);
+    stage->kinds |= hop_kind_bit(draft->terms[t].kind);
   }
   return stage;
 }

@@ -69,9 +69,17 @@ typedef struct hop_stage {
   hop_space space;
   hop_kept_opaque *opaque; /* if set, the terms only list the buffers that it touches */
   bool is_invalid;         /* for a draft: it met something that a stage cannot express */
+  unsigned __int128 kinds; /* a bit for each kind of term that it has */
   int count;
   hop_term terms[];
 } hop_stage;
+
+_Static_assert(HOP_STORE < 128, "each kind of term has a bit");
+static inline unsigned __int128 hop_kind_bit(int kind) { return (unsigned __int128)1 << kind; }
+
+static inline bool hop_has_term(const hop_stage *stage, int kind) {
+  return stage->kinds & hop_kind_bit(kind);
+}
 
 #define HOP_EACH_TERM(term, stage)                                                                 \
   for (const hop_term *(term) = (stage)->terms; (term) < (stage)->terms + (stage)->count; (term)++)
@@ -112,11 +120,16 @@ static inline bool hop_sums_rows(const hop_term *term) {
 
 /* A draft is a stage that is being written, with room for the most terms. */
 hop_stage *hop_new_draft(void);
+/* Gives a stage that space, and no terms. */
+void hop_clear_stage(hop_stage *stage, const hop_space *space);
 hop_stage *hop_copy_stage(const hop_stage *stage);
 void hop_free_stage(hop_stage *stage); /* with its opaque work; accepts NULL */
 /* These return the term's position. If the draft has an equal term already, they reuse it. */
-int hop_add_term(hop_stage *draft, hop_term term);
+int hop_add_term(hop_stage *draft, const hop_term *term);
+/* A term of another stage, as for hop_relinked. */
+int hop_add_relinked(hop_stage *draft, const hop_term *term, const int *moved);
 int hop_add_operation(hop_stage *draft, int kind, hop_dtype type, int a, int b);
+int hop_add_choice(hop_stage *draft, hop_dtype type, int condition, int chosen, int otherwise);
 int hop_add_integer(hop_stage *draft, int64_t value);
 /* The value of another term's form. */
 int hop_add_counter_of(hop_stage *draft, const hop_term *term);

@@ -15,7 +15,8 @@ typedef struct substitution {
   int moved[HOP_MAX_TERMS]; /* the places of the reader's terms in the draft */
   /* The map's coordinates at the piece in hand. Its index is one more axis, after the reader's. */
   hop_linear coordinates[HOP_MAX_AXES];
-  int axis_to_split; /* after a failure, what might help */
+  bool drops_indices; /* whether no load has taken on the piece's indices, which must be checked */
+  int axis_to_split;  /* after a failure, what might help */
   int64_t split_length;
 } substitution;
 
@@ -26,10 +27,12 @@ typedef struct box {
   int64_t low[HOP_MAX_AXES], high[HOP_MAX_AXES];
 } box;
 
-static box whole_box(const hop_space *space) {
-  box b = {.rank = space->rank};
-  for (int axis = 0; axis < b.rank; axis++) b.high[axis] = space->length[axis] - 1;
-  return b;
+static void cover(box *b, const hop_space *space) {
+  b->rank = space->rank;
+  for (int axis = 0; axis < b->rank; axis++) {
+    b->low[axis] = 0;
+    b->high[axis] = space->length[axis] - 1;
+  }
 }
 
 static void range_in(const box *b, const hop_linear *form, int64_t *least, int64_t *most) {
@@ -78,12 +81,14 @@ static void suggest_split(substitution *s, const hop_linear *offset, int64_t row
 
 static bool find_coordinates(substitution *s, const hop_term *piece) {
   const hop_term *terms = s->reader->terms;
-  box b = whole_box(&s->reader->space);
+  box b;
+  cover(&b, &s->reader->space);
   for (int t = piece->link[HOP_ITS_BOUNDS]; t != HOP_NONE; t = terms[t].link[0])
     shrink(&b, &terms[t]);
   hop_linear offset = piece->form;
   if (piece->link[HOP_ITS_PICKS] != HOP_NONE) {
     offset.step[b.rank] = piece->number;
+    b.low[b.rank] = 0;
     b.high[b.rank++] = terms[piece->link[HOP_ITS_PICKS]].number - 1;
   }
   int64_t corner = offset.base;
@@ -137,49 +142,61 @@ static bool checks_as_before(const substitution *s, const hop_term *piece) {
 }
 
 static int add_bound(hop_stage *draft, hop_term bound) {
-  box b = whole_box(&draft->space);
+  box b;
+  cover(&b, &draft->space);
   int64_t least, most;
   range_in(&b, &bound.form, &least, &most);
-  return least >= 0 && most < bound.number ? bound.link[0] : hop_add_term(draft, bound);
+  return least >= 0 && most < bound.number ? bound.link[0] : hop_add_term(draft, &bound);
 }
 
-static hop_term constant_of(const hop_term *fill) {
+/* The value of a read that has no piece. */
+static int add_fill(hop_stage *draft, const hop_term *fill) {
   hop_term constant = hop_new_term(HOP_CONSTANT, fill->type, HOP_NONE, HOP_NONE, HOP_NONE);
   hop_number number;
   hop_decode(fill->dtype, &fill->number, 1, 1, &number);
   constant.number = number.integer;
-  return constant;
+  return hop_add_term(draft, &constant);
 }
 
-/* The map's value at a piece. Its loads take on the piece's bounds, or its indices. */
-static int add_formula(substitution *s, const hop_term *piece) {
+/* Rewrites a term of the map that has a form, for the piece `outer` of the draft. Its loads take on
+ * the piece's bounds, or its indices. */
+static int add_located(substitution *s, const hop_term *outer, hop_term term) {
+  hop_stage *draft = s->draft;
+  if (term.kind == HOP_PICKS && !reaches_all(s, &term)) draft->is_invalid = true;
+  term.form = rewritten(s, &term.form);
+  int64_t *by_index = &term.form.step[draft->space.rank];
+  if (*by_index) {
+    draft->is_invalid |= term.kind != HOP_PIECE || term.link[HOP_ITS_PICKS] != HOP_NONE;
+    term.link[HOP_ITS_PICKS] = outer->link[HOP_ITS_PICKS];
+    term.number = *by_index;
+    *by_index = 0;
+    s->drops_indices = false;
+  }
+  if ((term.kind == HOP_PIECE || term.kind == HOP_BOUND) && term.link[0] == HOP_NONE)
+    term.link[0] = outer->link[HOP_ITS_BOUNDS];
+  return term.kind == HOP_BOUND ? add_bound(draft, term) : hop_add_term(draft, &term);
+}
+
+/* The map's value at a piece of the reader, which is `outer` in the draft. */
+static int add_formula(substitution *s, const hop_term *piece, const hop_term *outer) {
   hop_stage *draft = s->draft;
   if (!find_coordinates(s, piece)) {
     draft->is_invalid = true;
     return 0;
   }
-  hop_term outer = hop_relinked(piece, s->moved);
-  bool must_check = outer.link[HOP_ITS_PICKS] != HOP_NONE;
-  int moved[HOP_MAX_TERMS] = {0};
+  s->drops_indices = outer->link[HOP_ITS_PICKS] != HOP_NONE;
+  int moved[HOP_MAX_TERMS];
   for (int t = 0; &s->map->terms[t] != s->store; t++) {
-    hop_term term = hop_relinked(&s->map->terms[t], moved);
-    if (term.kind == HOP_PICKS && !reaches_all(s, &term)) draft->is_invalid = true;
-    if (term.kind == HOP_INDEX && !checks_as_before(s, piece)) draft->is_invalid = true;
-    term.form = rewritten(s, &term.form);
-    int64_t *by_index = &term.form.step[draft->space.rank];
-    if (*by_index) {
-      draft->is_invalid |= term.kind != HOP_PIECE || term.link[HOP_ITS_PICKS] != HOP_NONE;
-      term.link[HOP_ITS_PICKS] = outer.link[HOP_ITS_PICKS];
-      term.number = *by_index;
-      *by_index = 0;
-      must_check = false;
-    }
-    if ((term.kind == HOP_PIECE || term.kind == HOP_BOUND) && term.link[0] == HOP_NONE)
-      term.link[0] = outer.link[HOP_ITS_BOUNDS];
-    if (term.kind == HOP_READ && term.link[0] == HOP_NONE) term = constant_of(&term);
-    moved[t] = term.kind == HOP_BOUND ? add_bound(draft, term) : hop_add_term(draft, term);
+    const hop_term *term = &s->map->terms[t];
+    if (term->kind == HOP_INDEX && !checks_as_before(s, piece)) draft->is_invalid = true;
+    if (term->kind == HOP_COUNTER || term->kind >= HOP_OPERATIONS)
+      moved[t] = add_located(s, outer, hop_relinked(term, moved));
+    else if (term->kind == HOP_READ && term->link[0] == HOP_NONE)
+      moved[t] = add_fill(draft, term);
+    else
+      moved[t] = hop_add_relinked(draft, term, moved);
   }
-  draft->is_invalid |= must_check;
+  draft->is_invalid |= s->drops_indices;
   return hop_add_as_stored(draft, moved[s->store->link[0]], s->store->dtype, s->buffer->is_exact);
 }
 
@@ -205,19 +222,20 @@ static bool shows_buffer(const substitution *s, int piece) {
 /* The value of a read, if `top` were its top piece. */
 static int add_read(substitution *s, hop_term read, int top) {
   hop_stage *draft = s->draft;
-  if (top == HOP_NONE) return hop_add_term(draft, constant_of(&read));
+  if (top == HOP_NONE) return add_fill(draft, &read);
   read.link[0] = s->moved[top];
-  if (!shows_buffer(s, top)) return hop_add_term(draft, read);
+  if (!shows_buffer(s, top)) return hop_add_term(draft, &read);
 
   const hop_term *piece = &s->reader->terms[top];
   hop_term alone = hop_relinked(piece, s->moved);
   alone.link[HOP_ITS_BELOW] = HOP_NONE;
-  read.link[0] = hop_add_term(draft, alone);
-  int value = piece->buffer == s->store->buffer ? add_formula(s, piece) : hop_add_term(draft, read);
+  read.link[0] = hop_add_term(draft, &alone);
+  int value = piece->buffer == s->store->buffer ? add_formula(s, piece, &alone)
+                                                : hop_add_term(draft, &read);
   if (alone.link[HOP_ITS_BOUNDS] == HOP_NONE || draft->is_invalid) return value;
   int holds = add_holds(draft, alone.link[HOP_ITS_BOUNDS]);
   int otherwise = add_read(s, read, piece->link[HOP_ITS_BELOW]);
-  return hop_add_term(draft, hop_new_term(HOP_WHERE, read.type, holds, value, otherwise));
+  return hop_add_choice(draft, read.type, holds, value, otherwise);
 }
 
 static hop_stage *rewrite(hop_program *program, substitution *s) {
@@ -232,14 +250,18 @@ static hop_stage *rewrite(hop_program *program, substitution *s) {
     if (term->kind == HOP_READ && shows_buffer(s, term->link[0]))
       s->moved[t] = add_read(s, *term, term->link[0]);
     else
-      s->moved[t] = hop_add_term(s->draft, hop_relinked(term, s->moved));
+      s->moved[t] = hop_add_relinked(s->draft, term, s->moved);
   }
   return s->draft->is_invalid ? NULL : hop_check_allocation(program, hop_finish_draft(s->draft));
 }
 
 hop_stage *hop_substitute(hop_program *program, const hop_stage *reader, const hop_stage *map) {
   const hop_term *store = &map->terms[map->count - 1];
-  substitution s = {reader, map, store, .buffer = &program->buffers[store->buffer]};
+  substitution s; /* most of it is tables, which are filled as they are used */
+  s.reader = reader;
+  s.map = map;
+  s.store = store;
+  s.buffer = &program->buffers[store->buffer];
   hop_stage *result = rewrite(program, &s);
   if (result || s.axis_to_split == HOP_NONE) return result;
   hop_stage *split = hop_check_allocation(program, hop_copy_stage(reader));

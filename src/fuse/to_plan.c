@@ -11,7 +11,7 @@ typedef struct translation {
   hop_plan *plan;
   const hop_term *lead; /* the piece that moves the most bytes, which launch rules follow */
   bool has_failed;
-  int node_of[HOP_MAX_TERMS]; /* counted from 1 */
+  int *node_of; /* for each term, counted from 1 */
 } translation;
 
 static hop_form *add_form(translation *tr, const hop_term *term) {
@@ -140,14 +140,14 @@ static void add_rows(translation *tr, const hop_term *const *stores, int count) 
     plan->stores[i].destination = add_operand(tr, stores[i]);
     sums_rows |= plan->stores[i].sums_rows = hop_sums_rows(stores[i]);
   }
-  if (sums_rows && !hop_count_terms(tr->stage, HOP_FOLD)) cut_rows(tr);
+  if (sums_rows && !hop_has_term(tr->stage, HOP_FOLD)) cut_rows(tr);
 }
 
 static void add_scans(translation *tr, const hop_term *const *stores, int count) {
   hop_plan *plan = tr->plan;
   plan->skeleton = HOP_SCAN;
   plan->store_count = count;
-  tr->has_failed |= hop_count_terms(tr->stage, HOP_FOLD) > 0;
+  tr->has_failed |= hop_has_term(tr->stage, HOP_FOLD);
   for (int i = 0; i < count && !tr->has_failed; i++) {
     int node = add_node(tr, stored_value(tr, stores[i]));
     plan->stores[i] = (hop_store){.destination = add_operand(tr, stores[i]), .node = node};
@@ -169,7 +169,9 @@ static const hop_term *find_lead(const hop_stage *stage) {
 }
 
 bool hop_stage_to_plan(hop_program *program, const hop_stage *stage, hop_plan *plan) {
-  translation tr = {program, stage, plan, .lead = find_lead(stage)};
+  int node_of[HOP_MAX_TERMS];
+  memset(node_of, 0, stage->count * sizeof *node_of);
+  translation tr = {program, stage, plan, find_lead(stage), .node_of = node_of};
   const hop_term *stores[HOP_MAX_STORES];
   const char *checker = NULL; /* a plan has one name to give to a bad index */
   int count = 0;
@@ -180,8 +182,8 @@ bool hop_stage_to_plan(hop_program *program, const hop_stage *stage, hop_plan *p
     if (checker && checker != term->op) return false;
     checker = term->op;
   }
-  bool scans = hop_count_terms(stage, HOP_RUNNING);
-  bool is_map = count == 1 && !scans && !hop_count_terms(stage, HOP_FOLD);
+  bool scans = hop_has_term(stage, HOP_RUNNING);
+  bool is_map = count == 1 && !scans && !hop_has_term(stage, HOP_FOLD);
   if (!count || (!is_map && !tr.lead)) return false;
 
   hop_plan_begin(plan, checker ? checker : stores[0]->op, HOP_MAP, &(hop_shape){0});

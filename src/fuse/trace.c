@@ -11,7 +11,7 @@ static hop_program *program_of(hop_tracer *tracer) { return (hop_program *)trace
 
 hop_stage *hop_begin_draft(hop_program *program, const hop_space *space) {
   if (!program->draft) program->draft = hop_new_draft();
-  if (program->draft) *program->draft = (hop_stage){.space = *space};
+  if (program->draft) hop_clear_stage(program->draft, space);
   return program->draft;
 }
 
@@ -149,9 +149,9 @@ static hop_stage *outline_opaque(hop_program *program, const hop_opaque *work,
   for (int i = 0; i < work->use_count; i++) {
     hop_term term = hop_new_term(HOP_PIECE, HOP_INT64, HOP_NONE, HOP_NONE, HOP_NONE);
     term.buffer = kept->uses[i].buffer;
-    hop_add_term(draft, term);
+    hop_add_term(draft, &term);
     term.kind = HOP_STORE;
-    if (work->uses[i].writes) hop_add_term(draft, term);
+    if (work->uses[i].writes) hop_add_term(draft, &term);
   }
   return hop_copy_stage(draft);
 }
