@@ -139,12 +139,16 @@ static void write_formula(writer *w) {
   }
 }
 
+static bool shows_op(const hop_term *term) {
+  return term->op && term->kind != HOP_READ && term->kind != HOP_PIECE;
+}
+
 static void write_ops(const writer *w) {
   const char *separator = "";
   HOP_EACH_TERM(term, w->stage) {
-    bool is_new = term->op && term->kind != HOP_READ && term->kind != HOP_PIECE;
+    bool is_new = shows_op(term);
     for (const hop_term *seen = w->stage->terms; seen < term && is_new; seen++)
-      is_new = seen->op != term->op || seen->kind == HOP_READ || seen->kind == HOP_PIECE;
+      is_new = !shows_op(seen) || strcmp(seen->op, term->op) != 0;
     if (!is_new) continue;
     fprintf(w->stream, "%s%s", separator, term->op);
     separator = ", ";
