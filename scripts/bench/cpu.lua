@@ -1,7 +1,9 @@
 -- hop's side of cpu.py. Each line of input is a case, as a Lua table. The answer is a line with the
 -- best time in seconds, and then evenly spaced elements of each result.
+package.path = arg[0]:gsub("bench/cpu.lua$", "?.lua;") .. package.path
 local array = require "hop.array"
 local core = require "hop.core"
+local family = require "bench.family"
 local hop = require "hop"
 
 local now = hop.threads() == 1 and os.clock or core.now
@@ -13,17 +15,13 @@ end
 
 ---Gives a function that runs the case and lists its results.
 local function bind(case)
-  local op, inputs = hop[case.op], {}
+  local op, inputs = family.call(case.op, case.options), {}
   for i, input in ipairs(case.inputs) do
     inputs[i] = tensor_of(input)
   end
   local function call(...)
     local arguments = { ... }
     table.move(inputs, #arguments + 1, #inputs, #arguments + 1, arguments)
-    if case.groups then
-      table.insert(arguments, 2, case.groups)
-    end
-    arguments[#arguments + 1] = case.options
     return (op(table.unpack(arguments)))
   end
   if not case.dy then

@@ -2,12 +2,11 @@
 """Times single ops on the CPU against eager PyTorch, and prints PyTorch's time over hop's.
 
 cpu.py functions         every element-wise function, in each direction
-cpu.py TABLE.csv         the softmax, norm and loss rows of op,direction,dtype,shape,options
-cpu.py drawn --seed 7    those ops on drawn shapes
+cpu.py TABLE.csv         the rows of a table such as cases/family.csv, cut down in size
+cpu.py drawn --seed 7    softmax, the norms and the losses on drawn shapes
 """
 
 import argparse
-import ast
 import csv
 import ctypes
 import functools
@@ -30,6 +29,8 @@ os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 import numpy as np
 import torch
 import torch.nn.functional as F
+from comparison.family import formulas, table
+from comparison.programs.table import Array
 from torch import Tensor
 
 
@@ -80,6 +81,8 @@ ROWS: dict[str, Callable[..., Any]] = {
     "cross_entropy": F.cross_entropy,
     "smooth_l1_loss": F.smooth_l1_loss,
 }
+OTHER_CATEGORIES = ("scans", "sorts", "selection", "indexing", "windows")
+OTHERS = {op: name for op, name in table.CATEGORY_OF.items() if name in OTHER_CATEGORIES}
 
 
 def function_cases(elements: int) -> Iterator[Case]:
@@ -95,20 +98,27 @@ def function_cases(elements: int) -> Iterator[Case]:
                     yield Case(op, direction, dtype, [elements], options)
 
 
+def cut_down(case: Case, elements: int) -> Case:
+    """A case that is too large loses rows or examples. Only a vector loses length."""
+    shape, options = list(case.shape), dict(case.options)
+    axis = int(0 in (options.get("axis"), options.get("axes")))
+    least = 8 if len(shape) == 2 else 1
+    shape[axis] = min(shape[axis], max(least, elements * shape[axis] // math.prod(shape)))
+    if len(shape) == 1 and "k" in options:
+        options["k"] = math.ceil(options["k"] * shape[0] / case.shape[0])
+    if options.get("segments", 0) > shape[0] // 16:
+        options["segments"] = math.ceil(options["segments"] * shape[0] / case.shape[0])
+    if "picks" in options:
+        options["picks"] = min(options["picks"], elements)
+    return case._replace(shape=shape, options=options)
+
+
 def table_cases(path: str, elements: int) -> Iterator[Case]:
-    """A case that is too large loses rows or examples, and keeps the length of its rows."""
     with open(path) as file:
-        for row in csv.DictReader(file):
-            if row["op"] not in ROWS:
-                continue
-            shape = [int(word) for word in row["shape"].split()]
-            pairs = (word.split("=") for word in row["options"].split())
-            options = {name: ast.literal_eval(value.replace("x", ",")) for name, value in pairs}
-            axis = int(0 in (options.get("axis"), options.get("axes")))
-            least = 8 if len(shape) == 2 else 1
-            shape[axis] = min(shape[axis], max(least, elements * shape[axis] // math.prod(shape)))
-            for direction in ("fwd", "bwd") if row["direction"] == "both" else [row["direction"]]:
-                yield Case(row["op"], direction, row["dtype"], shape, options)
+        for row in table.to_cases(path, csv.DictReader(file)):
+            if row.op in ROWS or row.op in OTHERS:
+                case = Case(row.op, row.direction, row.dtype, list(row.shape), row.options)
+                yield cut_down(case, elements)
 
 
 def drawn_cases(seed: int, elements: int) -> Iterator[Case]:
@@ -130,6 +140,9 @@ def drawn_cases(seed: int, elements: int) -> Iterator[Case]:
 def inputs_of(case: Case) -> list[Input]:
     op, shape, dtype = case.op, case.shape, case.dtype
     x = Input(shape, dtype, DOMAINS.get(op, "normal") if "float" in dtype else 100)
+    if op in OTHERS:
+        variables, constants = table.inputs_of(op, Array(tuple(shape), dtype), case.options)
+        return [Input(a.shape, a.dtype, a.bound or "normal") for a in variables + constants]
     if op == "cross_entropy":
         return [x, Input([shape[0], *shape[2:]], "int64", shape[1])]
     if op.endswith("_norm"):
@@ -168,16 +181,16 @@ class Worker:
         """Gives the case, hop's seconds, PyTorch's, and whether their results agree."""
         made = [self.make(given, seed) for seed, given in enumerate(inputs_of(case))]
         tensors, inputs = zip(*made, strict=True)
-        options, dy = dict(case.options), None
+        dy = None
         calls = self.options.calls * (1 if math.prod(case.shape) > 1 << 17 else 5)
         job: dict[str, Any] = {"op": case.op, "inputs": inputs, "calls": calls, "samples": SAMPLES}
-        job |= {"groups": options.pop("groups", None), "options": options or None}
+        job["options"] = case.options
         if case.direction == "bwd":
             shape = function_of(case)(*tensors).shape
             dy, job["dy"] = self.make(Input(shape, case.dtype, "normal"), len(inputs))
             job["variables"] = sum(t.is_floating_point() for t in tensors)
-        expected = sample(bind(case, [widened(t) for t in tensors], widened(dy))())
-        run = bind(case, tensors, dy)
+        expected = sample(bind(reference_of(case), [widened(t) for t in tensors], widened(dy))())
+        run = bind(function_of(case), tensors, dy)
         theirs = min(seconds_of(run) for _ in range(calls + 1))
         if self.options.threads > 1:
             time.sleep(0.01)  # until PyTorch's threads stop spinning
@@ -188,15 +201,27 @@ class Worker:
 
 
 def function_of(case: Case) -> Callable[..., Any]:
-    function = (ROWS | IN_PYTORCH).get(case.op) or getattr(F, case.op, None)
-    return functools.partial(function or getattr(torch, case.op), **case.options)
+    """Of several results it gives the first."""
+    known = formulas.FORMULAS if case.op in OTHERS else ROWS | IN_PYTORCH
+    function = known.get(case.op) or getattr(F, case.op, None) or getattr(torch, case.op)
+    bound = functools.partial(function, **case.options)
+    return (lambda x: bound(x)[0]) if case.op in ("cummax", "sort", "topk", "kthvalue") else bound
 
 
-def bind(case: Case, tensors: Sequence[Tensor], dy: Tensor | None) -> Callable[[], Any]:
+def reference_of(case: Case) -> Callable[..., Any]:
+    """PyTorch's topk may pick any of equal values."""
+    if case.op != "topk":
+        return function_of(case)
+    return lambda x: x.sort(descending=True, stable=True)[0][..., : case.options["k"]]
+
+
+def bind(
+    function: Callable[..., Any], tensors: Sequence[Tensor], dy: Tensor | None
+) -> Callable[[], Any]:
     if dy is None:
-        return functools.partial(function_of(case), *tensors)
+        return functools.partial(function, *tensors)
     variables = [t.requires_grad_() for t in tensors if t.is_floating_point()]
-    y = function_of(case)(*tensors)
+    y = function(*tensors)
     return functools.partial(torch.autograd.grad, y, variables, dy, retain_graph=True)
 
 
@@ -314,7 +339,10 @@ def main() -> int:
                 flush=True,
             )
             failures -= agrees
-            for group in (case.direction, f"{case.direction} {case.dtype}"):
+            groups = [case.direction, f"{case.direction} {case.dtype}"]
+            if case.op in OTHERS:
+                groups = [f"{OTHERS[case.op]}, {case.direction}"]
+            for group in groups:
                 ratios[group].append(theirs / ours)
     for group, values in sorted(ratios.items()):
         mean, slower = statistics.geometric_mean(values), sum(value < 0.95 for value in values)

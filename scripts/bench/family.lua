@@ -92,6 +92,14 @@ local function plain(o, op)
     end
 end
 
+---The function of a row's inputs. It may change `options`.
+---@param op string
+---@param options table
+---@return function
+function family.call(op, options)
+  return (CALLS[op] or plain)(options, extra[op] or hop[op])
+end
+
 ---It is verified on copies, since the timed calls go on changing its tensors.
 local function adam_workload(case, inputs)
   local p, g, m, v = table.unpack(inputs)
@@ -136,7 +144,7 @@ function family.build(case)
   if case.op == "adam_step" then
     return adam_workload(case, inputs)
   end
-  local f = (CALLS[case.op] or plain)(case.options, extra[case.op] or hop[case.op])
+  local f = family.call(case.op, case.options)
   local whole = case.direction == "bwd" and bind_backward(case, f, inputs)
     or function()
       return f(table.unpack(inputs))

@@ -77,7 +77,7 @@ def _bytes(arrays: Iterable[Array]) -> int:
     return sum(array.bytes for array in arrays)
 
 
-def _inputs(op: str, x: Array, o: dict[str, Any]) -> tuple[list[Array], list[Array]]:
+def inputs_of(op: str, x: Array, o: dict[str, Any]) -> tuple[list[Array], list[Array]]:
     """The variables and the constants."""
     shape = x.shape
 
@@ -160,7 +160,7 @@ def _to_case(table: str, cells: dict[str, str]) -> FamilyCase:
     pairs = (word.split("=") for word in cells["options"].split())
     options = {name: _value(text) for name, text in pairs}
     try:
-        variables, constants = _inputs(op, Array(shape, dtype), options)
+        variables, constants = inputs_of(op, Array(shape, dtype), options)
         y = Array(_result_shape(op, shape, options), dtype)
     except KeyError as name:
         raise ValueError(f"{op} needs the option {name}") from None
