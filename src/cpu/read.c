@@ -1,9 +1,12 @@
 /* Carries out a read. Each piece becomes a few strided moves, over whatever lies below it. */
 #include "cpu/cpu.h"
+#include "cpu/lines.h"
 
 enum {
   MOST_OFFSETS = 1024,
   WORTH_A_CALL = 256, /* offsets that take as long to list as a gather takes to set up */
+  /* In bytes. From a larger one, a list of offsets keeps more loads under way. */
+  LARGEST_NEAR_TABLE = 1 << 20,
 };
 
 typedef struct canvas {
@@ -72,9 +75,33 @@ static void cut(const canvas *c, const hop_piece *piece, const hop_box *box, int
 
 /* ---- Indices ---- */
 
+/* Gives false unless each point of the last axis has an index of its own. */
+static bool gather_lines(const canvas *c, const hop_piece *piece, const hop_box *box) {
+  const hop_plan *plan = c->plan;
+  const int64_t *steps = piece->source.offset->step, *index_steps = piece->indices.offset->step;
+  const int last = plan->rank - 1;
+  hop_line_loop *loop = hop_gathering_loop(piece->indices.tensor->dtype, c->width);
+  int outer;
+  if (!loop || piece->index_step != 1 || piece->index_limit > LARGEST_NEAR_TABLE / c->width ||
+      last < 0 || index_steps[last] != 1 || c->steps[last] != 1 || steps[last] ||
+      !hop_is_made_of_lines(plan, box, last, &outer) || !index_steps[outer])
+    return false;
+  loop(plan, &(hop_lines){.count = outer == last ? 1 : box->length[outer],
+                          .length = box->length[last],
+                          .indices = hop_address_in(plan, piece->indices, box),
+                          .values = place_of(c, box),
+                          .table = hop_address_in(plan, piece->source, box),
+                          .index_line = index_steps[outer],
+                          .value_line = c->steps[outer],
+                          .table_line = steps[outer],
+                          .limit = piece->index_limit});
+  return true;
+}
+
 /* One list of offsets serves the last axis that the indices move along, and those before it for as
  * long as the destination runs on. */
 static void gather(const canvas *c, const hop_piece *piece, const hop_box *box) {
+  if (gather_lines(c, piece, box)) return;
   const hop_plan *plan = c->plan;
   const hop_loops *loops = hop_cpu_of(plan)->loops;
   const int64_t *steps = piece->source.offset->step;

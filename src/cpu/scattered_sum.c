@@ -1,6 +1,7 @@
 /* The segmented sum with no sort. A tile has every row of some batches and kept points, and its
  * totals are packed. The values of a box are laid out in the same order, so one flat loop adds them
  * all, however short the axes are. */
+#include "cpu/lines.h"
 #include "cpu/segments.h"
 
 enum {
@@ -82,13 +83,23 @@ static double cost_of(const hop_scattering *scattering) {
   return hop_cost_on_threads(s, cost, scattering->tiles.boxes);
 }
 
+/* Rows with no pick must be cleared, or else copied as they are. */
+static bool may_be_sparse(const hop_segments *s) {
+  const hop_plan *plan = s->plan;
+  const hop_tensor *initial = plan->initial.tensor;
+  if (!s->adds_floats || s->values >= s->sums) return false;
+  return !initial || (initial->dtype == plan->output.tensor->dtype &&
+                      !memcmp(plan->initial.offset->step, plan->output.offset->step,
+                              plan->rank * sizeof(int64_t)));
+}
+
 /* Tries tiles with ever more columns, which follow memory better but fit the caches less well. */
 void hop_plan_scattering(const hop_segments *s, hop_scattering *scattering) {
   const int64_t longest_side = hop_max(s->inner, s->turns_values ? LONGEST_TRANSPOSED_SIDE : 1);
   hop_scattering tried = {.segments = s};
   scattering->cost = INFINITY;
   for (int64_t side = 1; side < 4 * longest_side && side <= s->box_points / 4; side *= 4) {
-    for (int sparse = 0; sparse <= (s->may_skip_rows && s->values < s->sums); sparse++) {
+    for (int sparse = 0; sparse <= may_be_sparse(s); sparse++) {
       tried.is_sparse = sparse;
       cut_into_tiles(&tried, sparse ? HOP_MOST_TOTALS : HOP_NEAR_CACHE / sizeof(double), side);
       tried.cost = cost_of(&tried);
@@ -150,24 +161,87 @@ static bool list_rows(const hop_segments *s, const hop_tile *tile, hop_box box, 
                               workspace->converted, list->rows);
 }
 
+/* A box's values, packed in the totals' order. */
+typedef struct terms {
+  const void *values;
+  hop_dtype dtype;
+  int64_t count, steps[HOP_MAX_AXES];
+} terms;
+
+static void find_terms(const hop_segments *s, const hop_box *box, int64_t columns, terms *t,
+                       struct hop_workspace *workspace) {
+  /* 16-bit floats are widened beforehand if many would be left over from a row's vectors. */
+  t->dtype = columns % HOP_SUM_LANES * 8 > columns ? hop_compute_type(s->dtype) : s->dtype;
+  t->count = hop_pack_in_order(s, box, t->steps);
+  t->values = hop_values_in(s, box, t->steps, t->dtype != s->dtype && t->count < HOP_CHUNK,
+                            workspace->converted[0], workspace);
+  if (t->dtype == s->dtype) return;
+  hop_cpu_convert(s->formula.loops, s->dtype, t->dtype, workspace->converted[1], t->values,
+                  t->count);
+  t->values = workspace->converted[1];
+}
+
 static void add_values(const hop_segments *s, const hop_box *box, hop_number *totals,
                        const int64_t *rows, int64_t columns, struct hop_workspace *workspace) {
-  const hop_loops *loops = s->formula.loops;
-  /* 16-bit floats are widened beforehand if many would be left over from a row's vectors. */
-  const hop_dtype dtype =
-      columns % HOP_SUM_LANES * 8 > columns ? hop_compute_type(s->dtype) : s->dtype;
-  int64_t steps[HOP_MAX_AXES], count = hop_pack_in_order(s, box, steps);
-  const void *values = hop_values_in(s, box, steps, dtype != s->dtype && count < HOP_CHUNK,
-                                     workspace->converted[0], workspace);
-  if (dtype != s->dtype) {
-    hop_cpu_convert(loops, s->dtype, dtype, workspace->converted[1], values, count);
+  terms t;
+  find_terms(s, box, columns, &t, workspace);
+  const int64_t picks = t.count / columns;
+  if (s->adds_floats)
+    s->formula.loops->scatter[t.dtype](&totals->real, t.values, rows, picks, columns);
+  else
+    hop_join_picks(s, &(hop_fold){totals, t.values, picks, columns, .row_step = columns}, rows);
+}
+
+/* Gives false for a bad index. */
+static bool add_box(const hop_segments *s, const hop_tile *tile, const hop_box *box,
+                    hop_number *totals, listing *list, struct hop_workspace *workspace) {
+  const hop_plan *plan = s->plan;
+  const int64_t *index_steps = plan->indices.offset->step;
+  const int along = hop_last_axis(plan, HOP_REDUCED), row = plan->axes[HOP_ROW].first;
+  hop_line_loop *loop = hop_adding_loop(plan->indices.tensor->dtype, hop_compute_type(s->dtype));
+  int outer;
+  if (!loop || plan->reducer != HOP_SUM || tile->steps[row] != 1 || index_steps[along] != 1 ||
+      !hop_is_made_of_lines(plan, box, along, &outer) || !index_steps[outer]) {
+    if (!list_rows(s, tile, *box, list, workspace)) return false;
+    add_values(s, box, totals, list->rows, tile->columns, workspace);
+    return true;
+  }
+  terms t;
+  find_terms(s, box, 1, &t, workspace);
+  return loop(plan,
+              &(hop_lines){.count = t.count / box->length[along],
+                           .length = box->length[along],
+                           .indices = hop_address_in(plan, plan->indices, box),
+                           .values = (void *)t.values,
+                           .table = totals,
+                           .index_line = index_steps[outer],
+                           .value_line = t.steps[outer],
+                           .table_line = plan->role[outer] == HOP_REDUCED ? 0 : tile->steps[outer],
+                           .limit = plan->length[row]});
+}
+
+/* Gives each pick's totals the initial values of its row. */
+static void begin_picked_rows(const hop_segments *s, const hop_tile *tile, const listing *list,
+                              struct hop_workspace *workspace) {
+  const hop_plan *plan = s->plan;
+  const int64_t columns = tile->columns, count = list->count * columns;
+  if (!plan->initial.tensor) {
+    memset(workspace->totals, 0, count * sizeof(hop_number));
+    return;
+  }
+  const hop_dtype dtype = plan->initial.tensor->dtype;
+  hop_number *values = dtype == HOP_FLOAT64 ? workspace->totals : workspace->converted[0];
+  int64_t *offsets = (int64_t *)workspace->converted[1];
+  for (int64_t i = 0; i < list->count; i++) offsets[i] = list->rows[i] * columns;
+  hop_move move = {2, {{columns, 1, 1, NULL}, {list->count, columns, 0, offsets}}};
+  hop_cpu_move(s->formula.loops, s->output_width, (char *)values,
+               hop_address_in(plan, plan->initial, &tile->box), &move);
+  if (dtype == HOP_FLOAT64) return;
+  if (dtype != HOP_FLOAT32) {
+    hop_cpu_convert(s->formula.loops, dtype, HOP_FLOAT32, workspace->converted[1], values, count);
     values = workspace->converted[1];
   }
-  if (s->adds_floats)
-    loops->scatter[dtype](&totals->real, values, rows, count / columns, columns);
-  else
-    hop_join_picks(s, &(hop_fold){totals, values, count / columns, columns, .row_step = columns},
-                   rows);
+  hop_cpu_convert(s->formula.loops, HOP_FLOAT32, HOP_FLOAT64, workspace->totals, values, count);
 }
 
 /* Gives false for a bad index, or if it is cancelled. */
@@ -183,15 +257,14 @@ static bool sum_tile(const job *j, hop_tile *tile, hop_number *totals, listing *
     int64_t *lasts = (int64_t *)workspace->totals + HOP_MOST_TOTALS - HOP_MOST_POINTS;
     if (!list_rows(s, tile, box, list, workspace)) return false;
     hop_find_last_picks(list->rows, list->count, lasts, workspace);
-    memset(totals, 0, list->count * columns * sizeof *totals);
+    begin_picked_rows(s, tile, list, workspace);
     add_values(s, &box, totals, lasts, columns, workspace);
     hop_store_picked_rows(s, tile, list->rows, list->count, columns, workspace);
     return true;
   }
   hop_begin_totals(s, tile, count, totals, workspace);
   for (int64_t left = scattering->picks.boxes; left--; hop_walk_next(&scattering->picks, &box)) {
-    if (!list_rows(s, tile, box, list, workspace)) return false;
-    add_values(s, &box, totals, list->rows, columns, workspace);
+    if (!add_box(s, tile, &box, totals, list, workspace)) return false;
     if (left % BOXES_BETWEEN_LOOKS || !left ||
         !hop_is_cancelled(hop_cpu_of(s->plan)->queue.context))
       continue;

@@ -130,7 +130,12 @@ void hop_store_picked_rows(const hop_segments *s, const hop_tile *tile, const in
                 bytes = tile->columns * width;
   const hop_node zeros = {HOP_READ, .dtype = plan->output.tensor->dtype};
   char *to = hop_address_in(plan, plan->output, &tile->box);
-  hop_cpu_read(plan, &zeros, &tile->box, to, steps);
+  const char *initial =
+      plan->initial.tensor ? hop_address_in(plan, plan->initial, &tile->box) : NULL;
+  if (!initial)
+    hop_cpu_read(plan, &zeros, &tile->box, to, steps);
+  else if (initial != to)
+    hop_cpu_move_box(plan, &tile->box, width, to, steps, initial, plan->initial.offset->step);
   if (!count) return;
 
   const char *sums = (const char *)workspace->totals;

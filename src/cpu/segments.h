@@ -105,7 +105,8 @@ typedef struct hop_tile {
  * This finds that one for each pick. The tile has at most HOP_MOST_TOTALS rows. */
 void hop_find_last_picks(const int64_t *rows, int64_t count, int64_t *lasts,
                          struct hop_workspace *workspace);
-/* Clears the tile, and writes each pick's totals in turn. The tile's rows lie `pitch` apart. */
+/* Clears the tile or copies its initial values, and writes each pick's totals in turn. The tile's
+ * rows lie `pitch` apart. */
 void hop_store_picked_rows(const hop_segments *s, const hop_tile *tile, const int64_t *rows,
                            int64_t count, int64_t pitch, struct hop_workspace *workspace);
 
