@@ -11,7 +11,8 @@ enum {
   SHORT_SUM = 1024,
   LEAST_FLAT_BOX = 1024,
   POINTS_READ_IN_PLACE = 1 << 15,
-  STACK = 32, /* the rows of a narrow tile that count as one */
+  MOST_PICKS = 2048, /* of a box of bags */
+  STACK = 32,        /* the rows of a narrow tile that count as one */
   ENOUGH_TASKS = 64,
   LEAST_POINTS_IN_A_PART = 1 << 15,
   MOST_TERMS_IN_A_ROW = 1 << 15, /* that are added one after another */
@@ -24,6 +25,7 @@ typedef struct reduction {
   bool is_direct;                      /* whether rows are folded where they lie, along row_axis */
   const hop_operand *values, *factors; /* of such rows; the second is optional */
   int row_axis;
+  bool sums_bags; /* whether gathered rows are added from where they lie */
   int64_t stack;
   hop_walk tiles, terms;
   int64_t parts, boxes_in_a_part;
@@ -71,6 +73,32 @@ static bool choose_direct_rows(reduction *job, int last) {
   job->factors = &plan->nodes[1].top->source;
   job->folding.folder = job->formula.loops->dot[plan->nodes->dtype];
   return true;
+}
+
+/* Whether each output row is a sum of whole rows of a table, which its bag of indices names. */
+static bool sums_bags(const reduction *job) {
+  const hop_plan *plan = job->plan;
+  const hop_piece *table = plan->nodes->top;
+  if (plan->node_count != 1 || plan->nodes->operation != HOP_READ || !table ||
+      !table->indices.tensor || table->index_limit > INT64_MAX >> HOP_ROW_BITS ||
+      (plan->reducer != HOP_SUM && plan->reducer != HOP_MEAN) || job->has_tallies ||
+      !hop_is_float(plan->nodes->dtype) || plan->nodes->dtype != job->folding.dtype)
+    return false;
+  const int column = hop_last_axis(plan, HOP_KEPT);
+  return plan->axes[HOP_KEPT].count && plan->length[column] >= HOP_SUM_LANES &&
+         hop_axes_of(plan, table->source.offset) == 1u << column &&
+         table->source.offset->step[column] == 1 && !table->indices.offset->step[column];
+}
+
+static void cut_into_bags(reduction *job) {
+  const hop_plan *plan = job->plan;
+  const int column = hop_last_axis(plan, HOP_KEPT);
+  const int64_t columns = hop_min(plan->length[column], WIDEST_TILE);
+  const int64_t bags = hop_max(MOST_PICKS / plan->axes[HOP_REDUCED].size, 1);
+  cut_role(&job->tiles, plan, HOP_KEPT, hop_min(columns * bags, WIDEST_TILE), false);
+  cut_role(&job->terms, plan, HOP_REDUCED, MOST_PICKS, false);
+  job->is_along = false;
+  job->stack = 1;
 }
 
 static void cut_into_boxes(reduction *job) {
@@ -135,6 +163,27 @@ static void join(const reduction *job, hop_fold fold, const char *totals, int64_
   job->folding.joiner.across(&fold);
 }
 
+static void add_bags(const reduction *job, hop_fold *fold, hop_box box, int64_t terms,
+                     struct hop_workspace *workspace) {
+  const hop_plan *plan = job->plan;
+  const hop_piece *table = plan->nodes->top;
+  const int column = hop_last_axis(plan, HOP_KEPT);
+  fold->values = hop_address_in(plan, table->source, &box);
+  fold->row_step = table->index_step;
+  fold->columns = box.length[column];
+  fold->picks = workspace->marks;
+  box.length[column] = 1;
+  int64_t steps[HOP_MAX_AXES], *bags = workspace->tallies;
+  fold->rows = hop_pack(plan, &box, HOP_ALL_AXES, hop_last_axis(plan, HOP_REDUCED), steps);
+  bags[0] = 0;
+  job->formula.loops->count_on(bags, 1, terms, 0);
+  job->formula.loops->count_on(bags, terms, fold->rows / terms, 1);
+  const hop_indexing indexing = {table->index_limit, 1 << HOP_ROW_BITS, bags};
+  if (hop_cpu_list_offsets(plan, table->indices, &box, steps, fold->rows, &indexing,
+                           workspace->converted, workspace->marks))
+    job->folding.folder.across(fold);
+}
+
 static void fold_box(const reduction *job, hop_fold *fold, const hop_box *box, int64_t outputs,
                      int64_t terms, struct hop_workspace *workspace) {
   const hop_plan *plan = job->plan;
@@ -192,7 +241,10 @@ static void fold_parts(const void *given, int64_t task, int64_t end,
     hop_walk_seek(&job->terms, first, &box);
     for (int64_t left = hop_min(job->boxes_in_a_part, job->terms.boxes - first); left--;
          hop_walk_next(&job->terms, &box)) {
-      fold_box(job, &fold, &box, outputs, hop_points_in(&job->terms, &box), workspace);
+      if (job->sums_bags)
+        add_bags(job, &fold, box, hop_points_in(&job->terms, &box), workspace);
+      else
+        fold_box(job, &fold, &box, outputs, hop_points_in(&job->terms, &box), workspace);
     }
     int64_t bytes = outputs * job->folding.total_width, place = task * job->tiles.points;
     if (job->stack > 1) join(job, fold, (char *)fold.totals + bytes, STACK - 1, outputs, outputs);
@@ -255,9 +307,11 @@ hop_status hop_cpu_reduce(const hop_plan *plan) {
   reduction job;
   job.plan = plan;
   choose_folders(&job);
-  cut_into_boxes(&job);
+  job.sums_bags = sums_bags(&job);
+  (job.sums_bags ? cut_into_bags : cut_into_boxes)(&job);
   cut_into_parts(&job);
-  if (plan->axes[HOP_KEPT].size * plan->axes[HOP_REDUCED].size >= HOP_POINTS_WORTH_FETCHING)
+  if (!job.sums_bags &&
+      plan->axes[HOP_KEPT].size * plan->axes[HOP_REDUCED].size >= HOP_POINTS_WORTH_FETCHING)
     hop_fetch_ahead(&job.formula, 0, 0, job.formula.count, job.terms.axis[0],
                     job.is_along ? HOP_FETCHED_AHEAD : job.terms.extent[0]);
   int64_t tasks = job.tiles.boxes * job.parts, totals = tasks * job.tiles.points;
