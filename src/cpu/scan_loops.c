@@ -82,6 +82,66 @@ enum { FEWEST_SIDE_BY_SIDE = 8 };
 TOTALS(sum, 0, +)
 TOTALS(product, 1, *)
 
+typedef float four_floats __attribute__((vector_size(16), aligned(4), may_alias));
+typedef double two_doubles __attribute__((vector_size(16)));
+
+/* The commonest scan: inclusive sums along dense rows, in one `direction`. It takes pairs. */
+INLINE void sum_dense_rows(hop_strip s, int direction) {
+  double *totals = s.carried_totals;
+  for (int64_t lane = 0; lane < s.lanes; lane++) {
+    const float *a = (const float *)s.a + s.start + lane * s.lane_step;
+    float *results = (float *)s.results + s.start + lane * s.lane_step;
+    double total = s.is_first ? 0 : totals[lane];
+    int64_t i = 0;
+    for (; i + 4 <= s.length; i += 4) {
+      const int64_t at = direction > 0 ? i : -i - 3;
+      const four_floats x = *(const four_floats *)(a + at);
+      two_doubles low = {x[0], x[1]}, high = {x[2], x[3]};
+      two_doubles *first = direction > 0 ? &low : &high, *second = direction > 0 ? &high : &low;
+      const int end = direction > 0;
+      low += direction > 0 ? (two_doubles){0, low[0]} : (two_doubles){low[1], 0};
+      high += direction > 0 ? (two_doubles){0, high[0]} : (two_doubles){high[1], 0};
+      *second += (*first)[end];
+      low += total;
+      high += total;
+      total = (*second)[end];
+      *(four_floats *)(results + at) =
+          (four_floats){(float)low[0], (float)low[1], (float)high[0], (float)high[1]};
+    }
+    UNROLLED (k, 3) {
+      if (k >= s.length % 4) break;
+      total += a[(i + k) * direction];
+      results[(i + k) * direction] = (float)total;
+    }
+    totals[lane] = total;
+  }
+}
+
+/* Rows that start in this strip, and are too short for pairs. */
+INLINE void sum_short_rows(hop_strip s, int length) {
+  const float *a = s.a;
+  float *results = s.results;
+  for (int64_t lane = 0; lane < s.lanes; lane++) {
+    const int64_t at = s.start + lane * s.lane_step;
+    double total = 0;
+    UNROLLED (i, length) results[at + i * s.step] = (float)(total += a[at + i * s.step]);
+    ((double *)s.carried_totals)[lane] = total;
+  }
+}
+
+static void sum_floats(const hop_strip *s) {
+  if (s->is_exclusive || hop_abs(s->step) != 1)
+    sum_float32(s);
+  else if (s->is_first && s->length == 2)
+    sum_short_rows(*s, 2);
+  else if (s->is_first && s->length == 3)
+    sum_short_rows(*s, 3);
+  else if (s->step > 0)
+    sum_dense_rows(*s, 1);
+  else
+    sum_dense_rows(*s, -1);
+}
+
 static inline double recur(double a, double h, double b) {
   double next = a * h + b;
   return __builtin_expect(isnan(next), 0) && (a == 0 || h == 0) ? b : next;
@@ -150,7 +210,7 @@ static void sum_exponentials(const hop_strip *strip, void (*add)(const hop_strip
 
 void hop_scan_strip(hop_scanner scanner, hop_dtype dtype, const hop_strip *strip) {
   switch (scanner) {
-  case HOP_RUNNING_SUM: BY_DTYPE(sum)(strip); break;
+  case HOP_RUNNING_SUM: (dtype == HOP_FLOAT32 ? sum_floats : BY_DTYPE(sum))(strip); break;
   case HOP_RUNNING_PRODUCT: BY_DTYPE(product)(strip); break;
   case HOP_RUNNING_MAXIMUM: BY_DTYPE(greatest)(strip); break;
   case HOP_RUNNING_MINIMUM: BY_DTYPE(least)(strip); break;

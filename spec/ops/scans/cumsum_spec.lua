@@ -23,6 +23,15 @@ describe("cumsum", function()
     expect.values({ 7, 6, 4 }, out)
   end)
 
+  it("sums rows of each short length on the CPU, in both directions", function()
+    for length = 1, 9 do
+      local x = hop.randint(-9, 9, { 70, length }, { dtype = "int32", device = "cpu" })
+      for _, options in ipairs({ {}, { reverse = true } }) do
+        expect.values(x:cumsum(options):totable(), x:to("float32"):cumsum(options))
+      end
+    end
+  end)
+
   it("counts bool in int64", function()
     expect.values(300, hop.ones({ 300 }, { dtype = "bool" }):cumsum()["-1"], "int64")
   end)
