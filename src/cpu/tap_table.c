@@ -76,6 +76,27 @@ static void take_one_run(hop_tap_table *table, int64_t first, int64_t length, in
   table->runs[0] = (hop_tap_run){first * stride, length, stride, 0};
 }
 
+/* Copies the even elements of a span and then the odd ones. Windows at a stride of 2 are then
+ * alike, and vectors can lie along them. */
+static void take_two_runs(hop_tap_table *table, int64_t first, int64_t length, int64_t stride) {
+  const int64_t evens = (length + 1) / 2;
+  table->length = length;
+  table->run_count = 2;
+  table->runs[0] = (hop_tap_run){first * stride, evens, 2 * stride, 0};
+  table->runs[1] = (hop_tap_run){(first + 1) * stride, length - evens, 2 * stride, evens};
+  for (int64_t *place = table->places; place < table->places + table->starts[table->count]; place++)
+    *place = *place % 2 * evens + *place / 2;
+}
+
+/* With a second axis of taps, the first pass reads the source where it lies, which needs one run.
+ */
+static bool is_signal_at_stride_two(const hop_window *window, const hop_window_axis *axis) {
+  for (const hop_window_axis *outer = window->axes; outer < axis; outer++)
+    if (hop_has_taps(outer)) return false;
+  return axis == window->axes + window->rank - 1 && axis->taps.rise == 2 * axis->taps.run &&
+         !window->is_transposed && !window->has_winners;
+}
+
 void hop_fill_table(const hop_window *window, const hop_window_axis *axis, int64_t first,
                     int64_t count, hop_tap_table *table) {
   if (table->first == first && table->count == count) return;
@@ -112,7 +133,9 @@ void hop_fill_table(const hop_window *window, const hop_window_axis *axis, int64
   /* Windows that overlap share one copy of their span. Otherwise each tap has its own. */
   const bool shares = t && high - low < t && !axis->from_tap && window->combination != HOP_ONLY_TAP;
   for (int64_t k = 0; k < t; k++) table->places[k] = shares ? table->places[k] - low : k;
-  if (shares)
+  if (shares && high > low && is_signal_at_stride_two(window, axis))
+    take_two_runs(table, low, high - low + 1, axis->from);
+  else if (shares)
     take_one_run(table, low, high - low + 1, axis->from);
   else
     find_runs(table);

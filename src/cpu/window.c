@@ -176,7 +176,9 @@ static void pass_along(tile *t, int axis, bool is_last) {
     pass.from_place = pass.inner;
     pass.from_row = table->length * pass.inner;
   }
-  t->is_stored = is_last && is_long && is_direct(t, axis, false, &pass.to_row);
+  const bool is_one_stretch = !pass.alike_first && pass.alike_end == pass.count && !turns &&
+                              pass.count >= HOP_PASS_LANES && window->axes[axis].to == pass.inner;
+  t->is_stored = is_last && (is_long || is_one_stretch) && is_direct(t, axis, false, &pass.to_row);
   pass.to = t->is_stored ? start_in(t, HOP_WINDOW_TO, j->type) : t->values.next;
   pass.to_result = t->is_stored ? window->axes[axis].to : pass.inner;
   if (!t->is_stored) pass.to_row = pass.count * pass.inner;

@@ -1,8 +1,9 @@
 /* The backward of a maximum pool. One core can scatter without a race, and so looks at each window
  * only once. float32 is added up where it lies. The rest is a segmented sum, with wider totals. */
+#include "cpu/loops/lanes.h"
 #include "cpu/window.h"
 
-enum { TASK_ELEMENTS = 1 << 12, CHANNELS_SIDE_BY_SIDE = 64 };
+enum { TASK_ELEMENTS = 1 << 12, CHANNELS_SIDE_BY_SIDE = 64, PLANES_IN_TURN = 4 };
 
 typedef struct scattering {
   const char *op;
@@ -36,6 +37,24 @@ static void add_each(const scattering *s, float *dx, int64_t dx_step, const floa
   }
 }
 
+/* For dense planes and the winners that differentiation saves. Overlapping windows often have the
+ * same winner, so the planes take turns, and no sum waits for the one before. */
+INLINE void add_planes(const scattering *s, float *dx, const float *dy, const int32_t *winners,
+                       int planes) {
+  const int64_t places = s->places, windows = s->windows;
+  const int64_t dx_step = s->dx.channel, dy_step = s->dy.channel, winners_step = s->winners.channel;
+  for (int64_t i = 0; i < windows; i++) {
+    UNROLLED (p, planes) {
+      const int64_t place = winners[p * winners_step + i];
+      if ((uint64_t)place >= (uint64_t)places) {
+        hop_cpu_record_bad_index(s->cpu, s->op, place, places);
+        return;
+      }
+      dx[p * dx_step + place] += dy[p * dy_step + i];
+    }
+  }
+}
+
 static void scatter(const scattering *s, int64_t image, int64_t first, int64_t channels) {
   const float *dy = (float *)s->data[HOP_WINDOW_FROM] + image * s->dy.batch + first * s->dy.channel;
   float *dx = (float *)s->data[HOP_WINDOW_TO] + image * s->dx.batch + first * s->dx.channel;
@@ -47,10 +66,21 @@ static void scatter(const scattering *s, int64_t image, int64_t first, int64_t c
     for (int64_t i = 0; i < s->windows; i++)
       add_each(s, dx, s->dx.channel, dy + i * s->dy.place, s->dy.channel,
                winners + i * s->winners.place * s->winner_bytes, s->winners.channel, channels);
-  } else {
-    for (int64_t i = 0; i < channels; i++)
-      add_each(s, dx + i * s->dx.channel, 0, dy + i * s->dy.channel, s->dy.place,
-               winners + i * s->winners.channel * s->winner_bytes, s->winners.place, s->windows);
+    return;
+  }
+  const bool is_dense =
+      s->winner_bytes == 4 && s->dx.place == 1 && s->dy.place == 1 && s->winners.place == 1;
+  for (int64_t planes; channels; channels -= planes) {
+    planes = is_dense && channels >= PLANES_IN_TURN ? PLANES_IN_TURN : 1;
+    if (planes > 1)
+      add_planes(s, dx, dy, (const int32_t *)winners, PLANES_IN_TURN);
+    else if (is_dense)
+      add_planes(s, dx, dy, (const int32_t *)winners, 1);
+    else
+      add_each(s, dx, 0, dy, s->dy.place, winners, s->winners.place, s->windows);
+    dx += planes * s->dx.channel;
+    dy += planes * s->dy.channel;
+    winners += planes * s->winners.channel * s->winner_bytes;
   }
 }
 
@@ -92,7 +122,9 @@ static hop_status add_in_place(hop_queue *queue, const hop_windowing *request) {
   s.windows = hop_tensor_numel(request->from) / (s.batch * s.channels);
   s.places = hop_tensor_numel(dx) / (s.batch * s.channels);
   s.has_channels_last = s.channels > 1 && hop_abs(s.dx.channel) < hop_abs(s.dx.place);
-  s.at_once = s.has_channels_last ? CHANNELS_SIDE_BY_SIDE : hop_divide_up(TASK_ELEMENTS, s.places);
+  const int64_t turn = 2 * s.windows > s.places ? PLANES_IN_TURN : 1;
+  s.at_once = s.has_channels_last ? CHANNELS_SIDE_BY_SIDE
+                                  : hop_divide_up(TASK_ELEMENTS, turn * s.places) * turn;
   hop_opaque work = {.run = run, .state = &s, .state_bytes = sizeof s};
   return hop_run_windowing(queue, request, &work);
 }
