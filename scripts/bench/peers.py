@@ -2,7 +2,8 @@
 """Verifies and times hop and its peers, with one timer for all.
 
 They run on one NVIDIA GPU or, with HOP_DEVICE=cpu, on $OMP_NUM_THREADS threads of the CPU.
-Writes FOLDER/PEER.csv and prints a report. Exits with 1 if a row is missing or unverified.
+Writes FOLDER/PEER.csv and prints a report.
+Exits with 1 if one of hop's rows is missing or unverified.
 """
 
 import argparse

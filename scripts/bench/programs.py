@@ -2,7 +2,8 @@
 """Verifies and times hop's arithmetic and functions against the floor, hop.compile against
 torch.compile, and the ops in scripts/ops against eager PyTorch.
 
-Writes FOLDER/programs/PEER.csv and prints a report. Exits with 1 if a row is missing or unverified.
+Writes FOLDER/programs/PEER.csv and prints a report.
+Exits with 1 if one of hop's rows is missing or unverified.
 """
 
 import argparse
@@ -66,7 +67,7 @@ def main(arguments: list[str]) -> int:
             first = first_call.measure(compilers, compiled, folder / "first-call.csv")
         results = schedule.measure(list(roster), list(chosen), folder, roster=roster)
     print(summary.summarize(chosen, results, first), end="", flush=True)
-    return 1 if summary.failures(results, first) else 0
+    return 1 if any(peer == "hop" for peer, _ in summary.failures(results, first)) else 0
 
 
 if __name__ == "__main__":

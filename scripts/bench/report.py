@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Reports on the CSV files that peers.py wrote. Needs no GPU and no PyTorch.
 
-Exits with 1 if a row is missing or unverified.
+Exits with 1 if one of hop's rows is missing or unverified.
 """
 
 import argparse
@@ -26,7 +26,7 @@ def report(folders: list[Path], svg: Path | None) -> int:
         from comparison.plot import draw  # only the plot needs matplotlib
 
         draw(measured, svg)
-    return 1 if verdict.failures(measured) else 0
+    return 1 if verdict.hop_failed(measured) else 0
 
 
 def existing_folder(text: str) -> Path:

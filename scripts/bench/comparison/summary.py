@@ -1,6 +1,7 @@
 """The results as Markdown."""
 
 from collections.abc import Callable
+from functools import partial
 from statistics import geometric_mean
 
 from . import verdict
@@ -22,6 +23,11 @@ def ratio_to_floor(results: Results, peer: str, case: Case) -> float | None:
         time = verdict.kernel_us(results, peer, case)
     floor = verdict.kernel_us(results, "floor", case)
     return time / floor if time and floor else None
+
+
+def ratio_to_hop(results: Results, peer: str, case: Case) -> float | None:
+    theirs, ours = (verdict.kernel_us(results, name, case) for name in (peer, "hop"))
+    return theirs / ours if theirs and ours else None
 
 
 def summarize(results: Results) -> str:
@@ -50,8 +56,8 @@ def _means(
         figures = [value for case in cases if (value := figure(peer, case))]
         if not figures:
             return "-"
-        partial = f" ({len(figures)} rows)" if len(figures) < len(cases) else ""
-        return f"{geometric_mean(figures):.2f}{partial}"
+        count = f" ({len(figures)} rows)" if len(figures) < len(cases) else ""
+        return f"{geometric_mean(figures):.2f}{count}"
 
     return markdown_table(
         ["group", "rows", *peers],
@@ -84,10 +90,6 @@ def _cpu_overview(results: Results, cases: list[Case]) -> list[str]:
     if not (threads := max((m.threads for m in results.get("hop", {}).values()), default=0)):
         return []
 
-    def over_hop(peer: str, case: Case) -> float | None:
-        theirs, ours = (verdict.kernel_us(results, name, case) for name in (peer, "hop"))
-        return theirs / ours if theirs and ours else None
-
     groups = {
         "all": cases,
         "forward": [case for case in cases if case.is_forward],
@@ -99,7 +101,7 @@ def _cpu_overview(results: Results, cases: list[Case]) -> list[str]:
     return [
         f"## On the CPU, with {threads} threads",
         "Each peer's time over hop's, geometric mean:",
-        _means(groups | large | _by_category(cases), peers, over_hop),
+        _means(groups | large | _by_category(cases), peers, partial(ratio_to_hop, results)),
         "Time over the streaming floor, geometric mean:",
         _means(large, [*peers, "hop"], lambda peer, case: ratio_to_floor(results, peer, case)),
     ]
@@ -112,6 +114,9 @@ def _ratios(results: Results, cases: list[Case]) -> list[str]:
         name = case.distribution if case.table == "embedding" else case.group
         groups.setdefault(name, []).append(case)
     others = _others(results, cases[0].table)
+    if "floor" not in results and "hop" in results and others:
+        means = _means(groups, others, partial(ratio_to_hop, results))
+        return ["Kernel time over hop's, geometric mean:", means]
     peers = [*others, BEST, "hop"] if others else ["hop"]
     return [
         "Kernel time over the streaming floor, geometric mean:",
@@ -179,8 +184,13 @@ def _losses(results: Results) -> list[str]:
 
 
 def _failures(results: Results) -> list[str]:
-    if not (failures := verdict.failures(results)):
-        return []
-    failures.sort(key=lambda failure: failure[2] == "missing")
-    lines = [f"- {peer}, {case}: {error}" for peer, case, error in failures[:MOST_FAILURES_LISTED]]
-    return [f"## Rows that failed: {len(failures)}", "\n".join(lines)]
+    failures = sorted(verdict.failures(results), key=lambda failure: failure[2] == "missing")
+    ours, theirs = "Rows on which hop failed", "Rows on which a peer failed, left out of its means"
+    lines: dict[str, list[str]] = {ours: [], theirs: []}
+    for peer, case, error in failures:
+        lines[ours if peer in verdict.OWN_RUNS else theirs].append(f"- {peer}, {case}: {error}")
+    return [
+        f"## {heading}: {len(listed)}\n\n" + "\n".join(listed[:MOST_FAILURES_LISTED])
+        for heading, listed in lines.items()
+        if listed
+    ]

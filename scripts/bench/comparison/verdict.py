@@ -8,6 +8,7 @@ from .roster import PEERS, rivals
 
 # A loss is beyond both of these.
 LOSS_RATIO, LOSS_US = 1.05, 0.15
+OWN_RUNS = ("hop", SECOND_RUN)
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,11 @@ def failures(results: Results) -> list[tuple[str, Case, str]]:
     ]
     found += [(SECOND_RUN, case, m.error) for case, m in results.get(SECOND_RUN, {}).items()]
     return [(peer, case, error) for peer, case, error in found if error]
+
+
+def hop_failed(results: Results) -> bool:
+    """Another peer's failure only leaves its row out of that peer's means."""
+    return any(peer in OWN_RUNS for peer, _, _ in failures(results))
 
 
 def losses(results: Results) -> list[Loss]:

@@ -63,15 +63,16 @@ def _group(group: str, programs: list[Program], results: Results, first: FirstCa
     return [*lines, ""]
 
 
-def failures(results: Results, first: FirstCalls) -> list[str]:
-    lines = [
-        f"- {peer} failed on {program}: {measured.error}"
+def failures(results: Results, first: FirstCalls) -> list[tuple[str, str]]:
+    """Each with its peer."""
+    found = [
+        (peer, f"failed on {program}: {measured.error}")
         for peer, sheet in results.items()
         for program, measured in sheet.items()
         if measured.error
     ]
     untimed = [job for job, us in first.items() if math.isnan(us)]
-    return lines + [f"- {peer}'s first call failed on {program}" for peer, program in untimed]
+    return found + [(peer, f"failed in its first call on {program}") for peer, program in untimed]
 
 
 def summarize(programs: list[Program], results: Results, first: FirstCalls) -> str:
@@ -82,4 +83,5 @@ def summarize(programs: list[Program], results: Results, first: FirstCalls) -> s
     for group in GROUPS:
         if chosen := [program for program in programs if program.table == group]:
             lines += _group(group, chosen, results, first)
-    return "\n".join(lines + failures(results, first)) + "\n"
+    lines += [f"- {peer} {failure}" for peer, failure in failures(results, first)]
+    return "\n".join(lines) + "\n"
