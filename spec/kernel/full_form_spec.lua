@@ -267,6 +267,23 @@ describe("a kernel on a GPU", function()
     expect.refusal("divide", "by must be positive, got 0", k, x, 0, x, x)
   end)
 
+  it("raises an index error for an index past a limit", function()
+    local k = hop.kernel({
+      name = "pick",
+      args = { "in x", "limit length", "in indices", "out y" },
+      source = "y[thread_index()] = x[length.check(indices[thread_index()])] + length;",
+    })
+    local function pick(indices)
+      return k(hop.tensor({ 10, 20, 30 }), 3, hop.tensor(indices, { dtype = "int64" }), { 2 })
+    end
+    expect.values({ 33, 13 }, pick({ 2, 0 }))
+    for _, index in ipairs({ 3, -1, 4294967296 }) do
+      assert.error_matches(function()
+        pick({ 1, index }):totable()
+      end, ("pick: index %d is out of range for an axis of length 3"):format(index), 1, true)
+    end
+  end)
+
   it("lets a block's threads cooperate, and marks what it writes", function()
     local k = hop.kernel({
       name = "add_sum",

@@ -58,6 +58,10 @@ static void close_queue(hop_queue *queue) {
   if (gpu->timer_stop) runtime->destroy_event(gpu->timer_stop);
   if (queue->fault) runtime->free_host(queue->fault);
   if (queue->stream) runtime->destroy_stream(queue->stream);
+  for (hop_kept_name *name = gpu->kernel_names, *next; name; name = next) {
+    next = name->next;
+    free(name);
+  }
   free(gpu);
 }
 

@@ -6,11 +6,17 @@
 #include "gpu/runtime.h"
 #include "gpu/tiling.h"
 
+typedef struct hop_kept_name {
+  struct hop_kept_name *next;
+  char text[];
+} hop_kept_name;
+
 typedef struct hop_gpu_queue {
   hop_queue queue;
   const hop_gpu_runtime *runtime;
   hop_gpu_properties properties;
   void *fault_on_device;
+  hop_kept_name *kernel_names; /* of users' kernels, which a fault may name when they are gone */
   void *timer_start, *timer_stop;
   /* Words through which the blocks of a kernel pass results. Kernels leave them zeroed. */
   void *mailbox;

@@ -1,6 +1,7 @@
 #include "gpu/user_kernel.h"
 
 #include <stdalign.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/numeric.h"
@@ -47,7 +48,7 @@ hop_status hop_classify_user_call(hop_context *context, hop_user_call *call) {
   call->is_wide = false;
   call->most_elements = 0;
   for (const hop_user_argument *a = call->arguments; a < call->arguments + call->count; a++) {
-    if (a->kind == HOP_USER_INDEX || a->kind == HOP_USER_DIVISOR)
+    if (a->kind == HOP_USER_INDEX || a->kind == HOP_USER_DIVISOR || a->kind == HOP_USER_LIMIT)
       call->is_wide |=
           a->scalar.value.integer >= NARROW_LIMIT || a->scalar.value.integer <= -NARROW_LIMIT;
     if (!a->tensor) continue;
@@ -114,6 +115,24 @@ static void put_layout(packer *pack, const hop_tensor *tensor, int axes) {
   for (int i = 0; i < axes - 1; i++) put_divisor(pack, i < merged.rank ? merged.length[i] : 1);
 }
 
+/* Where a limit reports an index that is out of range, and under what name. */
+static hop_status put_fault(packer *pack, const hop_user_call *call) {
+  hop_gpu_queue *gpu = (hop_gpu_queue *)call->queue;
+  hop_kept_name *name = gpu->kernel_names;
+  while (name && strcmp(name->text, call->name) != 0) name = name->next;
+  if (!name) {
+    size_t bytes = strlen(call->name) + 1;
+    name = malloc(sizeof *name + bytes);
+    if (!name) return hop_out_of_host_memory(call->queue->context);
+    memcpy(name->text, call->name, bytes);
+    name->next = gpu->kernel_names;
+    gpu->kernel_names = name;
+  }
+  put(pack, (uintptr_t)gpu->fault_on_device, 8);
+  put(pack, (uintptr_t)name->text, 8);
+  return HOP_OK;
+}
+
 static hop_status put_indices(packer *pack, const hop_user_call *call,
                               const hop_user_argument *argument) {
   hop_context *context = call->queue->context;
@@ -122,6 +141,7 @@ static hop_status put_indices(packer *pack, const hop_user_call *call,
   switch (argument->kind) {
   case HOP_USER_INT32:
   case HOP_USER_BOOL:
+  case HOP_USER_LIMIT:
   case HOP_USER_INDEX: put_index(pack, integer); break;
   case HOP_USER_FLOAT32:
     put_index(pack, (int64_t)hop_scalar_bits(HOP_FLOAT32, argument->scalar));
@@ -206,6 +226,7 @@ hop_status hop_launch_user_kernel(const hop_user_call *call, void *function, int
     if (a->tensor) put(&pack, 0, 8); /* an empty tensor's address stays NULL */
     if (a->kind == HOP_USER_FLOAT64) put(&pack, hop_scalar_bits(HOP_FLOAT64, a->scalar), 8);
     if (a->kind == HOP_USER_INT64) put(&pack, a->scalar.value.integer, 8);
+    if (a->kind == HOP_USER_LIMIT) HOP_TRY(put_fault(&pack, call));
   }
   for (int i = 0; i < call->count; i++) HOP_TRY(put_indices(&pack, call, &call->arguments[i]));
   put(&pack, 0, pack.size % 8);

@@ -19,6 +19,7 @@ typedef enum hop_user_kind {
   HOP_USER_BOOL = 'b',
   HOP_USER_INDEX = 'x',
   HOP_USER_DIVISOR = '/',
+  HOP_USER_LIMIT = '<',
 } hop_user_kind;
 
 typedef struct hop_user_argument {

@@ -1,6 +1,6 @@
 // What the source of a hop.kernel sees. It follows prelude.h, numeric.h and element.h, which are in
 // the namespace hop_detail: users can rely only on the names at the end, outside it.
-// gpu/user_kernel.c fills Divisor and Layout, field by field.
+// gpu/user_kernel.c fills Divisor, Limit and Layout, field by field.
 namespace hop_detail {
 
 typedef typename Unsigned<sizeof(Index)>::Type UnsignedIndex;
@@ -110,6 +110,24 @@ DEV double widened(double value) { return value; }
 DEV u64 widened(unsigned long value) { return value; }
 DEV u64 widened(u64 value) { return value; }
 template <class T> DEV i64 widened(T value) { return value; }
+
+// The length of an axis, which checks indices as access.h does.
+struct Limit {
+  struct Report {
+    volatile i64 *fault; // the op, the index and the limit of hop_fault in core/context.h
+    i64 op;
+  } report;
+  Index value;
+
+  DEV operator Index() const { return value; }
+  template <class T> DEV Index check(T given) const {
+    i64 index = Int64::bits(widened(+given));
+    if (index >= 0 && index < value) return index;
+    if (!report.fault[0])
+      report.fault[1] = index, report.fault[2] = value, report.fault[0] = report.op;
+    return -1;
+  }
+};
 
 template <class Dtype, class Element, int AXES> struct Output : Input<Dtype, Element, AXES> {
   typedef Input<Dtype, Element, AXES> Readable;

@@ -10,8 +10,16 @@ local MOST_ARGUMENTS, MOST_CANDIDATES = 24, 256
 
 -- The letters are those of gpu/user_kernel.h.
 local TENSORS = { ["in"] = "r", out = "w", inout = "m" }
-local SCALARS =
-  { float32 = "f", float64 = "d", int32 = "i", int64 = "l", bool = "b", index = "x", divisor = "/" }
+local SCALARS = {
+  float32 = "f",
+  float64 = "d",
+  int32 = "i",
+  int64 = "l",
+  bool = "b",
+  index = "x",
+  divisor = "/",
+  limit = "<",
+}
 
 ---@class hop.KernelArgument
 ---@field name string

@@ -14,7 +14,7 @@ local PRELUDE = ("namespace hop_detail {\n%s%s%s}\n%s"):format(
 )
 
 -- Of the scalars that are not named after a dtype.
-local C_TYPES = { index = "Index", divisor = "hop_detail::Divisor" }
+local C_TYPES = { index = "Index", divisor = "hop_detail::Divisor", limit = "hop_detail::Limit" }
 
 -- The user's names go into a namespace, where they hide any that a vendor or hop has.
 local KERNEL = [[
@@ -110,6 +110,10 @@ function source.text(declared, arguments, params, variant)
       end
       local fields = ("{args.data_%d, args.numel_%d, %s}"):format(i, i, layout or "{}")
       passed[i] = argument.is_written and "{" .. fields .. "}" or fields
+    elseif argument.kind == "limit" then
+      addresses[#addresses + 1] = ("  %s::Report report_%d;"):format(c_type, i)
+      members[#members + 1] = ("  Index at_%d;"):format(i)
+      passed[i] = ("{args.report_%d, args.at_%d}"):format(i, i)
     else
       local list = argument.kind:find "64" and addresses or members
       list[#list + 1] = ("  alignas(Index) alignas(%s) %s at_%d;"):format(c_type, c_type, i)
