@@ -76,7 +76,7 @@ local names = make {
   file = "spec/kernel/names.hip", entry = "names::use<>", launch = function() return 1 end,
   args = { "out y", "half h", "hip_bfloat16 b", "int sign" },
 }
-print(names:compile(target, hop.empty { 6 }, 1, 1, 1))
+print(names:compile(target, hop.empty { 8 }, 1, 1, 1))
 print(pcall(names.compile, names, target, x, 1, 1, 1))
 ]]
 

@@ -36,11 +36,34 @@ typedef unsigned long uint64_t, uintptr_t, size_t, ulong;
 #define FLT_MIN 1.175494351e-38f
 #define FLT_EPSILON 1.192092896e-7f
 #define DBL_MAX 1.7976931348623157e+308
+#define DBL_MIN 0x1p-1022
+#define DBL_EPSILON 0x1p-52
 #endif
 #ifndef INT_MAX
 #define INT_MAX 2147483647
 #define INT_MIN (-INT_MAX - 1)
 #define UINT_MAX 4294967295u
+#endif
+#ifndef INT64_MAX
+#define INT32_MAX INT_MAX
+#define INT32_MIN INT_MIN
+#define UINT32_MAX UINT_MAX
+#define INT64_MAX 9223372036854775807l
+#define INT64_MIN (-INT64_MAX - 1)
+#define UINT64_MAX 18446744073709551615ul
+#endif
+#ifndef M_PI
+#define M_E 2.718281828459045
+#define M_LOG2E 1.4426950408889634
+#define M_LN2 0.6931471805599453
+#define M_LN10 2.302585092994046
+#define M_PI 3.141592653589793
+#define M_PI_2 (M_PI / 2)
+#define M_1_PI 0.3183098861837907
+#define M_2_PI (2 * M_1_PI)
+#define M_2_SQRTPI 1.1283791670955126
+#define M_SQRT2 1.4142135623730951
+#define M_SQRT1_2 (M_SQRT2 / 2)
 #endif
 
 namespace hop_detail {
@@ -96,6 +119,8 @@ DEV float from_brain(Brain value) { return value; }
 #define hip_bfloat16 hop_detail::Brain
 #define __hip_bfloat16 hop_detail::Brain
 #define __nv_bfloat16 hop_detail::Brain
+#define nv_bfloat16 hop_detail::Brain
+#define __float2bfloat16_rn hop_detail::to_brain
 #define __float2bfloat16 hop_detail::to_brain
 #define __bfloat162float hop_detail::from_brain
 
@@ -113,6 +138,56 @@ DEV __half __hsub(__half a, __half b) { return a - b; }
 DEV __half __hmul(__half a, __half b) { return a * b; }
 DEV __half __hdiv(__half a, __half b) { return a / b; }
 DEV __half __hfma(__half a, __half b, __half c) { return fma((double)a, (double)b, (double)c); }
+DEV bool __heq(__half a, __half b) { return a == b; }
+DEV bool __hlt(__half a, __half b) { return a < b; }
+DEV bool __hle(__half a, __half b) { return a <= b; }
+DEV bool __hgt(__half a, __half b) { return a > b; }
+DEV bool __hge(__half a, __half b) { return a >= b; }
+
+struct alignas(4) __half2 {
+  __half x, y;
+};
+typedef __half2 half2;
+DEV half2 __halves2half2(__half x, __half y) { return {x, y}; }
+DEV half2 __floats2half2_rn(float x, float y) { return {x, y}; }
+DEV half2 __float2half2_rn(float a) { return {a, a}; }
+DEV half2 __float22half2_rn(float2 a) { return {a.x, a.y}; }
+DEV float2 __half22float2(half2 a) { return {a.x, a.y}; }
+DEV float __low2float(half2 a) { return a.x; }
+DEV float __high2float(half2 a) { return a.y; }
+DEV half2 __hfma2(half2 a, half2 b, half2 c) {
+  return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};
+}
+#define HOP_PAIRWISE(name, sign)                                                                   \
+  DEV half2 operator sign(half2 a, half2 b) { return {a.x sign b.x, a.y sign b.y}; }               \
+  DEV half2 name(half2 a, half2 b) { return a sign b; }
+HOP_PAIRWISE(__hadd2, +)
+HOP_PAIRWISE(__hsub2, -)
+HOP_PAIRWISE(__hmul2, *)
+HOP_PAIRWISE(__h2div, /)
+#undef HOP_PAIRWISE
+#endif
+
+#ifdef HOP_TEST_RUNTIME
+// Both vendors have these, and hop's own kernels use none.
+extern "C" int printf(const char *, ...);
+extern "C" void mock_fault(const char *, ...);
+extern "C" void sincosf(float, float *, float *);
+extern "C" float nearbyintf(float), ldexpf(float, int), lgammaf(float);
+#undef fma
+DEV float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+DEV double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
+DEV float __fmaf_rn(float a, float b, float c) { return fma(a, b, c); }
+DEV float __fadd_rn(float a, float b) { return a + b; }
+DEV float __fsub_rn(float a, float b) { return a - b; }
+DEV float __fmul_rn(float a, float b) { return a * b; }
+DEV float __fdiv_rn(float a, float b) { return a / b; }
+DEV float __frcp_rn(float a) { return 1 / a; }
+DEV float __fsqrt_rn(float a) { return sqrt(a); }
+DEV float __log2f(float a) { return log2(a); }
+DEV float __saturatef(float a) { return fmin(fmax(a, 0.0f), 1.0f); }
+DEV int __float2int_rn(float a) { return rint(a); }
+#define __lane_id() mock_lane(0, warpSize)
 #endif
 
 #ifdef __CUDACC_RTC__
@@ -140,7 +215,14 @@ struct hop_float16 : __half {
 #define __ballot(vote) ((unsigned long long)__ballot_sync(__activemask(), vote))
 #define __any(vote) __any_sync(__activemask(), vote)
 #define __all(vote) __all_sync(__activemask(), vote)
+#define __lane_id() ((threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z)) % 32)
+DEV __half __ldg(const __half *address) { return __ushort_as_half(__ldg(&address->data)); }
 DEV bool isnan(int) { return false; }
+#endif
+
+#ifndef __HIPCC_RTC__
+#define __builtin_nontemporal_load(address) (*(address))
+#define __builtin_nontemporal_store(value, address) (void)(*(address) = (value))
 #endif
 
 #ifndef hipThreadIdx_x

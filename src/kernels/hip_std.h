@@ -15,6 +15,15 @@ public:
 } // namespace std
 #endif
 
+#ifdef NDEBUG
+#undef assert
+#define assert(holds) ((void)0)
+#elif defined(HOP_TEST_RUNTIME)
+#define assert(holds) ((holds) ? (void)0 : mock_fault("assert(%s) failed", #holds))
+#elif !defined(assert) && !defined(__CUDACC_RTC__)
+#define assert(holds) ((holds) ? (void)0 : __builtin_trap())
+#endif
+
 namespace hop_std {
 
 using std::initializer_list;
@@ -30,7 +39,9 @@ using uint32_t = uint32_t;
 using uint64_t = uint64_t;
 
 using ::abs, ::fabs, ::exp, ::exp2, ::expm1, ::log, ::log1p, ::log2, ::sqrt, ::pow, ::sin, ::cos,
-    ::tanh, ::erf, ::floor, ::ceil, ::fmin, ::fmax, ::isnan, ::isinf;
+    ::tanh, ::erf, ::floor, ::ceil, ::fmin, ::fmax, ::isnan, ::isinf, ::isfinite, ::signbit,
+    ::copysign, ::round, ::rint, ::trunc, ::fmod, ::fma, ::tan, ::asin, ::acos, ::atan, ::atan2,
+    ::sinh, ::cosh, ::erfc, ::log10, ::cbrt, ::hypot;
 
 template <class T, T VALUE> struct integral_constant {
   static constexpr T value = VALUE;
@@ -89,6 +100,9 @@ template <class T> __device__ constexpr const T &min(const T &a, const T &b) {
 }
 template <class T> __device__ constexpr const T &max(const T &a, const T &b) {
   return a < b ? b : a;
+}
+template <class T> __device__ constexpr const T &clamp(const T &a, const T &low, const T &high) {
+  return a < low ? low : high < a ? high : a;
 }
 
 template <class T> struct numeric_limits {

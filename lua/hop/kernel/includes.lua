@@ -2,15 +2,18 @@
 -- the disk cache sees every edit, and each compiler finds the same headers.
 local native = require("hop.core").kernels
 local values = require "hop.values"
+local without_host_code = require "hop.kernel.host_code"
 
 local includes = {}
 
 -- The headers that hop stands in for, each with whether it needs hip_std.h. hip_names.h, which
--- precedes every file, is all that the others need.
-local WITH_STD = [[hip/hip_runtime.h cuda_runtime.h algorithm cfloat climits cmath cstddef cstdint
-  cstdlib cstring initializer_list limits type_traits utility]]
-local WITHOUT_STD = [[hip/hip_bf16.h hip/hip_bfloat16.h hip/hip_fp16.h hip/hip_vector_types.h cuda.h
-  cuda_bf16.h cuda_fp16.h float.h limits.h math.h stddef.h stdint.h stdlib.h string.h]]
+-- precedes every file, is all that the others need. The last line's serve only the host's code.
+local WITH_STD = [[hip/hip_runtime.h cuda_runtime.h algorithm assert.h cassert cfloat climits cmath
+  cstddef cstdint cstdio cstdlib cstring initializer_list limits type_traits utility]]
+local WITHOUT_STD = [[hip/hip_bf16.h hip/hip_bfloat16.h hip/hip_fp16.h hip/hip_runtime_api.h
+  hip/hip_vector_types.h cuda.h cuda_bf16.h cuda_fp16.h cuda_runtime_api.h
+  device_launch_parameters.h float.h limits.h math.h stddef.h stdint.h stdio.h stdlib.h string.h
+  chrono iostream random stdexcept string vector]]
 local STAND_INS = {}
 for _, names in ipairs({ WITH_STD, WITHOUT_STD }) do
   for name in names:gmatch "%S+" do
@@ -148,7 +151,7 @@ function Pasting:paste(path, text, seen, depth)
   if seen[key] then
     return
   end
-  local code = without_comments(text)
+  local code = without_host_code(without_comments(text))
   local is_guarded, is_once = has_guard(code), ("\n" .. code):find "\n%s*#%s*pragma%s+once"
   seen[key] = (is_guarded or is_once) and true or nil
   if is_once then
