@@ -49,8 +49,8 @@ local squared_norm = hop.op({
         return forward(x, { x:size(0) })
       end,
       backward = function(dy, saved)
-        local x = saved.inputs[1]
-        return backward(x, dy, x.shape, x:size(0), x:size(1))
+        local x = saved.inputs[1]:contiguous() -- this kernel takes no strides
+        return backward(x, dy:contiguous(), x.shape, x:size(0), x:size(1))
       end,
     },
   },

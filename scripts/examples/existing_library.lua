@@ -30,11 +30,11 @@ local leaky = hop.op({
   options = { slope = 0.25 },
   dtypes = { "float32" },
   forward = function(x, o)
-    return forward(x, x.shape, x:numel(), o.slope)
+    return forward(x:contiguous(), x.shape, x:numel(), o.slope)
   end,
   backward = function(dy, saved, o)
     local x = saved.inputs[1]
-    return backward(x, dy, x.shape, x:numel(), o.slope)
+    return backward(x:contiguous(), dy:contiguous(), x.shape, x:numel(), o.slope)
   end,
   reference = function(x, o)
     return hop.where(x:gt(0), x, x * o.slope)

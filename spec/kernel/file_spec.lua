@@ -99,24 +99,26 @@ describe("a file's kernel", function()
     raises("v.stride must be a whole number that fits in uint64, got -1", k, x, x:flip(0))
   end)
 
-  it("refuses to write through a pointer that cannot describe the view", function()
-    local y = hop.zeros({ 4 })["::2"]
+  it("refuses a view that a pointer cannot describe, whatever else the call passes", function()
+    local view, plain = hop.zeros({ 4 })["::2"], hop.ones({ 2 })
     raises(
-      "y is written through a pointer and must be contiguous",
+      'y must be contiguous, got the strides [2]; declare it "out',
       kernel(),
-      hop.ones({ 2 }),
-      y,
+      plain,
+      view,
       2,
       1
     )
-  end)
-
-  it("does not copy a view whose strides the call may be passing", function()
-    local x = hop.zeros({ 4 })["::2"]
-    local k = kernel({ args = { "in x", "out y", "long x_stride" } })
-    raises('If x_stride has its strides, declare it "in strided"', k, x, { 2 }, 2)
-    k = kernel({ structs = { view = VIEW }, args = { "in x", "out y", "view v" } })
-    raises('If v has its strides, declare it "in strided"', k, x, { 2 }, x)
+    for _, case in ipairs({
+      { "long incx", 2 },
+      { "in int64 steps", hop.tensor({ 2 }, { dtype = "int64" }) },
+      { "view v", view },
+    }) do
+      local k = kernel({ structs = { view = VIEW }, args = { "in x", "out y", case[1] } })
+      raises('pass x:contiguous(), or declare it "in strided"', k, view, { 2 }, case[2])
+    end
+    local k = kernel({ structs = { view = VIEW }, args = { "out y", "view v of y" } })
+    raises("y is written and must have no negative stride", k, plain:flip(0))
   end)
 
   it("takes 24 tensors, and no more", function()
@@ -169,14 +171,44 @@ describe("a file's kernel", function()
     assert.not_matches("absent", text)
   end)
 
+  it("leaves out the host's code, and keeps each line's number", function()
+    local text = includes.paste(
+      folder:write(
+        "with_host.hip",
+        [[
+#define CHECK(call) \
+  { hipError_t kept_1 = call; }
+extern "C" {
+hipError_t gone_1(float *y, hipStream_t stream);
+__global__ void kept_2(float *y) { *y = '}'; }
+}
+namespace ops {
+template <class T> void gone_2(T *y) {
+#if KEPT_3
+  if (y) { puts("}"); }
+#endif
+  k<<<1, 1>>>(y);
+} constexpr int kept_4 = sizeof "hipMalloc";
+}
+int main() { return gone_3; }
+int kept_5;]]
+      ),
+      {}
+    )
+    assert.not_matches("gone", text)
+    assert.matches(
+      "kept_1.*kept_2.*KEPT_3.*#endif\n#line 12 [^\n]*\n\n[^\n]*kept_4.*\n}\n\nint kept_5",
+      text
+    )
+  end)
+
   if hop.device() == "cpu" then
     return
   end
 
-  it("runs a template's instance, on a copy of a view or on a null pointer", function()
+  it("runs a template's instance, on a tensor or on a null pointer", function()
     local k, x = kernel(), hop.tensor({ { 1, 2 }, { 3, 4 } })
     assert.same({ 3, 6, 9, 12 }, k(x, { 4 }, 4, 1.5):totable())
-    assert.same({ 2, 6, 4, 8 }, k(x:transpose(0, 1), { 4 }, 4, 1):totable())
     assert.same({ 7, 7 }, k(false, hop.empty({ 2 }), 2, 7):totable())
     assert.same({}, k(x, { 0 }, 0, 1):totable())
     raises('declare in_place = { y = "x" }', k, x, x, 4, 1)
@@ -293,7 +325,7 @@ describe("a file's kernel", function()
         return 1, 64, 4
       end,
     })
-    assert.same({ 0, 1, 2, 3, 4, 5 }, k(hop.empty({ 6 }), 2048, 256, 1):totable())
+    assert.same({ 0, 1, 2, 3, 4, 5, 6, 7 }, k(hop.empty({ 8 }), 2048, 256, 1):totable())
   end)
 
   it("gives the example's op its forward and its backward", function()

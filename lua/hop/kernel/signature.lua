@@ -57,7 +57,6 @@ end
 ---@field parameters hop.Parameter[]
 ---@field given hop.Parameter[] those that a call supplies
 ---@field tensors hop.Parameter[]
----@field strides_given? string the argument through which a call seems to pass strides
 ---@field native (string|integer)[] the tensors, as src/lua/kernels.h declares them
 local Signature = {}
 Signature.__index = Signature
@@ -165,21 +164,6 @@ local function check_struct(parameter)
   end
 end
 
----@param given hop.Parameter[]
----@return string?
-local function find_strides(given)
-  local function is_stride(name)
-    return name:lower():find "stride" or name:lower():find "pitch" or name:find "^ld_?%a$"
-  end
-  for _, parameter in ipairs(given) do
-    for _, part in ipairs(parameter.kind == "struct" and parameter.fields or { parameter }) do
-      if not DIRECTIONS[parameter.kind] and (part.role == "strides" or is_stride(part.name)) then
-        return parameter.name
-      end
-    end
-  end
-end
-
 ---@param name string
 ---@param spec table with args, and perhaps structs and in_place
 ---@return hop.Signature
@@ -221,7 +205,6 @@ function Signature.parse(name, spec)
   end
   local signature =
     { name = name, parameters = parameters, given = given, tensors = tensors, native = native }
-  signature.strides_given = find_strides(given)
   return setmetatable(signature, Signature)
 end
 
@@ -246,7 +229,8 @@ local function steps_backward(t)
   return false
 end
 
----The tensor, or a copy of an input whose layout the code could not be told.
+---The tensor, or a copy of an input whose struct cannot hold its strides. No other view is copied,
+---since any number that the call passes may be one of the view's strides, and not the copy's.
 ---@param parameter hop.Parameter
 function Signature:readable(parameter, t)
   values.need_tensor(self.name, parameter.name, t)
@@ -254,16 +238,24 @@ function Signature:readable(parameter, t)
     refuse(self.name, "%s must have dtype %s, got %s", parameter.name, parameter.dtype, t.dtype)
   elseif parameter.is_strided or t:is_contiguous() then
     return t
-  elseif parameter.is_described and not (parameter.is_unsigned and steps_backward(t)) then
+  elseif not parameter.is_described then
+    local message = "%s must be contiguous, got the strides %s; "
+      .. '%sdeclare it "%s strided" if the code takes strides'
+    local remedy = parameter.is_written and ""
+      or ("pass %s:contiguous(), or "):format(parameter.name)
+    refuse(
+      self.name,
+      message,
+      parameter.name,
+      values.spell_shape(t.strides),
+      remedy,
+      parameter.kind
+    )
+  elseif not (parameter.is_unsigned and steps_backward(t)) then
     return t
   elseif parameter.is_written then
-    local rule = parameter.is_described and "have no negative stride" or "be contiguous"
-    local message = "%s is written through a pointer and must %s, got the strides %s"
-    refuse(self.name, message, parameter.name, rule, values.spell_shape(t.strides))
-  elseif self.strides_given and not parameter.is_described then -- they would not be the copy's
-    local message = '%s is not contiguous. If %s has its strides, declare it "in strided"; '
-      .. "if not, pass a contiguous copy"
-    refuse(self.name, message, parameter.name, self.strides_given)
+    local message = "%s is written and must have no negative stride, got the strides %s"
+    refuse(self.name, message, parameter.name, values.spell_shape(t.strides))
   end
   return t:contiguous()
 end
