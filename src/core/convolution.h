@@ -4,7 +4,8 @@
 
 #include "core/opaque.h"
 
-/* The axes of x and y, of which y has a channel for each filter; and those of the weight. */
+/* The axes of x and y, where y has a channel for each filter. The first two axes of the weight
+ * differ. */
 enum { HOP_IMAGE, HOP_GROUP, HOP_CHANNEL, HOP_DEPTH, HOP_HEIGHT, HOP_WIDTH, HOP_CONVOLUTION_RANK };
 enum { HOP_WEIGHT_GROUP, HOP_WEIGHT_FILTER };
 
@@ -32,14 +33,15 @@ bool hop_has_channels_last(const hop_tensor *images);
 
 /* ---- For back ends ----
  *
- * These have `run` do the work. Its state is the convolution, whose tensors have no storage. */
+ * These call `run` as opaque work. Its state is a copy of the convolution, whose tensors have no
+ * storage. */
 
 enum { HOP_CONVOLUTION_X, HOP_CONVOLUTION_WEIGHT, HOP_CONVOLUTION_Y, HOP_CONVOLUTION_BIAS };
 hop_status hop_run_convolution(const hop_convolution *convolution, hop_opaque_run *run);
 
-/* In place of the weight, `run` writes partial sums in the type that they are computed in, and
- * those are then added up. They have the weight's axes, and then one for the parts. The axis
- * `fastest` has its elements side by side. */
+/* `run` writes partial sums in the compute type instead of the weight, and this then adds them up.
+ * They have the weight's axes, followed by one for the parts. The axis `fastest` has a stride of
+ * 1. */
 enum { HOP_PART = HOP_CONVOLUTION_RANK };
 hop_status hop_run_correlation(const hop_convolution *convolution, int64_t parts, int fastest,
                                hop_opaque_run *run);

@@ -32,8 +32,8 @@ bool hop_byte_ranges_overlap(const hop_tensor *a, const hop_tensor *b) {
          address_at(b, b_low) < address_at(a, a_high + 1);
 }
 
-/* Sums of multiples of some strides. They fall in size, and each is taken from 0 to `most` times.
- */
+/* The sums of multiples of some strides. The strides are in falling order, and each is taken from 0
+ * to `most` times. */
 typedef struct sums {
   int count, tries_left;
   struct {
@@ -84,8 +84,8 @@ static bool can_reach(sums *s, int first, int64_t total) {
 
 bool hop_elements_overlap(const hop_tensor *a, const hop_tensor *b) {
   if (!hop_byte_ranges_overlap(a, b)) return false;
-  /* They meet where a distance up from a's lowest byte and one down from b's highest span the two.
-   */
+  /* They share a byte if an offset up from a's lowest byte and an offset down from b's highest add
+   * up to the distance between those two. */
   sums s = {.tries_left = 1 << 12};
   add_bytes(&s, a);
   add_bytes(&s, b);

@@ -1,14 +1,14 @@
-/* What a HOP_RUNNING node makes of its operands along the reduced axis. */
+/* The scans: what a HOP_RUNNING node computes from its operands a and b along the reduced axis. */
 #ifndef HOP_CORE_SCAN_H
 #define HOP_CORE_SCAN_H
 
 #include "core/plan.h"
 
-/* Only the last two use the operand b. The last three are of floats. */
+/* Only the last two use the operand b. The last three take only floats. */
 typedef enum hop_scanner {
   HOP_RUNNING_SUM,
   HOP_RUNNING_PRODUCT,
-  /* A NaN wins, and the last of equal values. */
+  /* These propagate NaN. Of equal values, the last gives the position. */
   HOP_RUNNING_MAXIMUM,
   HOP_RUNNING_MINIMUM,
   HOP_LOG_SUM_EXP,
@@ -19,7 +19,7 @@ typedef enum hop_scanner {
 typedef struct hop_scan {
   hop_scanner scanner;
   bool is_reversed;  /* it starts at the axis's end */
-  bool is_exclusive; /* a point gets the result before its own; for sums, products, recurrences */
+  bool is_exclusive; /* each point gets the previous result; not for extremes or exponentials */
 } hop_scan;
 
 /* These two pack a scan into its node's number, and unpack it. */
@@ -36,6 +36,8 @@ static inline bool hop_scans_extremes(hop_scanner scanner) {
 static inline bool hop_sums_exponentials(hop_scanner scanner) {
   return scanner == HOP_LOG_SUM_EXP || scanner == HOP_DECAYED_SUM;
 }
-static inline bool hop_scans_pairs(hop_scanner scanner) { return scanner >= HOP_DECAYED_SUM; }
+static inline bool hop_scans_pairs(hop_scanner scanner) {
+  return scanner == HOP_DECAYED_SUM || scanner == HOP_RECURRENCE;
+}
 
 #endif

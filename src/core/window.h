@@ -1,7 +1,9 @@
-/* Windows: each element of a result combines a few elements of a source, which are called its taps.
+/* In a window, each element of the result combines a few elements of the source, which are called
+ * its taps. Pooling, interpolation and some modes of padding are all windows.
  *
- * The taps along one axis do not depend on the other axes, and kernels/taps.h says where they lie.
- * A backward is the transposed window: each element gathers from the windows that it was in. */
+ * The taps along one axis do not depend on the other axes, and kernels/taps.h computes their
+ * positions. The backward is the transposed window, in which each element gathers from the windows
+ * that contained it. */
 #ifndef HOP_CORE_WINDOW_H
 #define HOP_CORE_WINDOW_H
 
@@ -20,7 +22,7 @@
 #undef Weight
 #undef FOR_EACH_WEIGHT
 
-/* kernels/window.h has the same. */
+/* kernels/window.h has the same list. */
 typedef enum hop_combination {
   HOP_ONLY_TAP, /* moves bits unchanged */
   HOP_WEIGHTED_TAPS,
@@ -35,7 +37,7 @@ typedef struct hop_window_axis {
   int64_t numbering;         /* what a step along the axis adds to a winner's index */
 } hop_window_axis;
 
-/* All about a window but its tensors' addresses. */
+/* Everything about a window except its tensors' addresses. */
 typedef struct hop_window {
   hop_combination combination;
   bool is_transposed, has_winners;
@@ -68,7 +70,8 @@ static inline bool hop_has_taps(const hop_window_axis *axis) {
 
 static inline bool hop_is_border(TapKind kind) { return kind >= TAPS_REPLICATED; }
 
-/* At most how many taps `results` neighbouring results have between them, repeats included. */
+/* An upper limit on the total number of taps of `results` neighbouring results, counting
+ * repeats. */
 int64_t hop_most_taps(const Taps *taps, bool is_transposed, int64_t results);
 
 /* Puts the axes in the result's memory order, and merges those with no taps. One always remains. */

@@ -76,61 +76,62 @@ hop_status hop_from_dlpack_legacy(hop_context *context, legacy *managed, void *s
 
 /* ---- To another library ---- */
 
-typedef struct parcel {
+typedef struct exported_tensor {
   hop_export export;
   hop_tensor view; /* for its lengths and strides */
   union {
     versioned versioned;
     legacy legacy;
   };
-} parcel;
+} exported_tensor;
 
-/* The other library calls this in the midst of its own work, on a device of its own choice. */
-static void take_back(parcel *sent) {
+/* The other library calls this during its own work, so the thread's current device must be left as
+ * it was. */
+static void return_export(exported_tensor *exported) {
   const hop_gpu_runtime *runtime = hop_gpu_loaded_runtime();
   hop_gpu_current current;
   bool is_saved = runtime && runtime->save_device(&current) == 0;
-  hop_return_export(&sent->export);
+  hop_return_export(&exported->export);
   if (is_saved) runtime->restore_device(current);
 }
 
-static void take_back_versioned(versioned *managed) { take_back(managed->manager_ctx); }
-static void take_back_legacy(legacy *managed) { take_back(managed->manager_ctx); }
+static void return_export_versioned(versioned *managed) { return_export(managed->manager_ctx); }
+static void return_export_legacy(legacy *managed) { return_export(managed->manager_ctx); }
 
 static hop_status pack(hop_context *context, const hop_tensor *tensor, void *stream,
-                       parcel **result, DLTensor *description) {
+                       exported_tensor **result, DLTensor *description) {
   HOP_TRY(hop_check_owner(context, tensor));
   if (tensor->storage->is_placeholder)
     return hop_refuse(context, "a tensor made inside a compiled function has no memory to share");
-  parcel *sent = malloc(sizeof *sent);
-  if (!sent) return hop_out_of_host_memory(context);
-  hop_status status = hop_begin_export(&sent->export, tensor->storage, stream);
+  exported_tensor *exported = malloc(sizeof *exported);
+  if (!exported) return hop_out_of_host_memory(context);
+  hop_status status = hop_begin_export(&exported->export, tensor->storage, stream);
   if (status != HOP_OK) {
-    free(sent);
+    free(exported);
     return status;
   }
   const hop_queue *queue = tensor->storage->queue;
-  sent->view = *tensor;
+  exported->view = *tensor;
   *description = (DLTensor){
       .data = hop_tensor_numel(tensor) ? hop_tensor_data(tensor) : NULL,
       .device = {type_of(queue), queue->device == HOP_CPU ? 0 : queue->device},
       .ndim = tensor->shape.rank,
       .dtype = {hop_dtypes[tensor->dtype].dlpack, 8 * hop_dtype_size(tensor->dtype), 1},
-      .shape = sent->view.shape.length,
-      .strides = sent->view.strides,
+      .shape = exported->view.shape.length,
+      .strides = exported->view.strides,
   };
-  *result = sent;
+  *result = exported;
   return HOP_OK;
 }
 
 hop_status hop_to_dlpack(hop_context *context, const hop_tensor *tensor, void *stream,
                          versioned **result) {
-  parcel *sent;
+  exported_tensor *exported;
   DLTensor description;
-  HOP_TRY(pack(context, tensor, stream, &sent, &description));
+  HOP_TRY(pack(context, tensor, stream, &exported, &description));
   uint64_t flags = hop_tensor_is_read_only(tensor) ? DLPACK_FLAG_BITMASK_READ_ONLY : 0;
-  sent->versioned = (versioned){{1, 0}, sent, take_back_versioned, flags, description};
-  *result = &sent->versioned;
+  exported->versioned = (versioned){{1, 0}, exported, return_export_versioned, flags, description};
+  *result = &exported->versioned;
   return HOP_OK;
 }
 
@@ -138,11 +139,11 @@ hop_status hop_to_dlpack_legacy(hop_context *context, const hop_tensor *tensor, 
                                 legacy **result) {
   if (hop_tensor_is_read_only(tensor))
     return hop_refuse(context, "the tensor is read-only, which legacy DLPack cannot say");
-  parcel *sent;
+  exported_tensor *exported;
   DLTensor description;
-  HOP_TRY(pack(context, tensor, stream, &sent, &description));
-  sent->legacy = (legacy){description, sent, take_back_legacy};
-  *result = &sent->legacy;
+  HOP_TRY(pack(context, tensor, stream, &exported, &description));
+  exported->legacy = (legacy){description, exported, return_export_legacy};
+  *result = &exported->legacy;
   return HOP_OK;
 }
 

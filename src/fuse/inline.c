@@ -176,7 +176,8 @@ static void mark_exact(hop_program *program, const hop_stage *stage) {
     bool is_exact = stage->opaque || matters[t];
     if (hop_is_load(term)) program->buffers[term->buffer].is_exact |= is_exact;
     if (term->kind == HOP_STORE) is_exact |= program->buffers[term->buffer].is_exact;
-    is_exact |= term->kind == HOP_FOLD && term->number >= HOP_MAXIMUM;
+    is_exact |=
+        term->kind == HOP_FOLD && (term->number == HOP_MAXIMUM || term->number == HOP_MINIMUM);
     for (const int *link = term->link; link < term->link + HOP_LINKS; link++)
       if (*link != HOP_NONE)
         matters[*link] |=

@@ -1,4 +1,5 @@
-/* Writes a plan into a part of a recipe, as the members that the skeletons in src/kernels use. */
+/* Writes a plan's formula into the current part of a recipe, as the members that the templates in
+ * src/kernels use. */
 #ifndef HOP_GPU_FORMULA_H
 #define HOP_GPU_FORMULA_H
 
@@ -17,29 +18,32 @@ typedef struct hop_fold {
   hop_pair pair;
 } hop_fold;
 
-/* What a HOP_FOLD node does or, for NULL, a plan that is one reduction. */
+/* Describes a HOP_FOLD node or, if `node` is NULL, a plan that is one reduction. */
 hop_fold hop_fold_of(const hop_plan *plan, const hop_node *node);
 
-/* Loaded, load and compute, which evaluate the formula at a site, and Output. A fold also gets
- * Total and finish, which stores. A HOP_ROWS plan must be one reduction, as rows.c defines it. */
+/* Writes Output, and Loaded, `load` and `compute`, which evaluate the formula at a site. A
+ * reduction also gets Total, and `finish`, which stores. A HOP_ROWS plan must be a single
+ * reduction, as rows.c defines it. */
 void hop_put_formula(hop_recipe *recipe, const hop_layout *layout);
-/* Whether a recipe surely has room for the plan. */
+/* Whether a recipe is certain to have room for the plan. fuse/to_plan.c takes that for granted of a
+ * small map or reduction. */
 bool hop_formula_fits(const hop_plan *plan);
 
 /* ---- The parts of a formula ---- */
 
 void hop_put_dtype(hop_recipe *recipe, hop_dtype dtype);
 void hop_put_type(hop_recipe *recipe, hop_dtype type); /* that a node computes in */
-/* What a fold holds as it goes, and what turns that into the reducer's result. */
+/* These write the type of a reduction's accumulator, and the struct that turns that into its
+ * result. */
 void hop_put_total(hop_recipe *recipe, const hop_plan *plan, hop_fold fold);
 void hop_put_finisher(hop_recipe *recipe, const hop_plan *plan, hop_reducer reducer);
-/* For a skewed layout: Anchor, and the length of a row in elements. */
+/* For a skewed layout, writes Anchor and the length of a row in elements. */
 void hop_put_anchor(hop_recipe *recipe, const hop_layout *layout);
-/* Marks too the nodes that those marked depend on, short of what a fold folds. */
+/* Also marks the nodes that the marked ones depend on. It stops at a fold. */
 void hop_mark_operands(const hop_plan *plan, bool *used);
 /* Writes `store`, for the stores that take a value at each point, from what `load` gave. */
 void hop_put_point_stores(hop_recipe *recipe, const hop_layout *layout);
-/* Node n's values become the variable `n` and its number. */
+/* Writes the statement that computes node n. Node 3, for example, becomes the variable `n3`. */
 void hop_put_node(hop_recipe *recipe, const hop_plan *plan, int n);
 
 #endif

@@ -4,15 +4,17 @@
 
 #include "gpu/operands.h"
 
-/* Loaded and load. The bits of each read `n` that is used become the member `n` and its number.
- * The read `given`, if it is not -1, is left for the skeleton to put in the member `given`. */
+/* Writes Loaded and `load`. Each read that is used becomes a member with its raw bits, such as `n3`
+ * for node 3. If `given` is not -1, the template itself supplies that read, through the member
+ * `given`. */
 void hop_put_load(hop_recipe *recipe, const hop_layout *layout, const bool *used, int given);
-/* A segmented sum's index. */
+/* Writes `index`, which reads a segmented sum's index. */
 void hop_put_indices(hop_recipe *recipe, const hop_layout *layout);
 
-/* An expression for 64 bits. */
+/* Writes an expression for a 64-bit constant. */
 void hop_put_bits(hop_recipe *recipe, uint64_t bits);
-/* Opens a call that checks indices, and gives their rows. `limit` is the n of HOP_INDEX. */
+/* Writes the start of a call that checks indices and gives their rows. `limit` is the n of
+ * HOP_INDEX. */
 void hop_put_check(hop_recipe *recipe, const hop_plan *plan, int64_t limit);
 
 #endif

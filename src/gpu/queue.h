@@ -18,11 +18,12 @@ typedef struct hop_gpu_queue {
   void *fault_on_device;
   hop_kept_name *kernel_names; /* of users' kernels, which a fault may name when they are gone */
   void *timer_start, *timer_stop;
-  /* Words through which the blocks of a kernel pass results. Kernels leave them zeroed. */
+  /* Device memory through which the blocks of a kernel pass results to each other. Every kernel
+   * leaves it zeroed. */
   void *mailbox;
   size_t mailbox_bytes;
-  struct hop_batch *batch;  /* that launches go to meanwhile, if any */
-  hop_recording *recording; /* that keeps them in place of the device, if any */
+  struct hop_batch *batch;  /* if set, launches go to this batch */
+  hop_recording *recording; /* if set, launches are recorded instead of made */
   hop_tiling_memory tilings;
   void *blas, *blas_stream; /* the library's handle, and the stream that it was last given */
 } hop_gpu_queue;

@@ -72,7 +72,7 @@ static void choose_layout(hop_row_schedule *s) {
 
 /* ---- Teams ---- */
 
-static void cut_anew(hop_row_schedule *s, int choices) {
+static void recut_passes(hop_row_schedule *s, int choices) {
   hop_cut_into_passes(&s->passes, s->passes.plan, choices);
   s->site_registers = hop_site_registers(&s->passes, s->layout.lanes);
 }
@@ -114,8 +114,9 @@ static int64_t least_team(const hop_gpu_queue *gpu, const hop_row_schedule *s) {
              : 1;
 }
 
-/* A group is a power of two within a wave, or whole waves. */
-static void deal(const hop_gpu_queue *gpu, hop_row_schedule *s, int sites, int largest) {
+/* Sets the team and the block for that many sites in each thread. A group of teams is a power of
+ * two within a wave, or whole waves. */
+static void form_teams(const hop_gpu_queue *gpu, hop_row_schedule *s, int sites, int largest) {
   int wave = gpu->properties.wave_size;
   s->parts = hop_divide_up(s->length, (int64_t)sites * (largest / s->spacing));
   int group =
@@ -130,7 +131,8 @@ static void deal(const hop_gpu_queue *gpu, hop_row_schedule *s, int sites, int l
   s->resident = resident_threads(s);
 }
 
-/* From 0 to 1: how well it fills its places and a multiprocessor, less a little for straying. */
+/* Scores a choice from 0 to 1 by how well it fills its sites and a multiprocessor, less a little
+ * for its distance from the wanted number of sites. */
 static double merit(const hop_row_schedule *s, int wanted) {
   if (!s->resident) return 0;
   double filled = (double)s->length / (double)(s->sites * s->parts * s->team);
@@ -145,7 +147,7 @@ static bool choose_team(const hop_gpu_queue *gpu, hop_row_schedule *s, int wante
   int best = 0, largest = may_split ? SPLIT_BLOCK : LARGEST_BLOCK;
   double best_merit = -INFINITY;
   for (int sites = 1; sites <= most; sites++) {
-    deal(gpu, s, sites, largest);
+    form_teams(gpu, s, sites, largest);
     if (!s->resident || (s->parts > 1 && !may_split)) continue;
     /* The blocks of a team must run together, beside those of the team before it. */
     int64_t room = (int64_t)gpu->properties.multiprocessors * (s->resident / s->threads);
@@ -155,7 +157,7 @@ static bool choose_team(const hop_gpu_queue *gpu, hop_row_schedule *s, int wante
     best = sites;
     best_merit = merit(s, wanted);
   }
-  if (best) deal(gpu, s, best, largest);
+  if (best) form_teams(gpu, s, best, largest);
   return best;
 }
 
@@ -201,8 +203,8 @@ static bool fits_a_narrower_block(const hop_gpu_queue *gpu, hop_row_schedule *s)
 
 static bool fits_several_blocks(const hop_gpu_queue *gpu, hop_row_schedule *s) {
   int rounds = s->passes.rounds;
-  cut_anew(s, HOP_PAIR_FOLDS);
-  if (s->passes.rounds == rounds) cut_anew(s, 0);
+  recut_passes(s, HOP_PAIR_FOLDS);
+  if (s->passes.rounds == rounds) recut_passes(s, 0);
   int share = s->passes.column_sums ? GREATEST_SHARE : FULL_SHARE;
   return choose_team(gpu, s, wanted_sites(gpu, s, share), sites_in(s, share), true);
 }
@@ -217,11 +219,11 @@ static bool choose_shape(const hop_gpu_queue *gpu, const hop_plan *plan, hop_row
 
   if (!is_along(plan) && s->length * s->site_registers <= GREATEST_SHARE &&
       s->rows >= hop_gpu_capacity(gpu) / 4) {
-    deal(gpu, s, (int)s->length, LARGEST_BLOCK);
+    form_teams(gpu, s, (int)s->length, LARGEST_BLOCK);
     return s->resident;
   }
   if (fits_a_block(gpu, s)) return true;
-  cut_anew(s, 0);
+  recut_passes(s, 0);
   if (fits_a_block(gpu, s) || fits_a_narrower_block(gpu, s)) return true;
   if (!s->passes.rounds || works_in_place(plan))
     return choose_team(gpu, s, wanted_sites(gpu, s, USUAL_SHARE), sites_in(s, GREATEST_SHARE),
@@ -255,8 +257,8 @@ bool hop_schedule_rows(const hop_gpu_queue *gpu, const hop_plan *plan, hop_row_s
   /* A thread with little to hold asks for the shared reads at once, and so waits only once. */
   if (s->parts == 1 && s->sites <= EARLY_SITES && !s->passes.column_sums) {
     int choices = s->passes.choices;
-    cut_anew(s, choices | HOP_KEEP_SHARED_READS);
-    if (!resident_threads(s)) cut_anew(s, choices);
+    recut_passes(s, choices | HOP_KEEP_SHARED_READS);
+    if (!resident_threads(s)) recut_passes(s, choices);
     s->resident = resident_threads(s);
   }
   s->tiles = hop_divide_up(s->rows, s->threads / s->team);

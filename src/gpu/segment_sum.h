@@ -41,11 +41,13 @@ double hop_joining_time(const hop_sum_work *work, const hop_sum_work *in_parts);
 hop_status hop_gpu_split_sum(hop_gpu_queue *gpu, hop_plan *plan, hop_sum_strategy strategy,
                              int64_t parts);
 
-/* These help to rewrite a plan. hop_keep_only_if leaves out the values at which `condition` is
- * false. hop_run_as_plain_fold runs the plan as a reduction, or as a map if there is nothing to
- * reduce. */
+/* ---- sum_rewrites.c ---- */
+
+/* Whether the plan has room for that many more nodes, forms and pieces. */
 bool hop_has_room(const hop_plan *plan, int nodes, int forms, int pieces);
+/* Leaves out of the sum the values at which the node `condition` is false. */
 void hop_keep_only_if(hop_plan *plan, int condition, int value);
+/* Runs the plan as a reduction, or as a map if there is nothing to reduce. */
 hop_status hop_run_as_plain_fold(hop_gpu_queue *gpu, hop_plan *plan);
 
 #endif

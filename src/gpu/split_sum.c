@@ -3,47 +3,8 @@
  *
  * That fills the device however few the rows are, and shares out the picks of a crowded one. With a
  * single part, it lets tiles serve an output that they cannot write themselves. */
-#include "core/empty_total.h"
 #include "gpu/batch.h"
 #include "gpu/segment_sum.h"
-
-/* ---- Rewriting a plan ---- */
-
-bool hop_has_room(const hop_plan *plan, int nodes, int forms, int pieces) {
-  return plan->node_count + nodes <= HOP_MAX_NODES && plan->form_count + forms <= HOP_MAX_FORMS &&
-         plan->piece_count + pieces <= HOP_MAX_PIECES;
-}
-
-static int add_empty_total(hop_plan *plan, hop_dtype type) {
-  return hop_add_constant(plan, type, hop_empty_total(plan->reducer, type).value);
-}
-
-void hop_keep_only_if(hop_plan *plan, int condition, int value) {
-  hop_add_where(plan, condition, value, add_empty_total(plan, plan->nodes[value].type));
-}
-
-/* As with_initial in kernels/fold.h does. */
-static void join_initial(hop_plan *plan) {
-  int value = plan->node_count - 1, initial = hop_add_read(plan, plan->initial);
-  hop_operation join = plan->reducer == HOP_SUM       ? HOP_ADD
-                       : plan->reducer == HOP_MAXIMUM ? HOP_GREATER_OF
-                                                      : HOP_LESSER_OF;
-  int joined = hop_add_binary(plan, join, initial, value);
-  int none = add_empty_total(plan, plan->nodes[value].type);
-  hop_add_where(plan, hop_add_binary(plan, HOP_EQUAL, value, none), initial, joined);
-  plan->initial.tensor = NULL;
-}
-
-hop_status hop_run_as_plain_fold(hop_gpu_queue *gpu, hop_plan *plan) {
-  bool is_map = true;
-  for (int axis = 0; axis < plan->rank; axis++)
-    is_map &= plan->role[axis] != HOP_REDUCED || plan->length[axis] == 1;
-  plan->skeleton = is_map ? HOP_MAP : HOP_REDUCE;
-  for (int axis = 0; axis < plan->rank; axis++)
-    if (is_map || plan->role[axis] != HOP_REDUCED) plan->role[axis] = HOP_KEPT;
-  if (is_map && plan->initial.tensor) join_initial(plan);
-  return hop_run(&gpu->queue, plan, 1);
-}
 
 static int longest_pick_axis(const hop_plan *plan) {
   hop_axes picks = plan->axes[HOP_REDUCED];
@@ -57,8 +18,7 @@ static int add_test(hop_plan *plan, int axis, hop_operation test, int64_t number
   hop_form *coordinate = hop_add_form(plan, 0);
   coordinate->step[axis] = 1;
   int counter = hop_add_counter(plan, coordinate);
-  return hop_add_binary(plan, test, counter,
-                        hop_add_constant(plan, HOP_INT64, (hop_number){.integer = number}));
+  return hop_add_binary(plan, test, counter, hop_add_int64(plan, number));
 }
 
 /* Every part is as long as the last, which has the remainder too. The others then reach into the

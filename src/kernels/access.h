@@ -112,7 +112,7 @@ template <class Bits, int POINTER, class F, int GROUP> struct Operand {
   }
 };
 
-// As hop_fault in core/context.h.
+// As hop_fault in core/backend.h.
 struct Fault {
   u64 op;
   i64 index, limit;

@@ -114,7 +114,7 @@ template <class T> DEV i64 widened(T value) { return value; }
 // The length of an axis, which checks indices as access.h does.
 struct Limit {
   struct Report {
-    volatile i64 *fault; // the op, the index and the limit of hop_fault in core/context.h
+    volatile i64 *fault; // the op, the index and the limit of hop_fault in core/backend.h
     i64 op;
   } report;
   Index value;

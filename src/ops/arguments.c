@@ -100,8 +100,9 @@ hop_status hop_set_tensor(const hop_slot *slot, const hop_tensor *value) {
   bool suits = kind == HOP_TENSOR || kind == HOP_OPERAND ||
                (kind == HOP_FLOAT_TENSOR && hop_is_float(value->dtype)) ||
                (kind == HOP_INDICES && hop_is_integer(value->dtype));
+  bool needs_dtype = kind == HOP_FLOAT_TENSOR || kind == HOP_INDICES;
   if (!suits)
-    return hop_refuse_value(slot, kind <= HOP_INDICES ? hop_dtype_name(value->dtype) : "a tensor");
+    return hop_refuse_value(slot, needs_dtype ? hop_dtype_name(value->dtype) : "a tensor");
   slot->argument->tensor = value;
   return HOP_OK;
 }

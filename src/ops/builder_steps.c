@@ -1,5 +1,5 @@
-/* Casts, constants and views in the form of ops, so that a builder and its observer know one kind
- * of step. Users have them as methods, so they are not in the list of ops. */
+/* Casts, constants and views in the form of ops, so that a builder and its observer have only one
+ * kind of step. Users call them as methods, so they are not in the list of ops. */
 #include <string.h>
 
 #include "ops/conversion.h"
@@ -80,9 +80,8 @@ VIEW(select, INTEGER(1), INTEGER(2))
 VIEW(squeeze, INTEGER(1))
 VIEW(unsqueeze, INTEGER(1))
 
-static const hop_parameter no_options[] = {{0}};
 #define FIELDS(step, ...)                                                                          \
-#step, HOP_PARAMETERS(__VA_ARGS__), no_options, .only_moves = true, .plan = plan_##step
+#step, HOP_PARAMETERS(__VA_ARGS__), hop_no_options, .only_moves = true, .plan = plan_##step
 #define STEP(step, ...)                                                                            \
   { FIELDS(step, __VA_ARGS__) }
 #define DIRECT(differentiate) .gradient = {differentiate, .direct = HOP_EVERY_INPUT}

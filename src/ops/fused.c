@@ -8,7 +8,7 @@
 /* A call with more tensors than this, which only a list can give it, runs step by step. */
 enum { MOST_TENSORS = 64 };
 
-/* ---- The key: all that a formula may depend on, as words ---- */
+/* ---- The key: everything that the steps may depend on, as words ---- */
 
 enum {
   ARGUMENT_WORDS = 3 + 2 * HOP_MAX_RANK,
@@ -28,7 +28,7 @@ static void add_words(key *k, int count, const int64_t *words) {
   for (int i = 0; i < count; i++) add_word(k, words[i]);
 }
 
-/* argument_count if it is none of them. */
+/* Returns the tensor's position among the arguments, or argument_count if it is not one. */
 static int find_argument(const key *k, const hop_tensor *tensor) {
   int i = 0;
   while (i < k->argument_count &&
@@ -93,7 +93,7 @@ static hop_status apply(hop_builder *builder, const hop_fusion *fusion) {
   return builder->status == HOP_OK ? status : builder->status;
 }
 
-/* The fusion over again, with a placeholder for each of the program's arguments. */
+/* A copy of the fusion, with a placeholder for each of the program's arguments. */
 typedef struct traced_call {
   const key *key;
   hop_tensor *placeholders[MOST_TENSORS];
@@ -103,44 +103,46 @@ typedef struct traced_call {
   hop_fusion fusion;
 } traced_call;
 
-static const hop_tensor *placeholder_for(const traced_call *r, const hop_tensor *tensor) {
-  return tensor && tensor->storage ? r->placeholders[find_argument(r->key, tensor)] : tensor;
+static const hop_tensor *placeholder_for(const traced_call *traced, const hop_tensor *tensor) {
+  return tensor && tensor->storage ? traced->placeholders[find_argument(traced->key, tensor)]
+                                   : tensor;
 }
 
-static void copy_arguments(traced_call *r, const hop_parameter *parameter, hop_argument *to,
+static void copy_arguments(traced_call *traced, const hop_parameter *parameter, hop_argument *to,
                            const hop_argument *from) {
   for (; parameter->name; parameter++, to++, from++) {
     *to = *from;
-    to->tensor = placeholder_for(r, from->tensor);
+    to->tensor = placeholder_for(traced, from->tensor);
     if (parameter->kind != HOP_TENSORS) continue;
-    to->tensors = &r->list[r->listed];
+    to->tensors = &traced->list[traced->listed];
     for (int i = 0; i < from->count; i++)
-      r->list[r->listed++] = placeholder_for(r, from->tensors[i]);
+      traced->list[traced->listed++] = placeholder_for(traced, from->tensors[i]);
   }
 }
 
-static hop_status add_placeholders(traced_call *r, hop_program *program, const hop_fusion *fusion) {
-  for (int i = 0; i < r->key->argument_count; i++)
-    HOP_TRY(hop_trace_argument(program, r->key->arguments[i], &r->placeholders[i]));
+static hop_status add_placeholders(traced_call *traced, hop_program *program,
+                                   const hop_fusion *fusion) {
+  for (int i = 0; i < traced->key->argument_count; i++)
+    HOP_TRY(hop_trace_argument(program, traced->key->arguments[i], &traced->placeholders[i]));
   const hop_call *call = fusion->call;
-  hop_call_begin(&r->call, call->context, call->op);
-  r->call.label = call->label;
-  r->call.queue = fusion->queue;
-  copy_arguments(r, call->op->inputs, r->call.inputs, call->inputs);
-  copy_arguments(r, call->op->options, r->call.options, call->options);
-  r->fusion = *fusion;
-  r->fusion.call = &r->call;
+  hop_call_begin(&traced->call, call->context, call->op);
+  traced->call.label = call->label;
+  traced->call.queue = fusion->queue;
+  copy_arguments(traced, call->op->inputs, traced->call.inputs, call->inputs);
+  copy_arguments(traced, call->op->options, traced->call.options, call->options);
+  traced->fusion = *fusion;
+  traced->fusion.call = &traced->call;
   for (int i = 0; i < fusion->extra_count; i++)
-    r->fusion.extras[i] = placeholder_for(r, fusion->extras[i]);
+    traced->fusion.extras[i] = placeholder_for(traced, fusion->extras[i]);
   return HOP_OK;
 }
 
-static hop_status trace_result(const traced_call *r, hop_program *program, const hop_tensor *result,
-                               hop_origin *origin) {
-  for (int i = 0; i < r->key->argument_count; i++) {
-    if (result->storage != r->placeholders[i]->storage) continue;
+static hop_status trace_result(const traced_call *traced, hop_program *program,
+                               const hop_tensor *result, hop_origin *origin) {
+  for (int i = 0; i < traced->key->argument_count; i++) {
+    if (result->storage != traced->placeholders[i]->storage) continue;
     *origin = (hop_origin){HOP_FROM_ARGUMENT, i, *result};
-    origin->view.offset -= r->placeholders[i]->offset;
+    origin->view.offset -= traced->placeholders[i]->offset;
     return HOP_OK;
   }
   origin->kind = HOP_FROM_PROGRAM;
@@ -148,35 +150,35 @@ static hop_status trace_result(const traced_call *r, hop_program *program, const
   return hop_trace_result(program, result);
 }
 
-static hop_status trace_formula(const traced_call *r, hop_builder *builder,
+static hop_status trace_formula(const traced_call *traced, hop_builder *builder,
                                 hop_cached_program *entry) {
-  HOP_TRY(apply(builder, &r->fusion));
+  HOP_TRY(apply(builder, &traced->fusion));
   int count = HOP_MAX_RESULTS;
   while (count > 1 && !builder->results[count - 1]) count--;
   entry->results = calloc(count, sizeof(hop_origin));
-  if (!entry->results) return hop_out_of_host_memory(r->call.context);
+  if (!entry->results) return hop_out_of_host_memory(traced->call.context);
   entry->result_count = count;
   for (int i = 0; i < count; i++)
     if (builder->results[i])
-      HOP_TRY(trace_result(r, &entry->program, builder->results[i], &entry->results[i]));
+      HOP_TRY(trace_result(traced, &entry->program, builder->results[i], &entry->results[i]));
   return HOP_OK;
 }
 
 /* Not inlined, so that a hit does not pay for this much stack. */
 __attribute__((noinline)) static hop_status build(const hop_fusion *fusion, const key *k,
                                                   hop_cached_program *entry) {
-  traced_call r;
-  r.key = k;
-  r.listed = 0;
-  memset(r.placeholders, 0, sizeof r.placeholders);
+  traced_call traced;
+  traced.key = k;
+  traced.listed = 0;
+  memset(traced.placeholders, 0, sizeof traced.placeholders);
   hop_builder builder;
   hop_begin_builder(&builder, fusion->queue, fusion->call->label);
   hop_begin_trace(&entry->program, fusion->queue->context);
-  hop_status status = add_placeholders(&r, &entry->program, fusion);
-  if (status == HOP_OK) status = trace_formula(&r, &builder, entry);
+  hop_status status = add_placeholders(&traced, &entry->program, fusion);
+  if (status == HOP_OK) status = trace_formula(&traced, &builder, entry);
   hop_end_trace(&entry->program);
   hop_end_builder(&builder);
-  for (int i = 0; i < k->argument_count; i++) hop_tensor_release(r.placeholders[i]);
+  for (int i = 0; i < k->argument_count; i++) hop_tensor_release(traced.placeholders[i]);
   return status == HOP_OK ? hop_build_program(&entry->program, NULL) : status;
 }
 

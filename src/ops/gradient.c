@@ -1,4 +1,4 @@
-/* Runs a gradient rule, and does for it all that is the same for every op. */
+/* Runs a gradient rule, with the widening, summing and rounding that every rule needs. */
 #include "ops/gradient.h"
 
 #include <string.h>
@@ -8,7 +8,9 @@
 
 static bool may_take_floats(const hop_op *op) {
   for (const hop_parameter *input = op->inputs; input->name; input++)
-    if (input->kind <= HOP_TENSORS && input->kind != HOP_INDICES) return true;
+    if (input->kind == HOP_TENSOR || input->kind == HOP_FLOAT_TENSOR ||
+        input->kind == HOP_OPERAND || input->kind == HOP_TENSORS)
+      return true;
   return false;
 }
 
@@ -164,8 +166,9 @@ static bool needs_fitting(const hop_backward *backward, int input) {
          (x->dtype != y->dtype || !hop_same_shape(&x->shape, &y->shape));
 }
 
-/* The wanted inputs whose gradients are fused. Those take several steps, which must not round in
- * between, or are computed from the same dy, which one launch reads once. */
+/* Returns the mask of the wanted inputs whose gradients are fused, which are called compound.
+ * Either they take several steps, with no rounding wanted in between, or they come from the same
+ * dy, which one launch then reads only once. The other gradients are called direct. */
 static unsigned find_compound(const hop_backward *backward) {
   const hop_op *op = backward->call->op;
   if (takes_list(op)) return 0;

@@ -1,10 +1,11 @@
-/* The gradients of hop.h, whose arguments come from a program and not from a tape. */
+/* The gradient functions of hop.h. Their arguments come from a C caller instead of a tape, and so
+ * are checked here. */
 #include <stdlib.h>
 
 #include "ops/gradient.h"
 
-static hop_status need_beside(const hop_backward *backward, const char *name,
-                              const hop_tensor *tensor) {
+static hop_status need_device_of_y(const hop_backward *backward, const char *name,
+                                   const hop_tensor *tensor) {
   hop_context *context = backward->call->context;
   if (!tensor) return HOP_OK;
   HOP_TRY(hop_check_owner(context, tensor));
@@ -20,10 +21,10 @@ static hop_status check_results(const hop_backward *backward) {
   for (int i = 0; i < backward->result_count; i++) {
     const hop_tensor *y = backward->y[i], *dy = backward->dy[i];
     if (!y) return hop_refuse(call->context, "y must be a tensor, got NULL");
-    HOP_TRY(need_beside(backward, "another result", y));
+    HOP_TRY(need_device_of_y(backward, "another result", y));
     if (!dy) continue;
     has_dy = true;
-    HOP_TRY(need_beside(backward, "dy", dy));
+    HOP_TRY(need_device_of_y(backward, "dy", dy));
     if (!hop_is_float(y->dtype))
       return hop_refuse(call->context, "y must have a float dtype, got %s",
                         hop_dtype_name(y->dtype));
@@ -40,12 +41,12 @@ static hop_status check_arguments(const hop_backward *backward) {
   for (int i = 0; inputs[i].name; i++) {
     if (!call->inputs[i].given && !inputs[i].is_optional)
       return hop_refuse(call->context, "%s is missing", inputs[i].name);
-    HOP_TRY(need_beside(backward, inputs[i].name, call->inputs[i].tensor));
+    HOP_TRY(need_device_of_y(backward, inputs[i].name, call->inputs[i].tensor));
     for (int k = 0; inputs[i].kind == HOP_TENSORS && k < call->inputs[i].count; k++)
-      HOP_TRY(need_beside(backward, "one of the tensors", call->inputs[i].tensors[k]));
+      HOP_TRY(need_device_of_y(backward, "one of the tensors", call->inputs[i].tensors[k]));
   }
   for (int i = 0; options[i].name; i++)
-    HOP_TRY(need_beside(backward, options[i].name, call->options[i].tensor));
+    HOP_TRY(need_device_of_y(backward, options[i].name, call->options[i].tensor));
   return HOP_OK;
 }
 

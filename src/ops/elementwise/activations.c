@@ -131,8 +131,8 @@ static void write_gelu(hop_formula *formula) {
 static const hop_tensor *slope_of_gelu(hop_builder *builder, const hop_tensor *x,
                                        const hop_call *call) {
   if (call->options[APPROXIMATE].integer) {
-    x = OP(clamp, x, WITH(min, -100),
-           WITH(max, 100)); /* the slope is level long before x^3 overflows */
+    /* The slope is level long before x^3 overflows. */
+    x = OP(clamp, x, WITH(min, -100), WITH(max, 100));
     const hop_tensor *square = OP(mul, x, x);
     return gated_slope(builder, OP(mul, x, OP(add, OP(mul, square, GELU_CUBIC), GELU_LINEAR)),
                        OP(mul, x, OP(add, OP(mul, square, 3 * GELU_CUBIC), GELU_LINEAR)));

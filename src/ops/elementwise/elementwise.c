@@ -1,4 +1,5 @@
-/* Plans any element-wise op from its row: one map, over operands that broadcast. */
+/* Plans any element-wise op from its hop_elementwise. The plan is one map, over operands that
+ * broadcast. */
 #include "ops/elementwise/elementwise.h"
 
 #include <inttypes.h>
@@ -131,11 +132,11 @@ int hop_formula_input(hop_formula *formula, int position) {
   int *node = &formula->inputs[position];
   if (*node != NO_NODE) return *node;
   const hop_argument *inputs = formula->call->inputs, *input = &inputs[position];
-  const hop_elementwise *row = formula->call->op->elementwise;
-  if (row->operation == HOP_WHERE && position == 0)
+  const hop_elementwise *description = formula->call->op->elementwise;
+  if (description->operation == HOP_WHERE && position == 0)
     return *node = add_broadcast_read(formula->plan, input->tensor);
-  *node = add_value(formula->plan, input, working_dtype(row->rule, formula->dtype, input));
-  if (row->rule == HOP_COMPARES && !input->tensor)
+  *node = add_value(formula->plan, input, working_dtype(description->rule, formula->dtype, input));
+  if (description->rule == HOP_COMPARES && !input->tensor)
     keep_above_integers(&formula->plan->nodes[*node], &inputs[1 - position]);
   return *node;
 }
@@ -153,22 +154,23 @@ int hop_formula_option(hop_formula *formula, int option) {
 
 /* The common dtype is that of the last two inputs, or of the only one. */
 static hop_status find_common_dtype(hop_call *call, int count, hop_dtype *common) {
-  const hop_elementwise *row = call->op->elementwise;
+  const hop_elementwise *description = call->op->elementwise;
   int first = count > 2 ? count - 2 : 0;
   const hop_argument *a = &call->inputs[first], *b = &call->inputs[count - 1];
-  *common = row->rule == HOP_COMPARES ? dtype_to_compare(a, b) : hop_common_dtype(a, b);
-  for (int i = 0; row->promotes_options && call->op->options[i].name; i++)
+  *common = description->rule == HOP_COMPARES ? dtype_to_compare(a, b) : hop_common_dtype(a, b);
+  for (int i = 0; description->promotes_options && call->op->options[i].name; i++)
     if (call->options[i].given)
       *common = hop_promote(*common, hop_common_dtype(a, &call->options[i]));
-  if (row->rule == HOP_GIVES_FLOAT && !hop_is_float(*common)) *common = HOP_FLOAT32;
-  bool has_logical_twin = row->operation == HOP_NEGATE || row->operation == HOP_SUBTRACT;
-  if (row->refuses & hop_dtypes[*common].category)
+  if (description->rule == HOP_GIVES_FLOAT && !hop_is_float(*common)) *common = HOP_FLOAT32;
+  bool has_logical_twin =
+      description->operation == HOP_NEGATE || description->operation == HOP_SUBTRACT;
+  if (description->refuses & hop_dtypes[*common].category)
     return hop_refuse(call->context, "is not defined for %s%s", hop_dtype_name(*common),
                       has_logical_twin ? "; see logical_not and ne" : "");
-  if (row->check) HOP_TRY(row->check(call, *common));
-  for (int i = first; row->rule == HOP_CHOOSES && i < count; i++)
+  if (description->check) HOP_TRY(description->check(call, *common));
+  for (int i = first; description->rule == HOP_CHOOSES && i < count; i++)
     HOP_TRY(need_room(call, call->op->inputs[i].name, &call->inputs[i], *common));
-  for (int i = 0; row->promotes_options && call->op->options[i].name; i++)
+  for (int i = 0; description->promotes_options && call->op->options[i].name; i++)
     if (call->options[i].given)
       HOP_TRY(need_room(call, call->op->options[i].name, &call->options[i], *common));
   return HOP_OK;
@@ -184,20 +186,20 @@ static void apply_operation(hop_formula *formula, hop_operation operation, int c
 }
 
 hop_status hop_plan_elementwise(hop_call *call) {
-  const hop_elementwise *row = call->op->elementwise;
+  const hop_elementwise *description = call->op->elementwise;
   int count = 1;
   while (call->op->inputs[count].name) count++;
   hop_formula formula = {call, .inputs = {NO_NODE, NO_NODE, NO_NODE}};
   HOP_TRY(find_common_dtype(call, count, &formula.dtype));
-  bool gives_bool = row->rule == HOP_COMPARES || row->rule == HOP_IS_LOGICAL;
+  bool gives_bool = description->rule == HOP_COMPARES || description->rule == HOP_IS_LOGICAL;
   HOP_TRY(add_map(call, count, gives_bool ? HOP_BOOL : formula.dtype, &formula.plan));
 
   int first = hop_formula_input(&formula, 0);
-  if (row->formula)
-    row->formula(&formula);
+  if (description->formula)
+    description->formula(&formula);
   else
-    apply_operation(&formula, row->operation, count);
-  if (gives_bool || row->rule == HOP_CHOOSES) return HOP_OK;
+    apply_operation(&formula, description->operation, count);
+  if (gives_bool || description->rule == HOP_CHOOSES) return HOP_OK;
 
   hop_plan *plan = formula.plan;
   bool is_narrow = formula.dtype != hop_compute_type(formula.dtype);

@@ -2,6 +2,11 @@
 #include "ops/gradient.h"
 
 enum { P, MASK };
+static const hop_parameter options[] = {
+    [P] = {"p", HOP_NUMBER, .default_value = 0.5},
+    [MASK] = {"mask", HOP_BOOLEAN},
+    {0},
+};
 
 static const hop_tensor *masked(hop_builder *builder, const hop_call *call, const hop_tensor *x,
                                 const hop_tensor *mask) {
@@ -25,9 +30,7 @@ static hop_status differentiate(hop_builder *builder, const hop_backward *backwa
 const hop_op hop_op_dropout = {
     .name = "dropout",
     .inputs = HOP_PARAMETERS({"x", HOP_FLOAT_TENSOR}),
-    .options =
-        HOP_PARAMETERS([P] = {"p", HOP_NUMBER, .default_value = 0.5}, [MASK] = {"mask",
-                                                                                HOP_BOOLEAN}),
+    .options = options,
     .further_results = 1,
     .compose = compose,
     .gradient = {differentiate, .reads = HOP_RESULTS, .saves = "mask", .draws = true},

@@ -185,12 +185,10 @@ static hop_status differentiate_linear(hop_builder *builder, const hop_backward 
   return HOP_OK;
 }
 
-static const hop_parameter no_options[] = {{0}};
-
 const hop_op hop_op_matmul = {
     .name = "matmul",
     .inputs = HOP_PARAMETERS([A] = {"a", HOP_TENSOR}, [B] = {"b", HOP_TENSOR}),
-    .options = no_options,
+    .options = hop_no_options,
     .plan = plan_matmul,
     .gradient = {differentiate_matmul, .reads = HOP_INPUT(A) | HOP_INPUT(B),
                  .direct = HOP_EVERY_INPUT},
@@ -200,7 +198,7 @@ const hop_op hop_op_linear = {
     .name = "linear",
     .inputs = HOP_PARAMETERS([A] = {"x", HOP_TENSOR}, [B] = {"weight", HOP_TENSOR},
                              [BIAS] = {"bias", HOP_TENSOR, .is_optional = true}),
-    .options = no_options,
+    .options = hop_no_options,
     .plan = plan_linear,
     .gradient = {differentiate_linear, .reads = HOP_INPUT(A) | HOP_INPUT(B),
                  .direct = HOP_EVERY_INPUT},

@@ -9,7 +9,6 @@ static const hop_parameter options[] = {
     {"ceil_mode", HOP_BOOLEAN, NULL},
     {0},
 };
-static const hop_parameter no_options[] = {{0}};
 
 /* The backward of one window for each channel. */
 static void add_even_shares(hop_call *call, const hop_windowing *request) {
@@ -110,7 +109,7 @@ const hop_op hop_op_avg_pool_backward = {
 const hop_op hop_op_adaptive_avg_pool = {
     .name = "adaptive_avg_pool",
     .inputs = HOP_PARAMETERS({"x", HOP_TENSOR, NULL}, {"size", HOP_INTEGERS, NULL}),
-    .options = no_options,
+    .options = hop_no_options,
     .plan = plan_adaptive_forward,
     .gradient = {.rule = differentiate_adaptive, .direct = HOP_EVERY_INPUT},
 };
@@ -118,7 +117,7 @@ const hop_op hop_op_adaptive_avg_pool = {
 const hop_op hop_op_adaptive_avg_pool_backward = {
     .name = "adaptive_avg_pool_backward",
     .inputs = HOP_PARAMETERS({"dy", HOP_FLOAT_TENSOR, NULL}, {"shape", HOP_SHAPE, NULL}),
-    .options = no_options,
+    .options = hop_no_options,
     .plan = plan_adaptive_backward,
     .gradient = {.rule = differentiate_adaptive_backward, .direct = HOP_EVERY_INPUT},
 };

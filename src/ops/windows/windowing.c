@@ -54,7 +54,7 @@ hop_status hop_read_new_lengths(const hop_call *call, const hop_shape *x, bool i
                            dy->length + HOP_FIRST_SPATIAL, rank, 1, lengths);
 }
 
-hop_shape hop_windows_shape(const hop_windowing *request) {
+static hop_shape forward_result_shape(const hop_windowing *request) {
   hop_shape shape = {request->window.rank};
   for (int axis = 0; axis < shape.rank; axis++)
     shape.length[axis] = request->window.axes[axis].taps.count;
@@ -71,7 +71,7 @@ hop_status hop_add_windowed_result(hop_call *call, hop_windowing *request) {
     return hop_refuse(call->context,
                       "x must hold floats, or integers of 8 or 16 bits, got %s; convert it first",
                       hop_dtype_name(from->dtype));
-  hop_shape shape = hop_windows_shape(request);
+  hop_shape shape = forward_result_shape(request);
   if (window->is_transposed) HOP_TRY(hop_need_shape(call, "dy", from, &shape));
   for (int axis = 0; axis < shape.rank; axis++) {
     window->axes[axis].from = hop_step(from, axis);

@@ -18,8 +18,6 @@ hop_status hop_set_ratio(const hop_call *call, Taps *taps, TapKind kind, int64_t
 hop_status hop_read_new_lengths(const hop_call *call, const hop_shape *x, bool is_transposed,
                                 int64_t *lengths);
 
-/* That of the forward's result. */
-hop_shape hop_windows_shape(const hop_windowing *request);
 /* Takes the first input as the source, and adds a result that is laid out like it. */
 hop_status hop_add_windowed_result(hop_call *call, hop_windowing *request);
 /* Needs `from` and `to`, and the strides of `from`, which that has set. */
