@@ -62,14 +62,15 @@ static int mean_square(hop_update *u) {
 
 /* Ordinary gradients have squares that float16 would round to 0, and the next step would divide m
  * by eps alone. So a subnormal v is rounded up, which can only shorten a step. An infinite v would
- * stop p for good, so a large one saturates. */
+ * stop p for good, so a finite one saturates. */
 static int within_float16(hop_update *u, int v) {
   const double spacing = 0x1p-24, least_normal = 0x1p-14, largest = 65504;
   int raised =
       hop_scaled(u, hop_add_unary(u->plan, HOP_CEIL, hop_scaled(u, v, 1 / spacing)), spacing);
   int capped = hop_add_binary(u->plan, HOP_LESSER_OF, v, hop_update_constant(u, largest));
+  int is_finite = hop_add_binary(u->plan, HOP_LESS, v, hop_update_constant(u, INFINITY));
   int is_subnormal = hop_add_binary(u->plan, HOP_LESS, v, hop_update_constant(u, least_normal));
-  return hop_add_where(u->plan, is_subnormal, raised, capped);
+  return hop_add_where(u->plan, is_subnormal, raised, hop_add_where(u->plan, is_finite, capped, v));
 }
 
 static hop_update_formula new_value;
