@@ -13,6 +13,11 @@ describe("hop.extra", function()
   -- Their kernels are those of the ops that they are made of, but for the few in the next block.
   tensors.on_cpu_when_quick(setup, teardown)
 
+  it("gives the cosine of vectors whose products overflow", function()
+    local a, b = hop.tensor({ { 3, 4 } }) * 2 ^ 80, hop.tensor({ { 4, 3 } }) * 2 ^ 80
+    hop.assert_close(extra.cosine_similarity(a, b), hop.tensor({ 0.96 }))
+  end)
+
   it("takes classes as Lua's integers", function()
     local x = hop.tensor({ { 1, 3 } })
     assert.equal(1.5, extra.multi_margin_loss(x, { 0 }):item())

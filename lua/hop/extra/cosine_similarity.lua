@@ -16,7 +16,10 @@ return hop.op({
         :norm({ axis = axis })
         :clamp({ min = need.number(NAME, "eps", o.eps, 0) })
     end
-    return (a * b):sum({ axis = axis }) / length(a) / length(b)
+    -- The products may overflow float32 where the lengths do not.
+    local first, second = length(a), length(b)
+    local cosine = (a:to "float64" * b:to "float64"):sum({ axis = axis }) / first / second
+    return cosine:to((first * second).dtype)
   end,
   reference = function(a, b, o)
     local function unit(t)

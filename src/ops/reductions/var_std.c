@@ -15,13 +15,40 @@ static const hop_tensor *variance(hop_builder *builder, const hop_call *call,
   return OP(div, ALONG(sum, OP(mul, centred, centred), &r->axes), degrees_of_freedom(call, r));
 }
 
+/* The root may fit in float32 although the squares do not. */
+static bool squares_in_float64(const hop_call *call, bool takes_root) {
+  const hop_tensor *x = call->inputs[0].tensor;
+  return takes_root && (x->dtype == HOP_FLOAT32 || x->dtype == HOP_BFLOAT16) && hop_tensor_numel(x);
+}
+
+/* Takes one pass, with two sums. Once a slice starts at 0, they cancel by a factor of its length at
+ * most, for which float64 has digits to spare. */
+static const hop_tensor *variance_in_float64(hop_builder *builder, const hop_call *call,
+                                             const hop_reduction *r, hop_split_value *mean) {
+  const hop_tensor *x = call->inputs[0].tensor, *first = x;
+  for (int i = 0; i < r->axes.rank; i++) first = OP(slice, first, r->axes.length[i], 0, 1, 1);
+  first = CAST(first, HOP_FLOAT64);
+  const hop_tensor *moved = OP(sub, CAST(x, HOP_FLOAT64), first);
+  const hop_tensor *sum = ALONG(sum, moved, &r->axes), *shift = OP(div, sum, r->slice_size);
+  const hop_tensor *squares = ALONG(sum, OP(mul, moved, moved), &r->axes);
+  const hop_tensor *exact = OP(add, first, shift), *rounded = CAST(exact, HOP_FLOAT32);
+  *mean = (hop_split_value){rounded, CAST(OP(sub, exact, CAST(rounded, HOP_FLOAT64)), HOP_FLOAT32)};
+  return OP(div, OP(relu, OP(sub, squares, OP(mul, sum, shift))), degrees_of_freedom(call, r));
+}
+
 static hop_status compose(hop_builder *builder, const hop_call *call, bool takes_root) {
   const hop_tensor *x = call->inputs[0].tensor;
   hop_reduction r;
   HOP_TRY(hop_read_reduction(call, &x->shape, &r));
   HOP_TRY(hop_need_range(call, CORRECTION, 0, INFINITY));
-  hop_centred centred = hop_centre(builder, WIDE(x), &r.axes);
-  const hop_tensor *y = variance(builder, call, centred.x, &r);
+  hop_centred centred;
+  const hop_tensor *y;
+  if (squares_in_float64(call, takes_root)) {
+    y = variance_in_float64(builder, call, &r, &centred.mean);
+  } else {
+    centred = hop_centre(builder, WIDE(x), &r.axes);
+    y = variance(builder, call, centred.x, &r);
+  }
   if (call->options[STATS].integer) hop_give_saved(builder, centred.mean, &r.result);
   return hop_give(builder, 0, OP(reshape, CAST(takes_root ? OP(sqrt, y) : y, x->dtype), &r.result));
 }
@@ -34,8 +61,10 @@ static hop_status differentiate(hop_builder *builder, const hop_backward *backwa
   const hop_tensor *centred = hop_subtract_saved(builder, backward, &r.kept);
   const hop_tensor *dy = OP(reshape, backward->dy[0], &r.kept), *scale;
   if (takes_root) { /* the root of 0 has no slope, and its gradient is 0 */
-    const hop_tensor *square = variance(builder, call, centred, &r), *is_flat = OP(eq, square, 0);
-    scale = OP(where, is_flat, 0, OP(div, dy, OP(sqrt, OP(where, is_flat, 1, square))));
+    const hop_tensor *wide = squares_in_float64(call, true) ? CAST(centred, HOP_FLOAT64) : centred;
+    const hop_tensor *square = variance(builder, call, wide, &r), *is_flat = OP(eq, square, 0);
+    const hop_tensor *root = CAST(OP(sqrt, OP(where, is_flat, 1, square)), centred->dtype);
+    scale = OP(where, is_flat, 0, OP(div, dy, root));
   } else {
     scale = OP(mul, dy, 2);
   }
