@@ -1,5 +1,6 @@
 // Compiles only if gpu/blas_abi.h agrees with the cuBLAS headers on the include path.
 #define CUBLASAPI
+#include <cublasLt.h>
 #include <cublas_api.h>
 
 #include "gpu/blas_abi.h"
@@ -24,3 +25,13 @@ using Multiply = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOpe
   CHECK_NAME(#symbol, symbol)                                                                      \
   static_assert(functions_match(decltype(hop_cublas_api::field){}, decltype(Multiply(symbol)){}));
 HOP_CUBLAS_SYMBOLS(X)
+#undef X
+
+#define X(field, symbol) CHECK_NAME(#symbol, symbol) CHECK_TYPE(hop_lt_api, field, symbol)
+HOP_LT_SYMBOLS(X)
+#undef X
+#define X(name, their_name, value) CHECK_VALUE(name, their_name)
+HOP_LT_CONSTANTS(X)
+CHECK_FIELD(hop_lt_choice, algorithm, cublasLtMatmulHeuristicResult_t, algo)
+CHECK_FIELD(hop_lt_choice, workspace_bytes, cublasLtMatmulHeuristicResult_t, workspaceSize)
+CHECK_FIELD(hop_lt_choice, status, cublasLtMatmulHeuristicResult_t, state)

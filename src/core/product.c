@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/view.h"
+
 static hop_matrix_steps steps_of(const hop_tensor *matrices) {
   int64_t rows = matrices->shape.length[1], columns = matrices->shape.length[2];
   hop_matrix_steps steps = {hop_step(matrices, 0), matrices->strides[1], matrices->strides[2]};
@@ -25,18 +27,22 @@ hop_product_layout hop_product_layout_of(const hop_product *product) {
                               .adds = product->adds};
 }
 
-hop_status hop_run_product(const hop_product *product, hop_product_layout *layout,
-                           hop_opaque_run *run, const char *source, bool only_launches) {
-  hop_opaque work = {.name = "matmul",
-                     .source = source,
-                     .run = run,
-                     .state = layout,
-                     .state_bytes = sizeof *layout,
-                     .only_launches = only_launches};
+hop_status hop_run_product(const hop_product *product, hop_opaque work) {
+  work.name = "matmul";
   hop_add_use(&work, product->y, true);
   hop_add_use(&work, product->a, false);
   hop_add_use(&work, product->b, false);
+  if (product->bias) hop_add_use(&work, product->bias, false);
   return hop_run_opaque(product->y->storage->queue, &work);
+}
+
+hop_status hop_spread_bias(hop_product *product) {
+  if (!product->bias) return HOP_OK;
+  hop_tensor y = *product->y, rows = *product->bias;
+  hop_broadcast_view(&rows, &y.shape);
+  product->bias = NULL;
+  product->adds = true;
+  return hop_copy(y.storage->queue->context, &y, &rows);
 }
 
 hop_status hop_may_use_blas(const hop_queue *queue, bool *may) {

@@ -12,6 +12,9 @@
 typedef struct hop_product {
   const hop_tensor *y, *a, *b;
   bool adds; /* to what y holds, before it is rounded */
+  /* NULL, or in place of that, a dense vector to add to each row. The batch is then one matrix, and
+   * all have one dtype. */
+  const hop_tensor *bias;
 } hop_product;
 
 typedef struct hop_matrix_steps {
@@ -27,13 +30,14 @@ typedef struct hop_product_layout {
 } hop_product_layout;
 
 /* The places in the `data` of that work. */
-enum { HOP_PRODUCT_Y, HOP_PRODUCT_A, HOP_PRODUCT_B };
+enum { HOP_PRODUCT_Y, HOP_PRODUCT_A, HOP_PRODUCT_B, HOP_PRODUCT_BIAS };
 
 /* An axis of length 1 gets the step that it would have in a dense matrix. */
 hop_product_layout hop_product_layout_of(const hop_product *product);
-/* Has `run` do the product, with the layout for its state. */
-hop_status hop_run_product(const hop_product *product, hop_product_layout *layout,
-                           hop_opaque_run *run, const char *source, bool only_launches);
+/* Names the work, gives it the product's tensors, and runs it. */
+hop_status hop_run_product(const hop_product *product, hop_opaque work);
+/* For a back end that cannot add the bias on the way: copies it to y, for the product to add to. */
+hop_status hop_spread_bias(hop_product *product);
 
 /* BLAS knows a matrix by whether it is transposed, and by the step between its lines. */
 static inline bool hop_is_transposed(hop_matrix_steps steps) { return steps.column != 1; }

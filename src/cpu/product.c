@@ -195,9 +195,14 @@ static hop_status run(hop_queue *queue, void *state, char *const *data, char *wo
   return hop_is_cancelled(queue->context) ? hop_cancelled(queue->context) : HOP_OK;
 }
 
-hop_status hop_cpu_multiply(hop_queue *queue, const hop_product *product) {
-  hop_product_layout layout = hop_product_layout_of(product);
+hop_status hop_cpu_multiply(hop_queue *queue, const hop_product *given) {
+  hop_product product = *given;
+  HOP_TRY(hop_spread_bias(&product));
+  hop_product_layout layout = hop_product_layout_of(&product);
   const hop_cblas *blas;
   HOP_TRY(find_blas(queue, layout.dtype, &blas));
-  return hop_run_product(product, &layout, run, blas ? "OpenBLAS" : "hop's tiles", false);
+  return hop_run_product(&product, (hop_opaque){.source = blas ? "OpenBLAS" : "hop's tiles",
+                                                .run = run,
+                                                .state = &layout,
+                                                .state_bytes = sizeof layout});
 }

@@ -34,6 +34,7 @@ static hop_found found;
 static hop_blas_api api;
 static hop_rocblas_api rocblas;
 static hop_cublas_api cublas;
+static hop_lt_api lt;
 
 static const struct library *library_of(const hop_gpu_queue *gpu) {
   return &libraries[gpu->runtime->vendor];
@@ -46,12 +47,15 @@ static bool takes(const hop_search *wanted, void *library) {
 #define NVIDIA(field, amd_symbol, nvidia_symbol) {#nvidia_symbol, &api.field},
 #define ROCBLAS(field, symbol) {#symbol, &rocblas.field},
 #define CUBLAS(field, symbol) {#symbol, &cublas.field},
+#define LT(field, symbol) {#symbol, &lt.field},
   static const hop_symbol amd[] = {HOP_BLAS_SYMBOLS(AMD) HOP_ROCBLAS_SYMBOLS(ROCBLAS){0}};
-  static const hop_symbol nvidia[] = {HOP_BLAS_SYMBOLS(NVIDIA) HOP_CUBLAS_SYMBOLS(CUBLAS){0}};
+  static const hop_symbol nvidia[] = {HOP_BLAS_SYMBOLS(NVIDIA) HOP_CUBLAS_SYMBOLS(CUBLAS)
+                                          HOP_LT_SYMBOLS(LT){0}};
 #undef AMD
 #undef NVIDIA
 #undef ROCBLAS
 #undef CUBLAS
+#undef LT
   return hop_require_symbols(wanted, library, wanted->vendor == HOP_AMD ? amd : nvidia);
 }
 
@@ -169,4 +173,123 @@ hop_status hop_gpu_call_blas(hop_queue *queue, void *state, char *const *data, c
 #undef RESULT
   queue->context->launches += !status;
   return check(gpu, "multiply", status);
+}
+
+/* ---- With a bias, through cuBLASLt ---- */
+
+enum {
+  ALIGNMENT = 16,            /* bytes, which opaque work may count on from run to run */
+  MOST_WORKSPACE = 32 << 20, /* as NVIDIA advises for Hopper */
+};
+
+typedef struct biased_product {
+  hop_product_layout layout;
+  hop_lt_choice choice;
+} biased_product;
+
+typedef struct descriptors {
+  void *operation, *y, *a, *b;
+} descriptors;
+
+static int describe_matrix(void **matrix, int type, int64_t rows, int64_t columns,
+                           hop_matrix_steps steps) {
+  bool is_transposed = hop_is_transposed(steps);
+  return lt.create_matrix(matrix, type, is_transposed ? rows : columns,
+                          is_transposed ? columns : rows, hop_line_step(steps));
+}
+
+/* Whether or not it fails, `forget` must follow. */
+static int describe(const hop_product_layout *p, const void *bias, descriptors *d) {
+  const constants *values = &libraries[HOP_NVIDIA].values;
+  const int32_t settings[][2] = {{HOP_LT_A_FORM, form_of(values, p->b)},
+                                 {HOP_LT_B_FORM, form_of(values, p->a)},
+                                 {HOP_LT_EPILOGUE, HOP_LT_ADDS_BIAS}};
+  int type = type_of(values, p->dtype);
+  *d = (descriptors){0};
+  int status = lt.create_operation(&d->operation, values->sums_in_float32, values->float32);
+  for (size_t i = 0; i < sizeof settings / sizeof *settings && !status; i++)
+    status = lt.set_operation(d->operation, settings[i][0], &settings[i][1], sizeof(int32_t));
+  if (!status) status = lt.set_operation(d->operation, HOP_LT_BIAS, &bias, sizeof bias);
+  if (!status) status = describe_matrix(&d->y, type, p->rows, p->columns, p->y);
+  if (!status) status = describe_matrix(&d->a, type, p->rows, p->terms, p->a);
+  if (!status) status = describe_matrix(&d->b, type, p->terms, p->columns, p->b);
+  return status;
+}
+
+static void forget(const descriptors *d) {
+  if (d->operation) lt.destroy_operation(d->operation);
+  if (d->y) lt.destroy_matrix(d->y);
+  if (d->a) lt.destroy_matrix(d->a);
+  if (d->b) lt.destroy_matrix(d->b);
+}
+
+/* The choice depends on the layout alone, so the results repeat. */
+static bool choose_algorithm(const hop_gpu_queue *gpu, biased_product *product) {
+  static const int32_t settings[][2] = {{HOP_LT_PARTIAL_SUMS, HOP_LT_STAY_WIDE},
+                                        {HOP_LT_A_ALIGNMENT, ALIGNMENT},
+                                        {HOP_LT_B_ALIGNMENT, ALIGNMENT},
+                                        {HOP_LT_C_ALIGNMENT, ALIGNMENT},
+                                        {HOP_LT_Y_ALIGNMENT, ALIGNMENT}};
+  const uint64_t workspace = MOST_WORKSPACE;
+  void *limits = NULL;
+  descriptors d;
+  int count = 0;
+  /* It takes the bias's alignment from its address, and reads nothing there. */
+  int status = describe(&product->layout, (const void *)ALIGNMENT, &d);
+  if (!status) status = lt.create_limits(&limits);
+  for (size_t i = 0; i < sizeof settings / sizeof *settings && !status; i++)
+    status = lt.set_limit(limits, settings[i][0], &settings[i][1], sizeof(int32_t));
+  if (!status) status = lt.set_limit(limits, HOP_LT_WORKSPACE, &workspace, sizeof workspace);
+  if (!status)
+    status =
+        lt.choose(gpu->blas, d.operation, d.b, d.a, d.y, d.y, limits, 1, &product->choice, &count);
+  if (limits) lt.destroy_limits(limits);
+  forget(&d);
+  return !status && count && !product->choice.status;
+}
+
+static hop_status call_with_bias(hop_queue *queue, void *state, char *const *data,
+                                 char *workspace) {
+  hop_gpu_queue *gpu = (hop_gpu_queue *)queue;
+  const biased_product *product = state;
+  HOP_TRY(hop_gpu_activate(gpu));
+  HOP_TRY(ready_handle(gpu));
+  const float one = 1, zero = 0;
+  descriptors d;
+  int status = describe(&product->layout, data[HOP_PRODUCT_BIAS], &d);
+  if (!status)
+    status = lt.multiply(gpu->blas, d.operation, &one, data[HOP_PRODUCT_B], d.b,
+                         data[HOP_PRODUCT_A], d.a, &zero, data[HOP_PRODUCT_Y], d.y,
+                         data[HOP_PRODUCT_Y], d.y, product->choice.algorithm, workspace,
+                         product->choice.workspace_bytes, queue->stream);
+  forget(&d);
+  queue->context->launches += !status;
+  return check(gpu, "multiply", status);
+}
+
+/* Kernels for other lines may leave the bias to a second pass, and so round twice. */
+static bool has_aligned_lines(const hop_product *product, const hop_product_layout *p) {
+  uint64_t lengths =
+      (uint64_t)(p->columns | p->terms | p->y.row | hop_line_step(p->a) | hop_line_step(p->b));
+  uint64_t bits = lengths * hop_dtype_size(p->dtype);
+  const hop_tensor *tensors[] = {product->y, product->a, product->b, product->bias};
+  for (int i = 0; i <= HOP_PRODUCT_BIAS; i++) bits |= (uintptr_t)hop_tensor_data(tensors[i]);
+  return bits % ALIGNMENT == 0;
+}
+
+hop_status hop_gpu_multiply_with_bias(hop_gpu_queue *gpu, const hop_product *product, bool *can) {
+  biased_product state = {.layout = hop_product_layout_of(product)};
+  const hop_product_layout *p = &state.layout;
+  *can = gpu->runtime->vendor == HOP_NVIDIA && p->dtype != HOP_FLOAT64 &&
+         has_aligned_lines(product, p);
+  if (!*can) return HOP_OK;
+  HOP_TRY(hop_gpu_activate(gpu));
+  HOP_TRY(ready_handle(gpu));
+  *can = choose_algorithm(gpu, &state);
+  if (!*can) return HOP_OK;
+  return hop_run_product(product, (hop_opaque){.source = "cuBLAS",
+                                               .run = call_with_bias,
+                                               .state = &state,
+                                               .state_bytes = sizeof state,
+                                               .workspace_bytes = state.choice.workspace_bytes});
 }

@@ -3,6 +3,7 @@
 #ifndef HOP_GPU_BLAS_ABI_H
 #define HOP_GPU_BLAS_ABI_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 /* ---- Both: (field, rocBLAS's symbol, cuBLAS's symbol) ---- */
@@ -63,5 +64,61 @@ typedef struct hop_cublas_api {
 } hop_cublas_api;
 
 #define HOP_CUBLAS_SYMBOLS(X) X(multiply, cublasGemmStridedBatchedEx)
+
+/* ---- cuBLASLt, which libcublas links to. A handle of cuBLAS serves it too. ---- */
+
+typedef struct hop_lt_choice {
+  uint64_t algorithm[8];
+  size_t workspace_bytes;
+  int status, unused[5];
+} hop_lt_choice;
+
+typedef struct hop_lt_api {
+  int (*create_operation)(void **operation, int sums, int scale_type);
+  int (*set_operation)(void *operation, int attribute, const void *value, size_t bytes);
+  int (*destroy_operation)(void *operation);
+  int (*create_matrix)(void **matrix, int type, uint64_t rows, uint64_t columns, int64_t step);
+  int (*destroy_matrix)(void *matrix);
+  int (*create_limits)(void **limits);
+  int (*set_limit)(void *limits, int attribute, const void *value, size_t bytes);
+  int (*destroy_limits)(void *limits);
+  int (*choose)(void *handle, void *operation, void *of_a, void *of_b, void *of_c, void *of_y,
+                void *limits, int wanted, void *choices, int *count);
+  int (*multiply)(void *handle, void *operation, const void *scale, const void *a, void *of_a,
+                  const void *b, void *of_b, const void *c_scale, const void *c, void *of_c,
+                  void *y, void *of_y, const void *algorithm, void *workspace,
+                  size_t workspace_bytes, void *stream);
+} hop_lt_api;
+
+#define HOP_LT_SYMBOLS(X)                                                                          \
+  X(create_operation, cublasLtMatmulDescCreate)                                                    \
+  X(set_operation, cublasLtMatmulDescSetAttribute)                                                 \
+  X(destroy_operation, cublasLtMatmulDescDestroy)                                                  \
+  X(create_matrix, cublasLtMatrixLayoutCreate)                                                     \
+  X(destroy_matrix, cublasLtMatrixLayoutDestroy)                                                   \
+  X(create_limits, cublasLtMatmulPreferenceCreate)                                                 \
+  X(set_limit, cublasLtMatmulPreferenceSetAttribute)                                               \
+  X(destroy_limits, cublasLtMatmulPreferenceDestroy)                                               \
+  X(choose, cublasLtMatmulAlgoGetHeuristic)                                                        \
+  X(multiply, cublasLtMatmul)
+
+/* (hop's name, cuBLASLt's name, value) */
+#define HOP_LT_CONSTANTS(X)                                                                        \
+  X(HOP_LT_A_FORM, CUBLASLT_MATMUL_DESC_TRANSA, 3)                                                 \
+  X(HOP_LT_B_FORM, CUBLASLT_MATMUL_DESC_TRANSB, 4)                                                 \
+  X(HOP_LT_EPILOGUE, CUBLASLT_MATMUL_DESC_EPILOGUE, 7)                                             \
+  X(HOP_LT_BIAS, CUBLASLT_MATMUL_DESC_BIAS_POINTER, 8)                                             \
+  X(HOP_LT_ADDS_BIAS, CUBLASLT_EPILOGUE_BIAS, 4)                                                   \
+  X(HOP_LT_WORKSPACE, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, 1)                                 \
+  X(HOP_LT_PARTIAL_SUMS, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, 3)                            \
+  X(HOP_LT_STAY_WIDE, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE, 2)                                   \
+  X(HOP_LT_A_ALIGNMENT, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, 5)                             \
+  X(HOP_LT_B_ALIGNMENT, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, 6)                             \
+  X(HOP_LT_C_ALIGNMENT, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, 7)                             \
+  X(HOP_LT_Y_ALIGNMENT, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, 8)
+
+#define X(name, their_name, value) name = (value),
+enum { HOP_LT_CONSTANTS(X) };
+#undef X
 
 #endif

@@ -60,10 +60,20 @@ static hop_status launch(hop_queue *queue, void *state, char *const *data, char 
   return hop_launch(&recipe);
 }
 
-hop_status hop_gpu_multiply(hop_queue *queue, const hop_product *product) {
-  hop_product_layout layout = hop_product_layout_of(product);
+hop_status hop_gpu_multiply(hop_queue *queue, const hop_product *given) {
+  hop_product product = *given;
+  hop_product_layout layout = hop_product_layout_of(&product);
   const char *blas;
+  bool is_done = false;
   HOP_TRY(hop_gpu_find_blas((hop_gpu_queue *)queue, &layout, &blas));
-  return blas ? hop_run_product(product, &layout, hop_gpu_call_blas, blas, false)
-              : hop_run_product(product, &layout, launch, "hop's tiles", true);
+  if (blas && product.bias)
+    HOP_TRY(hop_gpu_multiply_with_bias((hop_gpu_queue *)queue, &product, &is_done));
+  if (is_done) return HOP_OK;
+  HOP_TRY(hop_spread_bias(&product));
+  layout.adds = product.adds;
+  return hop_run_product(&product, (hop_opaque){.source = blas ? blas : "hop's tiles",
+                                                .run = blas ? hop_gpu_call_blas : launch,
+                                                .state = &layout,
+                                                .state_bytes = sizeof layout,
+                                                .only_launches = !blas});
 }

@@ -23,6 +23,7 @@ enum { Y, A, B, OPERANDS };
 typedef struct operands {
   hop_tensor of[OPERANDS];
   bool adds;
+  const hop_tensor *bias; /* as in hop_product */
 } operands;
 
 typedef hop_status multiplier(operands product);
@@ -143,8 +144,8 @@ static hop_status multiply_batch(operands product) {
   if (!has_dense_lines(&of[Y], 2))
     product = (operands){{transposed(of[Y]), transposed(of[B]), transposed(of[A])}, product.adds};
   hop_queue *queue = queue_of(&of[Y]);
-  return queue->backend->routines->multiply(queue,
-                                            &(hop_product){&of[Y], &of[A], &of[B], product.adds});
+  return queue->backend->routines->multiply(
+      queue, &(hop_product){&of[Y], &of[A], &of[B], product.adds, product.bias});
 }
 
 static bool follows_on(const hop_tensor *tensor, int outer, int inner) {
@@ -242,6 +243,19 @@ static hop_status multiply(operands given) {
   return HOP_OK;
 }
 
+/* Whether the addend is one dense row, and the product one matrix with such rows. */
+static bool takes_as_bias(operands *product, const hop_tensor *addend) {
+  const hop_tensor *y = &product->of[Y];
+  int last = y->shape.rank - 1;
+  if (!is_one_matrix(addend) || hop_step(addend, last - 1) || addend->strides[last] != 1 ||
+      addend->dtype != y->dtype || y->dtype != product->of[A].dtype || merge_batch(product) >= 0 ||
+      y->shape.length[last] != addend->shape.length[last])
+    return false;
+  for (int which = Y; which < OPERANDS; which++)
+    product->of[which] = matrices_of_call(&product->of[which], -1, 0);
+  return has_dense_lines(y, 2);
+}
+
 /* ---- The choice ---- */
 
 /* How many results each element of a factor goes into. */
@@ -270,6 +284,12 @@ hop_status hop_contract(const char *label, const hop_tensor *y, const hop_tensor
   int64_t rows = uses_of(b, &y->shape, last - 1), columns = uses_of(a, &y->shape, last);
   if (hop_min(rows, columns) <= MOST_THIN_ROWS)
     return reduce(label, y, a, b, addend, rows < columns);
+  operands product = {{*y, *a, *b}};
+  if (addend && takes_as_bias(&product, addend)) {
+    product.bias = &(hop_tensor){
+        addend->storage, addend->dtype, addend->offset, {1, {y->shape.length[last]}}, {1}};
+    return multiply_batch(product);
+  }
   if (addend) HOP_TRY(copy(y, addend));
   return multiply((operands){{*y, *a, *b}, addend != NULL});
 }
