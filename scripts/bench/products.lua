@@ -1,4 +1,5 @@
--- hop's side of products.py. For each line with a case, it writes one with figures, in JSON.
+-- hop's side of products.py. For each line with a case, it writes one with figures, in JSON: the
+-- digests of its results or, if the argument is "time", its times.
 local hop = require "hop"
 local json = require "dkjson"
 
@@ -40,19 +41,29 @@ local function call_of(case)
   end, inputs
 end
 
-for line in io.lines() do
-  local case = json.decode(line)
-  local call, inputs = call_of(case)
-  local figures = { us = hop.bench(call, { rounds = ROUNDS }).device_us }
+local function digests(call)
+  local figures = {}
   for i, result in ipairs({ call() }) do
     figures["digest" .. i - 1] = (result:to "float64" * pattern(result.shape, 11)):sum():item()
   end
-  if case.group == "vector" then
-    local function sum()
-      return inputs[2]:sum()
-    end
-    figures.floor_us = hop.bench(sum, { rounds = ROUNDS }).device_us
+  return figures
+end
+
+local function times(call, floor)
+  local o = { rounds = ROUNDS }
+  return { us = hop.bench(call, o).device_us, floor_us = floor and hop.bench(floor, o).device_us }
+end
+
+for line in io.lines() do
+  local case = json.decode(line)
+  local call, inputs = call_of(case)
+  local function sum()
+    return inputs[2]:sum()
   end
-  print(json.encode(figures))
+  local floor = case.group == "vector" and sum or nil
+  if floor then
+    floor() -- so that its kernel is compiled along with the others
+  end
+  print(json.encode(arg[1] == "time" and times(call, floor) or digests(call)))
   collectgarbage()
 end

@@ -16,6 +16,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -24,6 +25,11 @@ from torch.nn import functional
 
 ROOT = Path(__file__).resolve().parents[2]
 ROUNDS, ROUND_SECONDS = 5, 0.002
+MOST_PROCESSES = 12  # that compile hop's kernels side by side
+CYCLES_PER_SECOND = 2e9  # of the quickest GPUs
+
+Figures = dict[str, float]
+Call = Callable[[], tuple[torch.Tensor, ...]]
 
 
 @dataclass
@@ -48,8 +54,10 @@ def products(dtype: str, on_gpu: bool) -> Iterator[Case]:
         yield Case("matmul", "matmul", dtype, [[rows, terms], [terms, columns]])
     for batch, side in (32, 256), (6, 1024):
         yield Case("matmul", "matmul", dtype, [[batch, side, side]] * 2)
-    yield Case("matmul", "linear", dtype, [[4, 512, 768], [3072, 768], [3072]])
-    for lines, length in (4096, 4096), (14336, 4096), (2048, 8192), (50257, 768), (5003, 5003):
+    for rows, terms, columns in (512, 768, 3072), (1000, 256, 1000), (16, 4096, 1024):
+        yield Case("bias", "linear", dtype, [[4, rows, terms], [columns, terms], [columns]])
+    matrices = [(4096, 4096), (14336, 4096), (2048, 8192), (50257, 768), (768, 50257), (5003, 5003)]
+    for lines, length in matrices:
         yield Case("vector", "linear", dtype, [[length], [lines, length]])
         yield Case("vector", "matmul", dtype, [[lines], [lines, length]])
     for rows in 2, 4:
@@ -99,17 +107,19 @@ def pattern(shape: list[int] | torch.Size, seed: int, device: str) -> torch.Tens
 def microseconds(call: Callable[[], object], device: str) -> float:
     """As hop.bench has it: on a GPU, the calls queue up behind a delay."""
 
-    def timed(calls: int) -> float:
-        if device == "cpu":
-            began = time.perf_counter()
-            for _ in range(calls):
-                call()
-            return (time.perf_counter() - began) / calls
-        start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        torch.cuda._sleep(calls * 200_000)
-        start.record()
+    def on_host(calls: int) -> float:
+        began = time.perf_counter()
         for _ in range(calls):
             call()
+        return time.perf_counter() - began
+
+    def timed(calls: int) -> float:
+        if device == "cpu":
+            return on_host(calls) / calls
+        start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        torch.cuda._sleep(int((2 * on_host(calls) + 50e-6) * CYCLES_PER_SECOND))
+        start.record()
+        on_host(calls)
         stop.record()
         stop.synchronize()
         return float(start.elapsed_time(stop)) / 1e3 / calls
@@ -118,7 +128,7 @@ def microseconds(call: Callable[[], object], device: str) -> float:
     return statistics.median(timed(calls) for _ in range(ROUNDS)) * 1e6
 
 
-def run_pytorch(case: Case, device: str) -> dict[str, float]:
+def pytorch_call(case: Case, device: str) -> tuple[Call, list[torch.Tensor]]:
     def tensor(shape: list[int] | torch.Size, seed: int) -> torch.Tensor:
         made = pattern(shape, seed, device).to(getattr(torch, case.dtype))
         return made.contiguous(memory_format=torch.channels_last) if case.channels_last else made
@@ -126,38 +136,53 @@ def run_pytorch(case: Case, device: str) -> dict[str, float]:
     inputs = [tensor(s, i + 1).requires_grad_(case.backward) for i, s in enumerate(case.shapes)]
     name = f"conv{len(case.shapes[0]) - 2}d" if case.op == "conv" else case.op
     op = getattr(torch if name == "matmul" else functional, name)
+    if not case.backward:
+        return lambda: (op(*inputs, **case.options),), inputs
     y = op(*inputs, **case.options)
-    dy = tensor(y.shape, 7) if case.backward else None
+    dy = tensor(y.shape, 7)
+    return lambda: tuple(torch.autograd.grad(y, inputs, dy, retain_graph=True)), inputs
 
-    def call() -> tuple[torch.Tensor, ...]:
-        if case.backward:
-            return tuple(torch.autograd.grad(y, inputs, dy, retain_graph=True))
-        return (op(*inputs, **case.options),)
 
-    figures = {"us": microseconds(call, device)}
-    for i, result in enumerate(call()):
+def pytorch_digests(case: Case, device: str) -> Figures:
+    figures = {}
+    for i, result in enumerate(pytorch_call(case, device)[0]()):
         figures[f"digest{i}"] = (result.double() * pattern(result.shape, 11, device)).sum().item()
         figures[f"norm{i}"] = result.double().norm().item()
+    return figures
+
+
+def pytorch_times(case: Case, device: str) -> Figures:
+    call, inputs = pytorch_call(case, device)
+    figures = {"us": microseconds(call, device)}
     if case.group == "vector":
         figures["floor_us"] = microseconds(inputs[1].sum, device)
     return figures
 
 
-def run_hop(cases: list[Case], device: str) -> list[dict[str, float]]:
+def run_hop(cases: list[Case], device: str, task: str) -> list[Figures]:
     hopsh = ROOT / os.environ.get("HOP_BUILD", "build") / "hopsh"
-    command = [str(hopsh), "--device", device, str(ROOT / "scripts/bench/products.lua")]
+    command = [str(hopsh), "--device", device, str(ROOT / "scripts/bench/products.lua"), task]
     lines = "".join(json.dumps(asdict(case)) + "\n" for case in cases)
     done = subprocess.run(command, input=lines, stdout=subprocess.PIPE, text=True, check=True)
     return [json.loads(line) for line in done.stdout.splitlines()]
 
 
-def agree(ours: dict[str, float], theirs: dict[str, float]) -> bool:
+def agree(ours: Figures, theirs: Figures) -> bool:
     """Each result's sum with fixed random weights must be off by under 2% of the result's norm."""
     return all(
         abs(ours[key] - theirs[key]) <= 0.02 * theirs[key.replace("digest", "norm")]
         for key in theirs
         if key.startswith("digest")
     )
+
+
+def verify(cases: list[Case], device: str, pytorch_device: str) -> list[bool]:
+    """Whether each case's results agree. Meanwhile both libraries load their kernels."""
+    jobs = 1 if device == "cpu" else min(len(os.sched_getaffinity(0)), MOST_PROCESSES)
+    with ThreadPoolExecutor(jobs) as pool:
+        shares = [pool.submit(run_hop, cases[i::jobs], device, "digest") for i in range(jobs)]
+        theirs = [pytorch_digests(case, pytorch_device) for case in cases]
+    return [agree(shares[i % jobs].result()[i // jobs], each) for i, each in enumerate(theirs)]
 
 
 def main() -> int:
@@ -167,11 +192,13 @@ def main() -> int:
     options = parser.parse_args()
     torch.backends.cudnn.allow_tf32 = False
     cases = [case for case in all_cases(options.device) if re.search(options.only, str(case))]
+    pytorch_device = "cpu" if options.device == "cpu" else "cuda"
+    verdicts = verify(cases, options.device, pytorch_device)
+    times = run_hop(cases, options.device, "time")
     ratios: dict[str, list[float]] = {}
-    status = 0
     print(f"{'':<66}{'hop µs':>10}{'PyTorch':>10}{'ratio':>7}")
-    for case, ours in zip(cases, run_hop(cases, options.device), strict=True):
-        theirs = run_pytorch(case, "cpu" if options.device == "cpu" else "cuda")
+    for case, ours, agrees in zip(cases, times, verdicts, strict=True):
+        theirs = pytorch_times(case, pytorch_device)
         group = f"{case.group} {case.dtype}" + " backward" * case.backward
         ratios.setdefault(group, []).append(ours["us"] / theirs["us"])
         line = f"{case!s:<66}{ours['us']:10.1f}{theirs['us']:10.1f}{ratios[group][-1]:7.2f}"
@@ -179,12 +206,11 @@ def main() -> int:
             over_floor = ours["us"] / min(ours["floor_us"], theirs["floor_us"])
             ratios.setdefault(group + ", over the floor", []).append(over_floor)
             line += f"  {over_floor:.2f} of the floor"
-        status |= not agree(ours, theirs)
-        print(line if agree(ours, theirs) else line + "  DIFFERS", flush=True)
+        print(line if agrees else line + "  DIFFERS", flush=True)
     print(f"\n{'':<44}{'geometric mean':>14}{'worst':>7}")
     for group, some in ratios.items():
         print(f"{group:<44}{statistics.geometric_mean(some):14.2f}{max(some):7.2f}")
-    return status
+    return 0 if all(verdicts) else 1
 
 
 if __name__ == "__main__":
