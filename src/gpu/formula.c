@@ -299,7 +299,7 @@ static bool is_in_order(const hop_plan *plan, const hop_form *form) {
 
 static void put_folding(hop_recipe *recipe, const hop_layout *layout) {
   const hop_plan *plan = layout->plan;
-  int64_t size = plan->axes[plan->role[plan->rank - 1]].size;
+  int64_t size = layout->layer ? layout->layer : plan->axes[plan->role[plan->rank - 1]].size;
   bool is_ragged = size % layout->lanes && !layout->anchor;
   HOP_PUT_CONSTANT(recipe, "RAGGED", is_ragged);
   if (is_ragged) /* not in a gap, from where NVRTC loads it for each thread anew */

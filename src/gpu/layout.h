@@ -25,6 +25,8 @@ typedef struct hop_layout {
   /* For skewed rows: the piece at whose aligned elements the sites start, wherever the row does. */
   const hop_piece *anchor;
   bool is_misaligned; /* whether the sites may start at any element */
+  /* For a reduction whose sites lie within the layers of a stack: the points of one. Else 0. */
+  int64_t layer;
 } hop_layout;
 
 /* `lanes` is a power of two. */

@@ -178,7 +178,7 @@ static int stack_height(const hop_gpu_queue *gpu, const hop_plan *plan, const re
   int64_t height = plan->length[kept.first], layer = kept.size / height;
   bool is_across = plan->role[plan->rank - 1] == HOP_KEPT;
   if (kept.count < 2 || height > TALLEST_STACK || plan->pieces[0].source.offset->step[kept.first] ||
-      fold.reducer != HOP_SUM || fold.pair.kind || (is_across && layer % r->lanes))
+      fold.reducer != HOP_SUM || fold.pair.kind || (is_across && layer < r->lanes))
     return 1;
   /* Across, each lane has totals of its own, and more of them must meet in the mailbox. */
   bool fits =
@@ -191,7 +191,7 @@ static int stack_height(const hop_gpu_queue *gpu, const hop_plan *plan, const re
 static int most_letters(const hop_plan *plan, const reduction *r) {
   hop_fold fold = hop_fold_of(plan, NULL);
   int outputs = plan->role[plan->rank - 1] == HOP_KEPT ? r->lanes : 1;
-  int words = value_words(fold) * fold.count * outputs;
+  int words = value_words(fold) * fold.count * outputs * r->stack;
   if (plan->ties.tensor || plan->position) words *= 2;
   return (int)hop_max(18 / (words + 1), 1);
 }
@@ -255,6 +255,7 @@ hop_status hop_gpu_reduce(hop_gpu_queue *gpu, hop_plan *plan) {
 
   hop_recipe recipe;
   hop_layout layout = r.is_skewed ? hop_skewed_layout(plan, r.lanes) : hop_layout_of(plan, r.lanes);
+  if (stack > 1 && is_across) layout.layer = plan->axes[HOP_KEPT].size / stack;
   hop_recipe_begin(&recipe, gpu, &kernel, hop_needs_wide_indices(plan));
   if (stack > 1 && !is_across) recipe.resident = 2 * HOP_THREADS;
   hop_begin_part(&recipe);
@@ -273,7 +274,7 @@ hop_status hop_gpu_reduce(hop_gpu_queue *gpu, hop_plan *plan) {
     HOP_PUT_WORD(&recipe, "length", r.length);
   if (parts > 1) {
     int64_t words =
-        hop_divide_up(parts * stack * r.columns, SHELF) * SHELF * r.lanes * HOP_LARGEST_TOTAL / 4;
+        hop_divide_up(parts * r.columns, SHELF) * SHELF * stack * r.lanes * HOP_LARGEST_TOTAL / 4;
     HOP_TRY(hop_gpu_reserve_mailbox(gpu, words * sizeof(uint64_t)));
     HOP_PUT_POINTER(&recipe, "u64", "mailbox", gpu->mailbox);
     HOP_PUT_WORD(&recipe, "parts", parts);

@@ -127,31 +127,30 @@ template <class P> DEV void fold_in_teams(const Args &args, Index block) {
   while (P::STACK > 1 && at < P::length(args))
     ;
 
-  UNROLLED (layer, P::STACK) {
-    if (layer) __syncthreads();
-    auto totals = layers[layer];
-    fold_team<TEAM, SPACING>(totals);
-    if constexpr (P::SPLIT) {
-      auto slot_of = [&](Index sender) {
-        return (sender * P::STACK + layer) * P::columns(args) + column;
-      };
-      if (exists && !member) post(P::mailbox(args), slot_of(part), totals);
-      if (part < parts - 1) continue;
-      __syncthreads();
-      totals = no_totals<typename P::Total, OUTPUTS>();
-      for (Index first = member; exists && first < parts; first += P::LETTERS * TEAM) {
-        auto is_due = [&](int n) { return first + n * TEAM < parts; };
-        Index slots[P::LETTERS];
-        UNROLLED (n, P::LETTERS) slots[n] = slot_of(is_due(n) ? first + n * TEAM : first);
-        auto letters = collect<decltype(totals)>(P::mailbox(args), slots);
-        UNROLLED (n, P::LETTERS) {
-          UNROLLED (i, OUTPUTS)
-            totals.at[i].join(is_due(n) ? letters.at[n].at[i] : P::Total::none());
-        }
+  Values<typename P::Total, P::STACK * OUTPUTS> totals;
+  UNROLLED (i, totals.COUNT) totals.at[i] = layers[i / OUTPUTS].at[i % OUTPUTS];
+  fold_team<TEAM, SPACING>(totals);
+  if constexpr (P::SPLIT) {
+    auto slot_of = [&](Index sender) { return sender * P::columns(args) + column; };
+    if (exists && !member) post(P::mailbox(args), slot_of(part), totals);
+    if (part < parts - 1) return;
+    __syncthreads();
+    totals = no_totals<typename P::Total, P::STACK * OUTPUTS>();
+    for (Index first = member; exists && first < parts; first += P::LETTERS * TEAM) {
+      auto is_due = [&](int n) { return first + n * TEAM < parts; };
+      Index slots[P::LETTERS];
+      UNROLLED (n, P::LETTERS) slots[n] = slot_of(is_due(n) ? first + n * TEAM : first);
+      auto letters = collect<decltype(totals)>(P::mailbox(args), slots);
+      UNROLLED (n, P::LETTERS) {
+        UNROLLED (i, totals.COUNT)
+          totals.at[i].join(is_due(n) ? letters.at[n].at[i] : P::Total::none());
       }
-      fold_team<TEAM, SPACING>(totals);
     }
-    write_totals_if<P>(exists && !member, args, in_layer(layer), totals);
+    fold_team<TEAM, SPACING>(totals);
+  }
+  UNROLLED (layer, P::STACK) {
+    UNROLLED (i, OUTPUTS) layers[layer].at[i] = totals.at[layer * OUTPUTS + i];
+    write_totals_if<P>(exists && !member, args, in_layer(layer), layers[layer]);
   }
 }
 

@@ -32,6 +32,9 @@ return function(scale)
     { name = "four rows that share a weight's columns", reaches = "reduce, stacked rows, split",
       op = "matmul", dtype = "float32",
       arguments = { small { 4, 24601 * scale }, small { 24601 * scale, 8 } } },
+    { name = "three rows that share odd columns", reaches = "reduce, stacked rows",
+      op = "matmul", dtype = "bfloat16",
+      arguments = { small { 3, 6001 * scale }, small { 6001 * scale, 35 } } },
 
     { name = "a depthwise filter", reaches = "convolution, one block of taps, no channels last",
       op = "conv", dtype = "bfloat16", options = { padding = 1, groups = 3 },
