@@ -27,6 +27,10 @@ INLINE int64_t offset_of(const hop_sweep *sweep, int64_t i) {
 /* Writes `size` bytes from elements that lie `step` apart. */
 INLINE void move_piece(char *restrict to, const char *restrict from, int step, int width,
                        int size) {
+  if (step == 1) { /* GCC would make a call of memmove from the loop */
+    memcpy(to, from, size);
+    return;
+  }
   switch (width) {
   case 1: MOVE_LANES(uint8_t, u16) break; // NOLINT(bugprone-branch-clone): their types differ
   case 2: MOVE_LANES(u16, u32) break;
