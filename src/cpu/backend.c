@@ -22,7 +22,7 @@ static hop_status choose_instruction_set(hop_context *context, instruction_set *
       {"baseline", &hop_loops_baseline, true},
 #ifdef __x86_64__
       /* Every processor with AVX2 has F16C. */
-      {"avx2", &hop_loops_avx2, __builtin_cpu_supports("avx2")},
+      {"avx2", &hop_loops_avx2, __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")},
       {"avx512", &hop_loops_avx512,
        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
            __builtin_cpu_supports("avx512vl")},

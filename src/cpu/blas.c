@@ -83,6 +83,19 @@ hop_status hop_cpu_find_blas(const hop_queue *queue, const hop_cblas **blas) {
   return HOP_OK;
 }
 
+bool hop_cpu_blas_has_narrow_vectors(void) {
+#ifdef __x86_64__
+  static const char *const models[] = {"SkylakeX", "Cooperlake", "SapphireRapids", "Haswell",
+                                       "Zen"};
+  enum { WITH_AVX512 = 3, WITH_AVX2 = 5 };
+  for (int i = 0; i < (__builtin_cpu_supports("avx512vl") ? WITH_AVX512 : WITH_AVX2); i++)
+    if (strcasestr(description, models[i])) return false;
+  return __builtin_cpu_supports("avx2");
+#else
+  return false;
+#endif
+}
+
 void hop_cpu_describe_blas(hop_queue *queue, char *text, size_t size) {
   (void)queue;
   pthread_once(&search, load);

@@ -7,6 +7,9 @@
 /* The library, or NULL if it is off, absent or unfit. */
 typedef struct hop_cblas hop_cblas;
 hop_status hop_cpu_find_blas(const hop_queue *queue, const hop_cblas **blas);
+/* Whether the library that was found uses narrower vectors than the processor has, as it does for
+ * a model that is newer than itself. */
+bool hop_cpu_blas_has_narrow_vectors(void);
 /* The routine that describes it. */
 void hop_cpu_describe_blas(hop_queue *queue, char *text, size_t size);
 

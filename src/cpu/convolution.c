@@ -117,10 +117,9 @@ static void apply_block(const hop_tiled_convolution *job, const hop_region *tile
   hop_stencil stencil = {workspace->totals, memory->values,
                          memory->weights,   bias,
                          offsets,           .weight_offsets = weight_offsets};
-  if (hop_pack_tile(job, tile, block, packer_of(job, workspace), memory)) {
-    stencil.terms = taps;
-    stencil.run = list_terms(job, memory->offsets, offsets, weight_offsets);
-  }
+  hop_pack_tile(job, tile, block, packer_of(job, workspace), memory);
+  stencil.terms = taps;
+  stencil.run = list_terms(job, memory->offsets, offsets, weight_offsets);
 
   if (job->lanes > 1) {
     stencil.rows = tile->length[HOP_WIDTH];
@@ -164,12 +163,11 @@ static void add_up_blocks(const hop_tiled_convolution *job, const hop_region *ti
     memset(workspace->totals, 0, filters * points * width);
   for (int64_t blocks = 1; block.first[HOP_CHANNEL] < c->x.shape.length[HOP_CHANNEL]; blocks++) {
     if (blocks % 64 == 0 && is_cancelled(job)) return;
-    if (hop_pack_tile(job, tile, &block, packer_of(job, workspace), memory)) {
-      load_block(job, &block, &c->weight, job->data[HOP_CONVOLUTION_WEIGHT], workspace);
-      loops->weigh[job->type](&(hop_weighing){workspace->totals, memory->weights, memory->values,
-                                              memory->offsets, filters, tap_count(&block), points,
-                                              points, tap_count(&block), 1});
-    }
+    hop_pack_tile(job, tile, &block, packer_of(job, workspace), memory);
+    load_block(job, &block, &c->weight, job->data[HOP_CONVOLUTION_WEIGHT], workspace);
+    loops->weigh[job->type](&(hop_weighing){workspace->totals, memory->weights, memory->values,
+                                            memory->offsets, filters, tap_count(&block), points,
+                                            points, tap_count(&block), 1});
     if (!hop_next_block(job, &block)) block.first[HOP_CHANNEL]++;
   }
   store_tile(job, tile, points, workspace);
@@ -208,15 +206,22 @@ static void convolve_tiles(const void *given, int64_t first, int64_t end,
   }
 }
 
-static hop_status convolve(hop_queue *queue, void *state, char *const *data, char *workspace) {
+hop_status hop_cpu_convolve_tiles(hop_queue *queue, void *state, char *const *data,
+                                  char *workspace) {
   (void)workspace;
   hop_tiled_convolution job = hop_cut_convolution((hop_cpu *)queue, state, data);
   return run_tasks(queue, &job, job.tiles * group_sets(&job) * filter_sets(&job), convolve_tiles);
 }
 
 hop_status hop_cpu_convolve(hop_queue *queue, const hop_convolution *convolution) {
-  return hop_cpu_is_depthwise_in_place(convolution) ? hop_cpu_convolve_depthwise(queue, convolution)
-                                                    : hop_run_convolution(convolution, convolve);
+  enum { FEW_TAPS = 16 }; /* which do not repay a copy */
+  const int64_t *size = convolution->weight.shape.length;
+  bool is_small = hop_cpu_has_small_planes(convolution);
+  if (hop_cpu_is_depthwise_in_place(convolution) &&
+      (!is_small || size[HOP_HEIGHT] * size[HOP_WIDTH] <= FEW_TAPS))
+    return hop_cpu_convolve_depthwise(queue, convolution);
+  return hop_run_convolution(convolution,
+                             is_small ? hop_cpu_convolve_small_planes : hop_cpu_convolve_tiles);
 }
 
 /* ---- The gradient of the weight ---- */
@@ -239,7 +244,7 @@ static void correlate_block(const hop_tiled_convolution *job, const hop_region *
   hop_region marked = {{0}, {0}};
   for (int64_t number = first; number < end; number++) {
     hop_region tile = hop_tile_at(job, number, block);
-    if (!hop_pack_tile(job, &tile, block, packer, memory)) continue;
+    hop_pack_tile(job, &tile, block, packer, memory);
     int64_t points = hop_weighed_columns(hop_tile_points(job, &tile), width_of(job));
     if (memcmp(marked.length, tile.length, sizeof tile.length) != 0) {
       mark_outputs(job, &tile, points, (char *)memory->counts);

@@ -157,19 +157,18 @@ static inside inside_of(const hop_convolution *c, int axis, int64_t output, int6
   return (inside){skipped, hop_min(end, places) - skipped, first + skipped * stride};
 }
 
-bool hop_pack_tile(const hop_tiled_convolution *job, const hop_region *tile,
+void hop_pack_tile(const hop_tiled_convolution *job, const hop_region *tile,
                    const hop_region *block, hop_packer packer, hop_tile_memory *memory) {
   const hop_convolution *c = job->whole;
   const hop_tile_side *rows = &job->rows, *columns = &job->columns;
   const int64_t *outputs = tile->first, *taps = block->first, *steps = c->x.strides;
   inside depth = inside_of(c, HOP_DEPTH, outputs[HOP_DEPTH], taps[HOP_DEPTH], 1);
-  if (depth.count < 1) return false;
 
   int64_t width = (int64_t)hop_dtype_size(c->x.dtype), pitch = columns->places * job->lanes;
   int64_t plane = rows->places * pitch, count = rows->phases * columns->phases * plane + SLACK;
   char *to = hop_packing_place(packer, memory->values);
   memset(to, 0, count * width);
-  for (int64_t i = 0; i < rows->phases; i++) {
+  for (int64_t i = 0; i < rows->phases && depth.count > 0; i++) {
     inside down = inside_of(c, HOP_HEIGHT, outputs[HOP_HEIGHT], taps[HOP_HEIGHT] + i, rows->places);
     for (int64_t j = 0; j < columns->phases && down.count > 0; j++) {
       inside across =
@@ -205,5 +204,11 @@ bool hop_pack_tile(const hop_tiled_convolution *job, const hop_region *tile,
     for (int64_t l = 0; l < across; l++, offset++)
       *offset = k < rows->phases ? offset[-across] + columns->phases * plane
                                  : offset[-rows->phases * across] + rows->pattern.spacing * pitch;
-  return true;
+}
+
+bool hop_are_finite(const hop_loops *loops, hop_dtype dtype, const void *values, int64_t count) {
+  double total = 0;
+  loops->sum[dtype].along(
+      &(hop_fold){.totals = &total, .values = values, .rows = 1, .columns = count});
+  return isfinite(total);
 }

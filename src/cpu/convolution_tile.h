@@ -66,8 +66,11 @@ hop_move hop_tile_move(const hop_tiled_convolution *job, const hop_region *tile,
                        int64_t filter_step);
 char *hop_region_address(const hop_tensor *layout, char *data, const hop_region *region);
 
-/* Sets the values, and the offset of each tap of the block. False if all lie in the padding. */
-bool hop_pack_tile(const hop_tiled_convolution *job, const hop_region *tile,
+/* Sets the values, and the offset of each tap of the block. */
+void hop_pack_tile(const hop_tiled_convolution *job, const hop_region *tile,
                    const hop_region *block, hop_packer packer, hop_tile_memory *memory);
+
+/* Whether dense floats are. Doubles whose sum overflows count as not. */
+bool hop_are_finite(const hop_loops *loops, hop_dtype dtype, const void *values, int64_t count);
 
 #endif

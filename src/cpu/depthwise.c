@@ -102,8 +102,10 @@ static void convolve_pieces(const void *given, int64_t first, int64_t end,
 }
 
 static hop_status convolve(hop_queue *queue, void *state, char *const *data, char *workspace) {
-  (void)workspace;
   const hop_convolution *c = state;
+  if (!hop_are_finite(((hop_cpu *)queue)->loops, c->weight.dtype, data[HOP_CONVOLUTION_WEIGHT],
+                      hop_tensor_numel(&c->weight)))
+    return hop_cpu_convolve_tiles(queue, state, data, workspace);
   const int64_t *lengths = c->y.shape.length;
   depthwise job = {c, (hop_cpu *)queue, data, hop_divide_up(lengths[HOP_WIDTH], PIXELS_IN_A_TASK)};
   int64_t rows = lengths[HOP_IMAGE] * lengths[HOP_DEPTH] * lengths[HOP_HEIGHT];

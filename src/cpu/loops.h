@@ -166,6 +166,26 @@ typedef struct hop_correlation {
   int64_t terms, columns;
 } hop_correlation;
 
+/* A depthwise convolution with strides and dilations of 1, which skips the padding. A pixel, a tap
+ * and the bias are each an aligned cache line of channels. y needs room for HOP_SPARE_PIXELS more.
+ */
+enum { HOP_SPARE_PIXELS = 3 };
+typedef struct hop_plane {
+  float *y;
+  const float *x, *weights, *bias;
+  int64_t y_rows, y_columns, x_rows, x_columns, taps_down, taps_across;
+  int64_t top, left; /* where in x the first window starts */
+} hop_plane;
+
+/* y = addend + a b. b is packed as [strips][terms][the loops' matmul_strip], in whole strips. */
+enum { HOP_MATMUL_ROWS = 6 }; /* that are computed together */
+typedef struct hop_matmul_block {
+  float *y;
+  const float *a, *b, *addend; /* which may be NULL, or y */
+  int64_t rows, columns, terms;
+  int64_t y_step, addend_step, a_row_step, a_term_step;
+} hop_matmul_block;
+
 /* ---- Windows ---- */
 
 enum { HOP_PASS_LANES = 16 }; /* which a pass may read and write past the end */
@@ -226,6 +246,9 @@ typedef struct hop_loops {
   /* The same, where each term and the bias have a number for each column. */
   void (*stencil_lanes[HOP_DTYPES])(const hop_stencil *job);
   void (*correlate[HOP_DTYPES])(const hop_correlation *job);
+  void (*convolve_plane)(const hop_plane *job);
+  void (*matmul)(const hop_matmul_block *job); /* NULL without a fused multiply-add */
+  int64_t matmul_strip;
   hop_pass_loop *weigh_taps[HOP_DTYPES], *greatest_tap[HOP_DTYPES], *winning_tap[HOP_DTYPES];
 } hop_loops;
 

@@ -1,8 +1,9 @@
-/* Matrix products on the CPU. The result is cut into tiles by its shape alone, and one thread
- * computes each, so the number of threads changes no result.
+/* Matrix products on the CPU. The result is cut into tiles, and one thread computes each.
  *
- * BLAS takes float32 and float64 where they lie. All else is packed into panels first, which go to
- * BLAS if they hold floats and there is one, and otherwise to hop's own loop. */
+ * BLAS takes float32 and float64 where they lie. Its sums depend on the tiles, so those follow from
+ * the shape alone. Most float32 products go to hop's fused loop instead, whose sums do not, so its
+ * tiles can suit the threads. All else is packed into panels first, which go to BLAS if they hold
+ * floats and there is one, and otherwise to a plain loop. */
 #include <limits.h>
 
 #include "cpu/blas.h"
@@ -29,7 +30,7 @@ typedef struct multiplication {
   const hop_cblas *blas;
   const hop_product_layout *whole;
   char *const *data;
-  bool packs;
+  bool packs, is_fused, has_bias;
   int64_t tile_rows, tile_columns, tiles_down, tiles_across;
 } multiplication;
 
@@ -38,12 +39,20 @@ typedef struct tile {
   hop_product_layout layout;
   char *y;
   const char *a, *b;
+  const float *bias;
 } tile;
 
 /* ---- Tiles ---- */
 
-static int64_t side_of(int64_t length, int64_t tiles) {
-  return hop_divide_up(hop_divide_up(length, tiles), TILE_UNIT) * TILE_UNIT;
+static int64_t side_of(int64_t length, int64_t tiles, int64_t unit) {
+  return hop_divide_up(hop_divide_up(length, tiles), unit) * unit;
+}
+
+static void set_tiles(multiplication *job, int64_t rows, int64_t columns) {
+  job->tile_rows = rows;
+  job->tile_columns = columns;
+  job->tiles_down = hop_divide_up(job->whole->rows, rows);
+  job->tiles_across = hop_divide_up(job->whole->columns, columns);
 }
 
 /* Each tile packs its factors anew, which costs a small one more. So tiles get small only for the
@@ -62,10 +71,7 @@ static void cut_into_tiles(multiplication *job) {
     if (!is_worth_halving(hop_max(rows, columns), p->batch * down * across)) break;
     *(rows >= columns ? &down : &across) *= 2;
   }
-  job->tile_rows = side_of(p->rows, down);
-  job->tile_columns = side_of(p->columns, across);
-  job->tiles_down = hop_divide_up(p->rows, job->tile_rows);
-  job->tiles_across = hop_divide_up(p->columns, job->tile_columns);
+  set_tiles(job, side_of(p->rows, down, TILE_UNIT), side_of(p->columns, across, TILE_UNIT));
 }
 
 static tile tile_at(const multiplication *job, int64_t number) {
@@ -78,7 +84,8 @@ static tile tile_at(const multiplication *job, int64_t number) {
   tile t = {
       *p, job->data[HOP_PRODUCT_Y] + (matrix * p->y.batch + row * p->y.row + column) * result_width,
       job->data[HOP_PRODUCT_A] + (matrix * p->a.batch + row * p->a.row) * width,
-      job->data[HOP_PRODUCT_B] + (matrix * p->b.batch + column * p->b.column) * width};
+      job->data[HOP_PRODUCT_B] + (matrix * p->b.batch + column * p->b.column) * width,
+      job->has_bias ? (const float *)job->data[HOP_PRODUCT_BIAS] + column : NULL};
   t.layout.rows = hop_min(job->tile_rows, p->rows - row);
   t.layout.columns = hop_min(job->tile_columns, p->columns - column);
   return t;
@@ -155,6 +162,85 @@ static void multiply_packed(const multiplication *job, tile t, struct hop_worksp
   hop_store_panel(results, totals, count, t.y, of_totals);
 }
 
+/* ---- The fused loop ---- */
+
+enum { FUSED_TERMS = 256, FUSED_COLUMNS = 256, TURNED_ROWS = 16 * HOP_MATMUL_ROWS };
+
+typedef struct fused_panels {
+  _Alignas(HOP_CACHE_LINE) float b[FUSED_TERMS * FUSED_COLUMNS];
+  float a[FUSED_TERMS * TURNED_ROWS];
+} fused_panels;
+_Static_assert(sizeof(fused_panels) <= HOP_KEPT_BYTES, "they fit in a workspace");
+
+/* Narrow tiles cost little, since only b is packed. Tiles get tiny only if a thread has none. */
+static void cut_for_threads(multiplication *job, int64_t threads) {
+  const hop_product_layout *p = job->whole;
+  int64_t down = hop_divide_up(p->rows, LONGEST_SIDE),
+          across = hop_divide_up(p->columns, FUSED_COLUMNS);
+  for (int64_t tiles; tiles = p->batch * down * across, tiles % threads && tiles < 8 * threads;) {
+    bool is_idle = tiles < threads;
+    if (p->columns / across >= (is_idle ? 128 : 192))
+      across *= 2;
+    else if (p->rows / down >= (is_idle ? 48 : 192))
+      down *= 2;
+    else
+      break;
+  }
+  set_tiles(job, side_of(p->rows, down, HOP_MATMUL_ROWS),
+            side_of(p->columns, across, job->cpu->loops->matmul_strip));
+}
+
+static void pack_strips(const hop_loops *loops, float *panel, const tile *t) {
+  enum { TERMS_AT_ONCE = 32 }; /* whose rows stay near while each strip takes its part */
+  const hop_product_layout *p = &t->layout;
+  const int64_t strip = loops->matmul_strip,
+                most = hop_is_transposed(p->b) ? p->terms : TERMS_AT_ONCE;
+  if (p->columns % strip)
+    memset(panel + p->columns / strip * strip * p->terms, 0, strip * p->terms * sizeof(float));
+  for (int64_t term = 0; term < p->terms; term += most)
+    for (int64_t column = 0; column < p->columns; column += strip)
+      loops->move[sizeof(float)](
+          (char *)(panel + column * p->terms + term * strip),
+          (const char *)((const float *)t->b + term * p->b.row + column * p->b.column),
+          &(hop_sweep){hop_min(most, p->terms - term), strip, p->b.row, NULL},
+          &(hop_sweep){hop_min(strip, p->columns - column), 1, p->b.column, NULL});
+}
+
+static void multiply_fused(const multiplication *job, tile t, struct hop_workspace *workspace) {
+  const hop_product_layout *p = &t.layout;
+  const hop_loops *loops = job->cpu->loops;
+  fused_panels *panels = (void *)workspace->kept;
+  const bool is_turned = hop_is_transposed(p->a);
+  const int64_t terms = job->whole->terms, most_rows = is_turned ? TURNED_ROWS : p->rows;
+  for (int64_t done = 0;
+       take_terms(job, &t, &done, side_of(terms, hop_divide_up(terms, FUSED_TERMS), 8));) {
+    pack_strips(loops, panels->b, &t);
+    for (int64_t row = 0; row < p->rows; row += most_rows) {
+      float *y = (float *)t.y + row * p->y.row;
+      hop_matmul_block block = {y,
+                                (const float *)t.a + row * p->a.row,
+                                panels->b,
+                                p->adds ? y : t.bias,
+                                hop_min(most_rows, p->rows - row),
+                                p->columns,
+                                p->terms,
+                                p->y.row,
+                                p->adds ? p->y.row : 0,
+                                p->a.row,
+                                1};
+      if (is_turned) { /* each term would have a page of its own */
+        loops->move[sizeof(float)]((char *)panels->a, (const char *)block.a,
+                                   &(hop_sweep){p->terms, TURNED_ROWS, p->a.column, NULL},
+                                   &(hop_sweep){block.rows, 1, p->a.row, NULL});
+        block.a = panels->a;
+        block.a_row_step = 1;
+        block.a_term_step = TURNED_ROWS;
+      }
+      loops->matmul(&block);
+    }
+  }
+}
+
 /* ---- The routine ---- */
 
 static void multiply_tiles(const void *given, int64_t first, int64_t end,
@@ -162,7 +248,9 @@ static void multiply_tiles(const void *given, int64_t first, int64_t end,
   const multiplication *job = given;
   for (int64_t number = first; number < end; number++) {
     tile t = tile_at(job, number);
-    if (job->packs)
+    if (job->is_fused)
+      multiply_fused(job, t, workspace);
+    else if (job->packs)
       multiply_packed(job, t, workspace);
     else
       for (int64_t done = 0; take_terms(job, &t, &done, TERMS_IN_A_CALL);)
@@ -170,39 +258,68 @@ static void multiply_tiles(const void *given, int64_t first, int64_t end,
   }
 }
 
-static hop_status find_blas(const hop_queue *queue, hop_dtype dtype, const hop_cblas **blas) {
-  *blas = NULL;
-  return hop_is_float(dtype) ? hop_cpu_find_blas(queue, blas) : HOP_OK;
-}
+/* Opaque work keeps this. */
+typedef struct choice {
+  hop_product_layout layout;
+  const hop_cblas *blas;
+  bool is_fused, has_bias;
+} choice;
 
 static hop_status run(hop_queue *queue, void *state, char *const *data, char *workspace) {
   (void)workspace;
-  const hop_product_layout *p = state;
-  multiplication job = {(hop_cpu *)queue, .whole = p, .data = data};
-  HOP_TRY(find_blas(queue, p->dtype, &job.blas));
+  const choice *chosen = state;
+  const hop_product_layout *p = &chosen->layout;
+  hop_cpu *cpu = (hop_cpu *)queue;
+  multiplication job = {
+      cpu, chosen->blas, p, data, .is_fused = chosen->is_fused, .has_bias = chosen->has_bias};
   job.packs = !job.blas || p->dtype != hop_compute_type(p->dtype) ||
               hop_max(hop_max(hop_line_step(p->a), hop_line_step(p->b)), p->y.row) > INT_MAX;
-  cut_into_tiles(&job);
   double results = (double)(p->batch * p->rows * p->columns);
   double bytes = results * ((double)p->terms / MULTIPLICATIONS_IN_A_BYTE + sizeof(float));
+  if (job.is_fused)
+    cut_for_threads(&job, hop_cpu_threads_for(cpu, INT_MAX, bytes));
+  else
+    cut_into_tiles(&job);
 
   queue->context->launches++;
   if (job.blas) hop_cpu_hold_blas(job.blas);
-  hop_status status = hop_cpu_parallel(
-      (hop_cpu *)queue, p->batch * job.tiles_down * job.tiles_across, bytes, multiply_tiles, &job);
+  hop_status status = hop_cpu_parallel(cpu, p->batch * job.tiles_down * job.tiles_across, bytes,
+                                       multiply_tiles, &job);
   if (job.blas) hop_cpu_release_blas(job.blas);
   HOP_TRY(status);
   return hop_is_cancelled(queue->context) ? hop_cancelled(queue->context) : HOP_OK;
 }
 
+/* BLAS needs a large product for its fixed tiles to be both large and many. It also packs more
+ * quickly, which shows where a few rows meet a large matrix. */
+static bool suits_blas(const hop_product_layout *p) {
+  enum { LARGE = 1 << 22, FEW_ROWS = 32 };
+  return (p->rows * p->columns >= LARGE && p->terms >= FUSED_TERMS) ||
+         (p->rows < FEW_ROWS && p->terms * p->columns >= LARGE / 4);
+}
+
+/* HOP_BLAS=off rules out the fused loop too, so that all processors then give the same bits. */
+static hop_status choose(const hop_cpu *cpu, choice *chosen) {
+  const hop_product_layout *p = &chosen->layout;
+  if (!hop_is_float(p->dtype)) return HOP_OK;
+  bool can_fuse;
+  HOP_TRY(hop_may_use_blas(&cpu->queue, &can_fuse));
+  can_fuse &= p->dtype == HOP_FLOAT32 && cpu->loops->matmul;
+  if (!can_fuse || suits_blas(p)) HOP_TRY(hop_cpu_find_blas(&cpu->queue, &chosen->blas));
+  if (can_fuse && chosen->blas && hop_cpu_blas_has_narrow_vectors()) chosen->blas = NULL;
+  chosen->is_fused = can_fuse && !chosen->blas;
+  return HOP_OK;
+}
+
 hop_status hop_cpu_multiply(hop_queue *queue, const hop_product *given) {
   hop_product product = *given;
-  HOP_TRY(hop_spread_bias(&product));
-  hop_product_layout layout = hop_product_layout_of(&product);
-  const hop_cblas *blas;
-  HOP_TRY(find_blas(queue, layout.dtype, &blas));
-  return hop_run_product(&product, (hop_opaque){.source = blas ? "OpenBLAS" : "hop's tiles",
+  choice chosen = {.layout = hop_product_layout_of(&product)};
+  HOP_TRY(choose((hop_cpu *)queue, &chosen));
+  if (!chosen.is_fused) HOP_TRY(hop_spread_bias(&product));
+  chosen.layout.adds = product.adds;
+  chosen.has_bias = product.bias != NULL;
+  return hop_run_product(&product, (hop_opaque){.source = chosen.blas ? "OpenBLAS" : "hop's tiles",
                                                 .run = run,
-                                                .state = &layout,
-                                                .state_bytes = sizeof layout});
+                                                .state = &chosen,
+                                                .state_bytes = sizeof chosen});
 }

@@ -61,7 +61,7 @@ template <class P> struct Tile {
       return P::start(args, axis) + output * P::stride(args, axis) + tap * P::dilation(args, axis);
     };
     Index plane = place_of(DEPTH, depth, tap_depth), left = place_of(WIDTH, column, tap_column);
-    if (plane >= P::x_length(args, DEPTH)) return;
+    Index height = plane < P::x_length(args, DEPTH) ? P::x_length(args, HEIGHT) : 0;
     Index dilation = P::IS_DENSE ? 1 : P::dilation(args, WIDTH);
     Index step = P::IS_DENSE ? 1 : P::x_step(args, WIDTH);
     Index corner = image * P::x_step(args, IMAGE) + group * P::x_step(args, GROUP) +
@@ -73,8 +73,7 @@ template <class P> struct Tile {
       const Bits *first = P::x(args) + (Offset)(corner + line * P::x_step(args, HEIGHT));
       Number values[Columns::PLACES];
       UNROLLED (q, Columns::PLACES) {
-        bool is_inside =
-            (line < P::x_length(args, HEIGHT)) & (left + q * dilation < P::x_length(args, WIDTH));
+        bool is_inside = (line < height) & (left + q * dilation < P::x_length(args, WIDTH));
         values[q] = P::Dtype::value(is_inside ? first[(Offset)(q * dilation * step)] : 0);
       }
       UNROLLED (i, Rows::OUTPUTS) {

@@ -17,9 +17,12 @@ local WORK = [[
   end
   hop.seed(1)
   show(hop.randn({ 300, 200 }):matmul(hop.randn { 200, 270 }))
+  show(hop.randn({ 300, 200 }):to("float64"):matmul(hop.randn({ 200, 270 }):to "float64"))
+  show(hop.randn({ 9, 1600 }):linear(hop.randn { 700, 1600 }, hop.randn { 700 }))
   show(hop.randn({ 2, 9, 300 }):to("bfloat16"):linear(hop.randn({ 600, 300 }):to "bfloat16"))
   convolve({ 3, 2, 90, 110 }, { 4, 1, 3, 3 }, { groups = 2 })
-  convolve({ 1, 17, 170, 172 }, { 5, 17, 3, 3 }, { padding = 1 })
+  convolve({ 3, 40, 14, 14 }, { 40, 1, 7, 7 }, { groups = 40, padding = 3 })
+  convolve({ 1, 17, 70, 72 }, { 5, 17, 3, 3 }, { padding = 1 })
 ]]
 
 local function output_of(variables)
@@ -35,6 +38,10 @@ describe("products on the CPU #hopsh", function()
       assert.equal(output_of(variables .. 1), output_of(variables .. 3))
     end)
   end
+
+  it("have the same bits with any instruction set, with HOP_BLAS=off", function()
+    assert.equal(output_of "HOP_BLAS=off", output_of "HOP_BLAS=off HOP_CPU_ISA=baseline")
+  end)
 
   it("agree with their references in hop's own tiles", function()
     local ran = host.run("HOP_BLAS=off " .. host.hopsh .. " --device cpu check matmul linear")

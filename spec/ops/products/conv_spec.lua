@@ -6,6 +6,7 @@ local placement = require "spec.gpu.placement"
 local properties = require "spec.support.properties"
 
 local tensor = hop.tensor
+local LAST = { order = { 0, 2, 3, 1 } }
 
 describe("conv", function()
   local x = tensor({ { { 1, 2, 4, 8, 16 } } })
@@ -38,6 +39,39 @@ describe("conv", function()
     expect.values({ { { 3, 3, math.huge } } }, (select(2, pullback(y:ones_like()))))
   end)
 
+  -- The test runtime takes the first alone, since each has kernels of its own.
+  local WAYS = {
+    { "a volume", { 1, 1, 2, 3, 3 }, { 1, 1, 3, 3, 3 } },
+    { "small planes", { 2, 19, 4, 5 }, { 19, 1, 3, 3 }, groups = 19 },
+    { "channels last", { 1, 16, 4, 5 }, { 16, 1, 3, 3 }, groups = 16, x = LAST },
+    { "columns", { 1, 18, 4, 5 }, { 18, 18, 3, 3 } },
+  }
+  for _, way in ipairs(host.quick and { WAYS[1] } or WAYS) do
+    it("multiplies an infinity by the zeros of the padding, for " .. way[1], function()
+      local o = { padding = 1, groups = way.groups }
+      local function ones(shape, layout)
+        return placement
+          .empty(shape, layout or {}, "float32", hop.device())
+          :copy_from(hop.ones(shape))
+      end
+      local function with_infinity(t)
+        t[("0, "):rep(#t.shape - 1) .. "0"] = math.huge
+        return t
+      end
+      local function ends(t)
+        t = t["0, 0"]:flatten()
+        return hop.tensor({ t:at(0), t:at(-1) })
+      end
+      local image, filters = ones(way[2], way.x), with_infinity(ones(way[3]))
+      expect.values({ 0 / 0, math.huge }, ends(image:conv(filters, o)))
+      local of_x = hop.conv_input_backward(image, filters, way[2], o)
+      expect.values({ math.huge, 0 / 0 }, ends(of_x))
+      local of_weight =
+        hop.conv_weight_backward(with_infinity(ones(way[2], way.x)), image, way[3], o)
+      expect.values({ 0 / 0, math.huge }, ends(of_weight))
+    end)
+  end
+
   it("keeps the channels last", function()
     local image = hop.ones({ 2, 5, 6, 3 }):permute({ 0, 3, 1, 2 })
     assert.same({ 80, 1, 16, 4 }, image:conv(hop.ones({ 4, 3, 1, 3 })).strides)
@@ -61,12 +95,20 @@ describe("conv", function()
 end)
 
 describe("conv of large images", function()
-  local LAST = { order = { 0, 2, 3, 1 } }
   local CASES = {
     { "several tiles", { 1, 2, 70, 150 }, { 3, 2, 3, 3 }, padding = 1 },
     { "several blocks of taps", { 1, 1, 16, 200 }, { 1, 1, 13, 11 }, stride = 2 },
     { "a long signal", { 1, 1, 1, 5000 }, { 1, 1, 1, 131 }, dilation = 2 },
     { "small planes", { 2, 19, 7, 7 }, { 19, 1, 3, 3 }, padding = 1, groups = 19 },
+    { "wide filters on small planes", { 2, 9, 5, 15 }, { 9, 1, 4, 12 }, padding = 6, groups = 9 },
+    {
+      "small planes of lanes",
+      { 2, 33, 9, 8 },
+      { 33, 1, 7, 7 },
+      padding = 3,
+      groups = 33,
+      x = LAST,
+    },
     { "channels last", { 2, 20, 19, 23 }, { 20, 1, 5, 5 }, stride = 2, groups = 20, x = LAST },
     {
       "long rows of lanes",

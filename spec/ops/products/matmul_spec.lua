@@ -117,6 +117,8 @@ describe("matmul of large views", function()
   local CASES = {
     { "several tiles and panels", { 261, 130 }, { 130, 133 } },
     { "transposed factors", { 70, 131 }, { 131, 67 }, a = TURNED, b = TURNED },
+    { "a tall transposed matrix", { 101, 300 }, { 300, 9 }, a = TURNED },
+    { "several blocks of columns", { 7, 20 }, { 20, 300 } },
     { "more terms than one call takes", { 5, 3100 }, { 3100, 6 }, b = TURNED },
     { "a few rows of long columns", { 2, 203 }, { 203, 2101 } },
     { "a few rows of long rows", { 3, 1103 }, { 1103, 41 }, b = TURNED },

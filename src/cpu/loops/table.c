@@ -1,7 +1,9 @@
 /* Every inner loop, for the instruction set that this file is compiled for. */
 #include "cpu/loops/convert.h"
 #include "cpu/loops/indices.h"
+#include "cpu/loops/matmul.h"
 #include "cpu/loops/move.h"
+#include "cpu/loops/planes.h"
 #include "cpu/loops/product.h"
 #include "cpu/loops/sum.h"
 
@@ -211,4 +213,7 @@ const hop_loops HOP_LOOPS = {
     .stencil = {FLOATS(stencil)},
     .stencil_lanes = {FLOATS(stencil_lanes)},
     .correlate = {FLOATS(correlate)},
+    .convolve_plane = convolve_plane,
+    .matmul = MATMUL_LOOP,
+    .matmul_strip = STRIP,
 };

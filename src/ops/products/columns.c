@@ -5,7 +5,7 @@
 #include "ops/products/contraction.h"
 
 enum {
-  CPU_PIECE_BYTES = 16 << 20,
+  CPU_PIECE_BYTES = 2 << 20, /* which stay in the caches */
   GPU_PIECE_BYTES = 256 << 20,
   LEAST_PIXELS = 256, /* in a product, for it to repay the reading of the weight */
   ALIGNMENT = 16,     /* bytes, of the rows that a GPU's quickest products of 16-bit floats take */

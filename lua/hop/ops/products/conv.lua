@@ -4,7 +4,8 @@ local array = require "hop.array"
 local along = require("hop.ops.windows.taps").along
 
 ---For each output of one channel, a list of its taps and the elements of x that they meet, from 0.
----@return integer[][][] meetings
+---An element of the padding is false.
+---@return (integer|false)[][][] meetings
 ---@return integer[] lengths of the result, after its channels
 local function meetings_of(x_shape, weight_shape, o)
   local meetings, lengths = { { { 0, 0 } } }, {}
@@ -19,8 +20,9 @@ local function meetings_of(x_shape, weight_shape, o)
         local met = {}
         for tap = 0, size - 1 do
           local place = output * stride + tap * dilation - padding
-          for _, pair in ipairs(place >= 0 and place < length and outer or {}) do
-            met[#met + 1] = { pair[1] * size + tap, pair[2] * length + place }
+          for _, pair in ipairs(outer) do
+            local is_inside = place >= 0 and place < length and pair[2]
+            met[#met + 1] = { pair[1] * size + tap, is_inside and pair[2] * length + place }
           end
         end
         longer[#longer + 1] = met
@@ -39,7 +41,7 @@ return {
   options = { stride = 1, padding = 0, dilation = 1, groups = 1 },
   dtypes = require("hop.dtypes").FLOATS,
   ulps = { forward = "estimated", backward = "estimated" },
-  -- An infinite weight gives NaN or not where it meets the padding, as the strategy has it.
+  -- In the gradient of x, an infinite weight also meets the zeros around dy.
   domain = { -2 ^ 40, 2 ^ 40 },
   forward = require("hop.core").ops.conv,
 
@@ -59,7 +61,8 @@ return {
           for channel = 0, channels - 1 do
             local of_weight, of_x = (filter * channels + channel) * taps, (first + channel) * pixels
             for _, pair in ipairs(met) do
-              sum = sum + weights[of_weight + pair[1] + 1] * values[of_x + pair[2] + 1]
+              local value = pair[2] and values[of_x + pair[2] + 1] or 0
+              sum = sum + weights[of_weight + pair[1] + 1] * value
             end
           end
           y[#y + 1] = sum
