@@ -30,6 +30,7 @@ end)
 describe("a C program with a sandbox", function()
   scenarios("spec/interpreter/sandbox.c", {
     "goes_on_after_each_limit",
+    "stops_inside_long_ops",
     "gives_statuses_when_lua_is_full",
     "keeps_the_clock_through_host_functions",
     "shows_only_the_bytes_given",

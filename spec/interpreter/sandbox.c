@@ -32,6 +32,24 @@ static void goes_on_after_each_limit(void) {
   ENDS(HOP_ERROR_ARGUMENT, "not a limit", hop_interpreter_set_limit(lua, (hop_limit)4, 1));
 }
 
+/* Each call takes far longer than its limit, so only one that ran on would write all of `out`. */
+static void stops_inside_long_ops(void) {
+  static const char *const calls[] = {
+      "x:flatten():sort { out = out:flatten() }", "x:matmul(x, { out = out })",
+      "x:reshape({ 1, 64, 256, 256 }):conv(x['0']:reshape({ 64, 32, 1, 1 }):expand { 64, 32, 9, 9 "
+      "},"
+      " { groups = 2, padding = 4, out = out:reshape { 1, 64, 256, 256 } })"};
+  RUN("hop.set_device 'cpu'; x = hop.rand({ 2048, 2048 }, { dtype = 'float64' })");
+  OK(hop_set_threads(context, 1));
+  for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
+    RUN("out = x:full_like(-1)");
+    LIMIT(MILLISECONDS, 10);
+    ENDS(HOP_ERROR_LIMIT, "past its limit", run(calls[i]));
+    LIMIT(MILLISECONDS, 60000);
+    RUN("assert(out:amin():item() == -1)");
+  }
+}
+
 static void gives_statuses_when_lua_is_full(void) {
   hop_tensor *x = counting(context, 1);
   int returns = 0;
@@ -134,6 +152,7 @@ static void runs_one_in_each_thread(void) {
 
 int main(int argc, char **argv) {
   WITH(hop_interpreter_create_sandbox, goes_on_after_each_limit);
+  WITH(hop_interpreter_create_sandbox, stops_inside_long_ops);
   WITH(hop_interpreter_create_sandbox, gives_statuses_when_lua_is_full);
   WITH(hop_interpreter_create_sandbox, keeps_the_clock_through_host_functions);
   WITH(hop_interpreter_create_sandbox, shows_only_the_bytes_given);

@@ -301,6 +301,10 @@ describe("a sandbox's time limit stops", function()
     ["one long op"] = "hop.ones({ 999 }):expand({ 2^40, 999 }):sum()",
     ["one long product"] = [[t = hop.ones({ 2048, 2048 }, { dtype = "int8" })
       t:expand({ 8, 2048, 2048 }):matmul(t)]],
+    ["one long product of floats"] = [[
+      t = hop.ones({ 2^21 }):as_strided({ 2^16, 8, 2^17 }, { 8, 2^17, 1 }, 0)
+      t:matmul(t:transpose(1, 2))]],
+    ["one long composite of one number"] = "hop.ones({}):expand({ 2^20, 2^20 }):var { axes = 1 }",
     ["one long convolution"] = [[t = hop.ones { 1, 1, 1 }
       t:expand({ 1, 1, 2^30 + 9999 }):conv(t:expand { 1, 1, 2^30 })]],
     ["one long gradient of a filter"] = [[t = hop.ones({ 1, 1, 1 }):expand { 1, 1, 2^30 }

@@ -241,7 +241,7 @@ hop_status hop_cpu_rows(const hop_plan *plan) {
                         points * (int64_t)hop_dtype_size(stored->dtype) >= HOP_PAST_THE_CACHES;
   }
   if (points >= HOP_POINTS_WORTH_FETCHING) fetch_ahead(&j);
-  const double bytes = (double)points * (double)formula->cost;
+  const double bytes = (double)points * (double)(formula->cost + 1); /* broadcast reads are free */
   if (!j.sum_count) return hop_cpu_parallel(cpu, j.tasks, bytes, run_tasks, &j);
 
   j.sum_length = hop_divide_up(terms, HOP_CHUNK) * HOP_CHUNK;
