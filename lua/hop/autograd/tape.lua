@@ -238,6 +238,19 @@ local function put_options_last(record, arguments)
   end
 end
 
+---The options with constants for their tensors. A user's op must declare which those are, or a
+---parameter passed there would silently get no gradient.
+local function with_constants(record, options)
+  if not record.user then
+    return untracked(options)
+  end
+  options = values.merged(options)
+  for name in pairs(record.tensor_options or {}) do
+    options[name] = untracked(options[name])
+  end
+  return options
+end
+
 ---@type hop.Recorder
 local function record_call(subject, forward, ...)
   local arguments = pack(...)
@@ -254,7 +267,7 @@ local function record_call(subject, forward, ...)
   end
   local place = #record.inputs + 1
   if type(arguments[place]) == "table" and not arguments[place].out then
-    arguments[place] = untracked(arguments[place]) -- a tensor among the options is a constant
+    arguments[place] = with_constants(record, arguments[place])
   end
   check_arguments(record, arguments)
   local hides_saved = record.saves and ask_for_saved(record, arguments)
