@@ -1,6 +1,7 @@
 #include "lua/libzip.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -37,7 +38,9 @@ const char *hop_load_libzip(void) {
 }
 
 hop_status hop_fail_as_libzip(hop_context *context, const char *about, const hop_zip_error *error) {
-  if (error->zip_err == HOP_ZIP_ER_MEMORY) return hop_out_of_host_memory(context);
+  /* For some allocations that fail, libzip gives another code, or none. */
+  if (error->zip_err == HOP_ZIP_ER_MEMORY || error->sys_err == ENOMEM || !error->zip_err)
+    return hop_out_of_host_memory(context);
   hop_zip_error copy = {error->zip_err, error->sys_err, NULL};
   hop_status status = hop_refuse(context, "%.1024s: %s", about, hop_libzip.error_strerror(&copy));
   hop_libzip.error_fini(&copy);

@@ -43,6 +43,7 @@ static hop_status open_archive(hop_frame *frame) {
   int descriptor = fcntl(fileno(hop_lua_file(frame, 1)), F_DUPFD_CLOEXEC, 0);
   if (descriptor < 0) return hop_refuse(frame->context, "%s", strerror(errno));
   hop_zip_error error = {0};
+  errno = 0;
   *archive = hop_libzip.fdopen(descriptor, 0, &error.zip_err);
   if (!*archive) {
     error.sys_err = errno;
