@@ -9,22 +9,26 @@ local MOST_TURNS = os.getenv "HOP_EVERY_FAILURE" and 1 << 30
   or host.sanitized and 20
   or 48
 
+-- The CPU takes every op, a family at a time. The test runtime compiles each kernel in each turn.
+local FAMILIES = require("hop.values").sorted_keys(require("spec.support.op_calls").names)
 local OPS =
   "trace matrix_diag matrix_set_diag matrix_diag_part gather pad amax mul concat layer_norm "
-local ON_A_DEVICE = OPS
-  .. "data random in_place long_sums second_derivative compile compiled_writes expression npy "
+local ON_A_DEVICE =
+  "data random in_place long_sums second_derivative compile compiled_writes expression npy "
 
 local SCENARIOS = on_mock
     and {
-      host = ON_A_DEVICE .. "tensors calls loans kernel tuning",
-      device = ON_A_DEVICE .. "tensors calls loans kernel tuning",
+      host = OPS .. ON_A_DEVICE .. "tensors calls loans kernel tuning",
+      device = OPS .. ON_A_DEVICE .. "tensors calls loans kernel tuning",
       lua = "compile kernel tuning",
     }
   or {
-    host = ON_A_DEVICE
+    host = table.concat(FAMILIES, " ")
+      .. " "
+      .. ON_A_DEVICE
       .. "tensors calls loans explain safetensors "
       .. "new_interpreter new_sandbox interpreter sandbox tables sandbox_tables host_op",
-    lua = ON_A_DEVICE .. "explain safetensors npz first_use",
+    lua = OPS .. ON_A_DEVICE .. "sort sgd_step extra.pdist explain safetensors npz first_use",
   }
 
 describe("an allocation that fails", function()
@@ -43,8 +47,9 @@ describe("an allocation that fails", function()
   local function sweep(allocator, scenario, settings)
     local command = "%s HOP_DEVICE=%s HOP_MOCK_LOG= OMP_NUM_THREADS=1 XDG_CACHE_HOME=%s %s %s %d %s"
     local device, root = on_mock and "gpu" or "cpu", host.quote(folder.root)
+    local turns = scenario == "extra" and MOST_TURNS // 4 or MOST_TURNS -- each traces 25 ops
     return host.run(
-      command:format(settings or "", device, root, program, allocator, MOST_TURNS, scenario)
+      command:format(settings or "", device, root, program, allocator, turns, scenario)
     )
   end
 
@@ -66,6 +71,14 @@ describe("an allocation that fails", function()
   if on_mock then
     it("does the same when kernels come from the disk cache", function()
       assert_survives("host", "kernel", "KEEP_DISK_CACHE=1")
+    end)
+  end
+
+  if not on_mock then
+    it("is not taken for damage to an .npz, though libzip itself may leak", function()
+      local result = sweep("host", "npz")
+      assert.matches("^%d+ turns, [1-9]%d* errors\n$", result.stdout)
+      assert.equal("", (result.stderr:gsub("leaked %S+ of malloc\n  when [^\n]*\n", "")))
     end)
   end
 

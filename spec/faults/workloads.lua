@@ -34,39 +34,54 @@ function workloads.in_place()
   return x
 end
 
--- Each op, and the shapes of the inputs that have gradients.
-for op_name, case in pairs({
-  trace = { hop.trace, { 3, 3 } },
-  matrix_diag = { hop.matrix_diag, { 3 } },
-  matrix_set_diag = { hop.matrix_set_diag, { 3, 3 }, { 3 } },
-  matrix_diag_part = { hop.matrix_diag_part, { 3, 3 } },
-  amax = { hop.amax, { 2, 3 } },
-  layer_norm = { hop.layer_norm, { 2, 3 }, { 3 } },
-  mul = { hop.mul, { 2, 3 }, { 3 } },
-  gather = {
-    function(x)
-      return x:gather({ 2, 0, 2 })
-    end,
-    { 3, 2 },
-  },
-  pad = {
-    function(x)
-      return x:pad({ { 1, 2 } })
-    end,
-    { 3 },
-  },
-  concat = {
-    function(...)
-      return hop.concat({ ... })
-    end,
-    { 3 },
-    { 2 },
-  },
-}) do
-  workloads[op_name] = function()
-    local inputs = { counting(table.unpack(case[2])), case[3] and counting(table.unpack(case[3])) }
-    local y, pullback = step(hop.vjp, case[1], table.unpack(inputs))
-    return y, step(pullback, y)
+local function with_tensors(value)
+  if type(value) == "table" and value.values then
+    return hop.tensor(value.values, { shape = value.shape, dtype = value.dtype })
+  elseif type(value) ~= "table" then
+    return value
+  end
+  local copy = {}
+  for key, item in pairs(value) do
+    copy[key] = with_tensors(item)
+  end
+  return copy
+end
+
+---The results of a call, and its gradients if it has any.
+---@param call spec.OpCall
+local function call_op(call)
+  local f = hop[call.name] or require("hop." .. call.name)
+  local inputs = with_tensors(call.arguments)
+  local options = table.remove(inputs)
+  local function forward(given)
+    hop.seed(0)
+    return (f(table.unpack(require("hop.values").merged(given, { [#given + 1] = options }))))
+  end
+  if not call.has_backward then
+    return step(forward, inputs)
+  end
+  local y, pullback = step(hop.vjp, forward, inputs)
+  return y, table.unpack((step(pullback, y)))
+end
+
+---A workload for an op, or for a family of ops.
+local function on_ops(word)
+  local calls, op_calls = {}, require "spec.support.op_calls"
+  local spell = require("hop.check.samples").spell
+  for i, op_name in ipairs(op_calls.names[word] or { word }) do
+    calls[i] = op_calls.of(op_name)[1]
+  end
+  local square = hop.ones({ 64, 64 }, { device = "cpu" })
+  square:matmul(square) -- OpenBLAS crashes if memory runs out while it loads
+  return function()
+    local texts = {}
+    hop.set_cache_limit(0) -- so that each scratch tensor is an allocation
+    for _, call in ipairs(calls) do
+      for _, result in ipairs({ call_op(call) }) do
+        texts[#texts + 1] = hop.is_tensor(result) and spell(result:totable()) or nil
+      end
+    end
+    return table.concat(texts)
   end
 end
 
@@ -180,8 +195,13 @@ for format, wrap in pairs({
 end
 
 -- Failures would otherwise fall mostly on Lua's compiler. `first_use` is for those.
-workloads.first_use = workloads.trace
+function workloads.first_use()
+  local y, pullback = step(hop.vjp, hop.trace, counting(3, 3))
+  return y, step(pullback, y)
+end
+
 if name ~= "first_use" then
+  workloads[name] = workloads[name] or on_ops(name)
   for module in ("autograd close compile files kernel kernel.expression printing"):gmatch "%S+" do
     require("hop." .. module)
   end

@@ -1,6 +1,6 @@
--- Calls every function of hop and hop.core with any values, prints the calls at which it is at
--- fault, and exits with 1 if there are any. It writes files, and asks for huge tensors, so run it
--- through confined.lua, as fuzz_spec.lua does.
+-- Calls every function of hop, hop.extra and hop.core with any values, prints the calls at which it
+-- is at fault, and exits with 1 if there are any. It writes files, and asks for huge tensors, so
+-- run it through confined.lua, as fuzz_spec.lua does.
 --
 --   calls.lua COUNT [SEED]    that many calls of each function
 --
@@ -100,7 +100,7 @@ local function try(name, f, search, is_plain)
   local base = from[math.max(random(#from), random(#from))]
   local choices = (is_plain or random(3) == 1) and values.PLAIN or values.HOSTILE
   local recipe = random(20) == 1 and base or changed(base, search.fields, choices, true)
-  local setting = name:find "^hop"
+  local setting = not name:find "^core"
       and not is_plain
       and random(4) == 1
       and pick(sorted_keys(SETTINGS))
@@ -170,6 +170,7 @@ end
 
 io.stdout:setvbuf "line"
 walk("hop", hop)
+walk("extra", require "hop.extra")
 walk("core", core)
 report("No call was accepted by " .. table.concat(never_accepted, " "))
 report(("%d functions, of which %d accepted a call"):format(functions, functions - #never_accepted))

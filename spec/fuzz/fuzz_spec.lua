@@ -1,3 +1,4 @@
+local Folder = require "spec.support.folder"
 local confined = require "spec.fuzz.confined"
 local host = require "spec.support.host"
 
@@ -29,7 +30,24 @@ describe("any value in any argument", function()
   end)
 end)
 
-describe("the judge of both", function()
+describe("any length, count or index in any op #hopsh", function()
+  it("gives a result or an error, and keeps to a sandbox's limits", function()
+    local program, folder = host.c_program "spec/fuzz/sandboxed.c", Folder.new()
+    finally(function()
+      os.remove(program)
+      folder:remove()
+    end)
+    local command = 'ln -s "$PWD/spec" %s && cd %s && HOP_DEVICE=cpu OMP_NUM_THREADS=1 %s %s %d'
+    local root, count = host.quote(folder.root), host.sanitized and 3 or 8
+    local result = host.run(command:format(root, root, program, "spec/fuzz/sizes.lua", count))
+    local report = result.stdout .. result.stderr .. folder:run "head -n 1 last-call || true"
+    assert(result.status == 0, report)
+    local calls, refused = result.stdout:match "(%d+) calls, (%d+) refused"
+    assert(tonumber(calls) > 150 * count and refused / calls < 0.7, report)
+  end)
+end)
+
+describe("the judge of them all", function()
   local oracle = require "spec.fuzz.oracle"
 
   it("tells a refusal from an accident, a hang and a wrong result", function()

@@ -15,6 +15,17 @@ local ACCIDENTS = {
   "not enough memory",
 }
 
+---@param message string
+---@return boolean
+function oracle.is_accident(message)
+  for _, pattern in ipairs(ACCIDENTS) do
+    if message:find(pattern) then
+      return true
+    end
+  end
+  return false
+end
+
 local Fault = {}
 
 ---For a check inside the judged call, whose failure must not pass for a refusal.
@@ -61,11 +72,8 @@ function oracle.judge(f, ...)
     return nil
   elseif type(message) ~= "string" then
     return getmetatable(message) == Fault and message.text or "it raises a " .. type(message)
-  end
-  for _, pattern in ipairs(ACCIDENTS) do
-    if message:find(pattern) then
-      return "it raises " .. message:sub(1, 300)
-    end
+  elseif oracle.is_accident(message) then
+    return "it raises " .. message:sub(1, 300)
   end
   return nil, message
 end

@@ -65,6 +65,11 @@ function names.x(...)
   return made[#made]
 end
 
+function names.filled(shape, dtype, elements)
+  made[#made + 1] = hop.tensor(elements, { shape = shape, dtype = dtype })
+  return made[#made]
+end
+
 function names.freed()
   local t = names.x(3)
   t:free()
