@@ -206,8 +206,10 @@ end
 function Workload:backward_call()
   local record = self.case.record
   local saved = calls.saved(self.inputs, self.outputs)
-  local options = values.merged(self.options, { from_forward = GIVES_INDICES[record.name] })
-  local f, arguments = backward_op(record, self.dy, saved, options)
+  local f, arguments = backward_op(record, self.dy, saved, self.options)
+  if f and GIVES_INDICES[record.name] then
+    arguments[#arguments] = values.merged(self.options, { from_forward = true })
+  end
   return f or assert(record.backward), f and arguments or { self.dy, saved, self.options }
 end
 
