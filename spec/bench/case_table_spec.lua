@@ -37,7 +37,7 @@ describe("a case table", function()
     ["line 3: op must be one of .* got 'pat'"] = "pat,fwd,float16,3,1 1",
     ["line 3: dtype is empty"] = "pad,fwd,,3,1 1",
     ["line 3: pads is empty"] = "pad,fwd,float16,3",
-    ["line 3: indices_shape is empty"] = "gather,fwd,float16,3",
+    ["line 3: give indices_shape a column and a value"] = "gather,fwd,float16,3",
     ["line 3: shape must be plain integers .* got '1,024'"] = 'pad,fwd,float16,"1,024",1 1',
     ["line 3: shape must be plain integers .* got '1 024'"] = "pad,fwd,float16,1 024,1 1",
     ["line 3: shape must be plain integers .* got '1.000'"] = "pad,fwd,float16,1.000,1 1",

@@ -48,6 +48,12 @@ describe("hopsh bench #hopsh", function()
     return run("--load spec/bench/ops.lua " .. line, cases)
   end
 
+  it("says so if a row timed the fallback of an op that has kernels", function()
+    local ran = run_mine("with_kernel", "shape\n3 5\n")
+    assert.matches("fwd[^\n]*, without its kernels\n[^\n]*bwd[^\n]* us\n", ran.stderr)
+    assert.matches("\n1 timed the op's fallback, since none of its kernels ran\n", ran.stdout)
+  end)
+
   it("shows progress, and reports each row's figures", function()
     local ran = run("--cache cold", "op,direction,shape,value,pads\npad,fwd,1000,7,0 8000\n")
     assert.equal(0, ran.status)

@@ -25,6 +25,7 @@ end
 
 define("scale", {})
 define("rescale", {})
+define("with_kernel", { kernels = { { forward = scale } } })
 define("bare", { reference = false })
 define("missed_tail", {
   forward = function(x, o)

@@ -124,7 +124,8 @@ local function by_analogy(record, models, name, first)
       return shape
     end
   end
-  error(name .. "_shape is empty", 0)
+  local problem = "give %s_shape a column and a value; it does not follow from a shape of rank %d"
+  error(problem:format(name, #first), 0)
 end
 
 ---`shape`, to be filled with values like those of `model`.

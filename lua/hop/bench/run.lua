@@ -1,7 +1,9 @@
 -- Verifies and times cases, alone or against an older op or run.
 local bench = require "hop.bench"
 local cases = require "hop.bench.cases"
+local finally = require "hop.finally"
 local hop = require "hop"
+local observers = require "hop.kernel.observers"
 local streams = require "hop.bench.streams"
 local traffic = require "hop.bench.traffic"
 local verify = require "hop.bench.verify"
@@ -25,6 +27,7 @@ local run = {}
 ---@field timing? hop.Timing
 ---@field old? { op: string, device_us: number, noise: number }
 ---@field lost? boolean
+---@field fell_back? boolean whether the op has kernels for this direction, and none was timed
 ---@field timed_by? string the library and the expression, if they were not hop's
 
 -- Two runs of one kernel differ by up to this much, however quiet each was.
@@ -60,11 +63,34 @@ local function recast(case, record)
   return other
 end
 
+---Whether a call of a user's op passes over all the kernels that it has for that direction.
+---@param case hop.Case
+---@param call function
+local function falls_back(case, call)
+  local wanted, has_kernel = case.direction == "fwd" and "forward" or "backward", false
+  for _, entry in ipairs(not case.record.name:find "^extra%." and case.record.kernels or {}) do
+    has_kernel = has_kernel or entry[wanted] ~= nil
+  end
+  if not has_kernel then
+    return false
+  end
+  local served, outer = false, observers.entry
+  function observers.entry(record, direction, _, serves, chosen)
+    served = served or serves and record == case.record and direction == wanted
+    return chosen
+  end
+  finally(function()
+    observers.entry = outer
+  end, call)
+  return not served
+end
+
 ---@param case hop.Case
 ---@param settings hop.RunSettings
 ---@return fun(): hop.Timing time
 ---@return fun() verify_again
 ---@return "cpu"|"reference"|nil judge
+---@return boolean fell_back
 local function prepare(case, settings)
   local judge = verify.judge(case, settings.device, settings.reference_limit)
   if case.record.user and settings.device ~= "cpu" then
@@ -85,7 +111,7 @@ local function prepare(case, settings)
       verify.check_again(load, judge)
     end
   end
-  return time, verify_again, judge
+  return time, verify_again, judge, falls_back(case, load.call)
 end
 
 ---Calls `f`, and says in its errors that they are the baseline's.
@@ -109,7 +135,7 @@ local function measure(result, settings)
     result.status = "too large"
     return
   end
-  local time, verify_again, judge = prepare(case, settings)
+  local time, verify_again, judge, fell_back = prepare(case, settings)
   local old, old_op, time_old, verify_old = case.earlier, case.record.name, nil, nil
   if settings.against then
     time_old, verify_old = for_baseline(settings, prepare, recast(case, settings.against), settings)
@@ -127,6 +153,7 @@ local function measure(result, settings)
     for_baseline(settings, verify_old)
   end
   result.status, result.judge, result.timing = judge and "verified" or "unverified", judge, timing
+  result.fell_back = fell_back
   if old then
     result.old = { op = old_op, device_us = old.device_us, noise = old.noise }
     result.lost = is_loss(timing, old, timing.noise + old.noise, settings.device)
@@ -156,7 +183,8 @@ end
 ---@param result hop.Result
 ---@return string
 function run.outcome(result)
-  return result.status .. (result.timing and (", %.2f us"):format(result.timing.device_us) or "")
+  local time = result.timing and (", %.2f us"):format(result.timing.device_us) or ""
+  return result.status .. time .. (result.fell_back and ", without its kernels" or "")
 end
 
 return run

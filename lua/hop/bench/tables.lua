@@ -148,6 +148,7 @@ function tables.counts(results, settings)
         and "bare"
       or result.status
     counts[status], judges[result.judge or "none"] = (counts[status] or 0) + 1, true
+    counts.fell_back = result.fell_back and (counts.fell_back or 0) + 1 or counts.fell_back
   end
   local judge = judges.cpu and judges.reference and "the CPU back end or a reference"
     or (judges.cpu or not judges.reference and settings.device ~= "cpu") and "the CPU back end"
@@ -157,6 +158,7 @@ function tables.counts(results, settings)
   for _, other in ipairs({
     { "unverified", "%d timed but not verified: see --reference-limit" },
     { "bare", "%d timed but not verified: the op has no reference" },
+    { "fell_back", "%d timed the op's fallback, since none of its kernels ran" },
     { "too large", "%d not run, over %g MB: see --max-mb" },
   }) do
     lines[#lines + 1] = counts[other[1]] and other[2]:format(counts[other[1]], settings.max_mb)
