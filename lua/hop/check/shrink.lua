@@ -91,6 +91,9 @@ function shrink.case(record, case, why)
   local function try(sample, settings, seeds)
     for attempt = 0, spent < BUDGET and (seeds or SEEDS) - 1 or -1 do
       local seeded = merged(settings, { seed = (settings.seed or 0) + attempt })
+      if faults.before_case then
+        faults.before_case(merged(case, { sample = sample, settings = seeded }))
+      end
       local passed, why_not = check[case.checker](record, sample, seeded)
       spent = spent + OVERHEAD + samples.size(record, sample)
       if why_not and kind_of(why_not) == kind then
