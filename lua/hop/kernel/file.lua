@@ -170,18 +170,6 @@ function File:call(...)
   return self.signature:written(call)
 end
 
----@param target string
----@return hop.KernelReport
-function File:compile(target, ...)
-  local name = self.declared.name
-  if type(target) ~= "string" then
-    refuse(name, "the target must be a string, got %s", describe(target))
-  end
-  local call, _, threads = self:prepare(...)
-  local text = self:source(call, (self:parts(call, threads)))
-  return require "hop.kernel.report"(name, target, self:compiling(core.compile, text, target))
-end
-
 ---A call that launches nothing, and offers its source to `compile`.
 ---@param compile fun(text_for: fun(target: string): string)
 function File:rehearse(compile, ...)

@@ -1,6 +1,7 @@
 -- Pastes what a file includes into its text. One source then says all that a kernel depends on, so
 -- the disk cache sees every edit, and each compiler finds the same headers.
 local native = require("hop.core").kernels
+local places = require "hop.kernel.places"
 local values = require "hop.values"
 local without_host_code = require "hop.kernel.host_code"
 
@@ -108,7 +109,7 @@ function Pasting:add(line)
 end
 
 function Pasting:mark(number, path)
-  self:add(('#line %d "%s"'):format(number, (path:gsub('[\\"]', "\\%0"):gsub("%c", "?"))))
+  self:add(places.line_directive(number, path))
 end
 
 ---@return string? path, string? text

@@ -151,51 +151,48 @@ function Kernel:call(...)
   return written(arguments, declared.written, 1)
 end
 
----The source of what a call would run, for a target that need not be here.
----@param target string
----@return string
-function Kernel:text_for(target, arguments, o)
-  local declared = self.declared
-  local _, axes, is_wide = native.classify(declared.native, arguments)
-  self:check_dtypes(arguments)
-  local params = declaration.candidates(declared, o)[1]
-  local blocks, threads, lanes =
-    grid.of(declared, arguments, params, grid.lanes(declared, arguments))
-  local bound, wide = fit(blocks, threads, lanes, is_wide)
-  local wave = target:find "^gfx%d%w%w%f[%W]" and 64 or 32 -- 32 from gfx1010 on
-  local variant = { axes = axes, is_wide = wide, bound = bound, wave = wave, lanes = lanes }
-  return source.text(declared, arguments, params, variant)
-end
-
----@param target string
----@return hop.KernelReport
-function Kernel:compile(target, ...)
-  local name = self.declared.name
-  if type(target) ~= "string" then
-    refuse(name, "the target must be a string, got %s", values.describe(target))
-  end
-  local text = self:text_for(target, self:collect(...))
-  return require "hop.kernel.report"(name, target, self:compiling(core.compile, text, target))
-end
-
 ---A call that launches nothing, and offers its source to `compile`.
 ---@param compile fun(text_for: fun(target: string): string)
 function Kernel:rehearse(compile, ...)
   local arguments, o = self:collect(...)
   compile(function(target)
-    return self:text_for(target, arguments, o)
+    local declared = self.declared
+    local _, axes, is_wide = native.classify(declared.native, arguments)
+    self:check_dtypes(arguments)
+    local params = declaration.candidates(declared, o)[1]
+    local blocks, threads, lanes =
+      grid.of(declared, arguments, params, grid.lanes(declared, arguments))
+    local bound, wide = fit(blocks, threads, lanes, is_wide)
+    local wave = target:find "^gfx%d%w%w%f[%W]" and 64 or 32 -- 32 from gfx1010 on
+    local variant = { axes = axes, is_wide = wide, bound = bound, wave = wave, lanes = lanes }
+    return source.text(declared, arguments, params, variant)
   end)
   return written(arguments, self.declared.written, 1)
 end
 
-local entry = require("hop.op").entry
+---Compiles what a call would run, for a target that need not be here.
+---@param kernel table of any form that has a handle
+---@param target string
+---@return hop.KernelReport
+local function compile_for(kernel, target, ...)
+  local name, binary = kernel.declared.name, nil
+  if not kernel.rehearse then
+    refuse(name, "a library's function is compiled already")
+  elseif type(target) ~= "string" then
+    refuse(name, "the target must be a string, got %s", values.describe(target))
+  end
+  kernel:rehearse(function(text_for)
+    binary = kernel:compiling(core.compile, text_for(target), target)
+  end, ...)
+  return require "hop.kernel.report"(name, target, binary --[[@as string]])
+end
 
 -- Users get a handle with one method, so that the others stay free to change.
 local function handle_of(kernel)
   local methods = {}
   local handle = setmetatable({}, {
     __index = methods,
-    __call = entry(function(_, ...)
+    __call = op.entry(function(_, ...)
       if observers.call then
         return observers.call(kernel, ...)
       end
@@ -205,11 +202,11 @@ local function handle_of(kernel)
       return "kernel " .. kernel.declared.name
     end,
   })
-  methods.compile = entry(function(self, ...)
+  methods.compile = op.entry(function(self, ...)
     if self ~= handle then
       refuse(kernel.declared.name, "compile is a method: write k:compile(target, ...)")
     end
-    return kernel:compile(...)
+    return compile_for(kernel, ...)
   end)
   return handle
 end
@@ -219,7 +216,7 @@ local function kernel(spec, surplus)
   if type(spec) ~= "table" or surplus ~= nil then
     refuse("kernel", "takes one table, got %s", values.describe(surplus or spec))
   elseif spec.expression ~= nil then
-    return entry(require "hop.kernel.expression"(spec))
+    return op.entry(require "hop.kernel.expression"(spec))
   elseif spec.library ~= nil then
     return handle_of(require "hop.kernel.library"(spec))
   elseif spec.file ~= nil or spec.entry ~= nil then

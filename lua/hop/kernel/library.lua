@@ -42,10 +42,6 @@ function Library:call(...)
   return signature:written(call)
 end
 
-function Library:compile()
-  refuse(self.declared.name, "a library's function is compiled already")
-end
-
 ---C has no one way to pass a 16-bit float.
 ---@param scalar hop.Parameter|hop.StructField
 local function check_width(scalar)

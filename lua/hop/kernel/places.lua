@@ -79,6 +79,13 @@ function places.translate(message, parts, origins)
   return (message:gsub("hop_args[(:][%d:]*%d%)?", "args and params"))
 end
 
+---@param number integer of the next line
+---@param path string
+---@return string
+function places.line_directive(number, path)
+  return ('#line %d "%s"'):format(number, (path:gsub('[\\"]', "\\%0"):gsub("%c", "?")))
+end
+
 ---Under `--simulate`, the source with each part at its own file and line, where a fault in it is
 ---then reported.
 ---@param source string
@@ -88,10 +95,7 @@ end
 function places.pin(source, parts, origins)
   for part, text in pairs(os.getenv "HOP_SIMULATE" and parts or {}) do
     local file, first = find(text == "" and {} or origins, text)
-    local line = ('#line %d "%s"'):format(
-      first or 1,
-      (file or part):gsub('[\\"]', "\\%0"):gsub("%c", "?")
-    )
+    local line = places.line_directive(first or 1, file or part)
     source = source:gsub('#line 1 "hop_' .. part .. '"', (line:gsub("%%", "%%%%")))
   end
   return source
