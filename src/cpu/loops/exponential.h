@@ -4,16 +4,17 @@
 #define LOG_2_HIGH ((Real)BY_TYPE(0x1.62e4p-1, 0x1.62e42feep-1))
 #define LOG_2_LOW ((Real)BY_TYPE(0x1.7f7d1cp-20, 0x1.a39ef35793c76p-33))
 
-/* e^r - 1, for r no larger than log(2) / 2. This polynomial and the logarithm's are minimax fits.
- */
+/* The coefficients of (e^r - 1 - r) / r^2, for r no larger than log(2) / 2. This polynomial and the
+ * logarithm's are minimax fits. */
+static const double NAMED(exp_fit)[2][10] = {
+    {0.49999997, 0.166665465, 0.0416674353, 0.00836625881, 0.00138706504},
+    {0.5000000000000006, 0.16666666666666646, 0.04166666666657612, 0.008333333333361857,
+     0.001388888893145565, 0.0001984126976687743, 2.480150552297704e-05, 2.755737220203195e-06,
+     2.7625925080342715e-07, 2.5063258593676172e-08}};
+#define EXP_FIT NAMED(exp_fit)[BY_TYPE(0, 1)]
+
 INLINE Real NAMED(small_expm1)(Real r) {
-  static const double for_float[] = {0.49999997, 0.166665465, 0.0416674353, 0.00836625881,
-                                     0.00138706504};
-  static const double for_double[] = {
-      0.5000000000000006,     0.16666666666666646,   0.04166666666657612,   0.008333333333361857,
-      0.001388888893145565,   0.0001984126976687743, 2.480150552297704e-05, 2.755737220203195e-06,
-      2.7625925080342715e-07, 2.5063258593676172e-08};
-  return r + r * r * NAMED(polynomial)(r, BY_TYPE(for_float, for_double), BY_TYPE(5, 10));
+  return r + r * r * NAMED(polynomial)(r, EXP_FIT, BY_TYPE(5, 10));
 }
 
 /* Rounds x, and sets k to that whole number with twice the exponent's bias added. */
@@ -50,6 +51,19 @@ INLINE Real NAMED(reduce_exponent)(Real x, Real *whole, Bits *k) {
   return x - *whole * LOG_2_HIGH - *whole * LOG_2_LOW;
 }
 
+/* The same, but gives e^r. The rounding of r would cost a last place, and so reaches only the
+ * higher powers. Those come in pairs, which do not wait for each other. */
+INLINE Real NAMED(reduced_exp)(Real x, Real *whole, Bits *k) {
+  *whole = NAMED(nearest_exponent)(x * (Real)M_LOG2E, k);
+  const Real exact = x - *whole * LOG_2_HIGH, low = *whole * LOG_2_LOW;
+  const Real r = exact - low, square = r * r, fourth = square * square;
+#define PAIR(first) NAMED(horner)(r, EXP_FIT + (first), 1, 2)
+  const Real rest = BY_TYPE(PAIR(2) + square * (Real)EXP_FIT[4],
+                            (PAIR(2) + square * PAIR(4)) + fourth * (PAIR(6) + square * PAIR(8)));
+  return 1 + (exact + (square * PAIR(0) + (fourth * rest - low)));
+#undef PAIR
+}
+
 /* Past it a power of e or of 2 is 0 or infinite. Up to it, `scaled` has steps enough. */
 #define EXPONENT_REACH ((Real)BY_TYPE(170, 1400))
 
@@ -59,10 +73,43 @@ INLINE void NAMED(exps)(Real *out, const Real *x, Real shift) {
   NAMED(all_within)(held, x, -EXPONENT_REACH, EXPONENT_REACH);
   LANES (i, CHUNK) {
     Bits k;
-    near_one[i] = 1 + NAMED(small_expm1)(NAMED(reduce_exponent)(held[i], &wholes[i], &k));
+    near_one[i] = NAMED(reduced_exp)(held[i], &wholes[i], &k);
     if (shift != 0) wholes[i] += shift;
   }
   NAMED(scale_all)(out, near_one, wholes);
+}
+
+/* Whether e^x and e^-x are normal all through a chunk, as in most. They then take no bounds, and
+ * one step to scale. That gives the same bits, and is worth asking only with AVX2. */
+INLINE bool NAMED(have_normal_exps)(const Real *x) {
+#if defined __AVX2__ && !defined __AVX512F__
+  const __m256i high_word =
+      (__m256i)ON_VECTORS(set1)(NAMED(real)((Bits)INT32_MAX << BY_TYPE(0, 32)));
+  __m256i largest = _mm256_setzero_si256();
+  UNROLLED (i, CHUNK * (int)sizeof(Real) / REGISTER_BYTES)
+    largest = _mm256_max_epi32(largest, _mm256_loadu_si256((const __m256i *)x + i) & high_word);
+  return !_mm256_movemask_epi8(
+      _mm256_cmpgt_epi32(largest, (__m256i)ON_VECTORS(set1)(BY_TYPE(86, 700))));
+#else
+  (void)x;
+  return false;
+#endif
+}
+
+INLINE Real NAMED(scaled_within_range)(Real x, Bits k) {
+  return NAMED(real)(NAMED(bits)(x) + (k - 2 * BIAS) * ((Bits)1 << FRACTION_BITS));
+}
+
+INLINE void NAMED(usual_exps)(Real *out, const Real *x) {
+  if (__builtin_expect(!NAMED(have_normal_exps)(x), false)) {
+    NAMED(exps)(out, x, 0);
+    return;
+  }
+  LANES (i, CHUNK) {
+    Bits k;
+    Real whole, near_one = NAMED(reduced_exp)(x[i], &whole, &k);
+    out[i] = NAMED(scaled_within_range)(near_one, k);
+  }
 }
 
 INLINE void NAMED(exp2s)(Real *out, const Real *x) {
@@ -197,7 +244,7 @@ INLINE Real NAMED(log1p)(Real x, bool is_normal) {
     }                                                                                              \
   })
 
-CHUNK_LOOP(NAMED(each_exp), Real, Real, Real, NAMED(exps)(out, x, 0))
+CHUNK_LOOP(NAMED(each_exp), Real, Real, Real, NAMED(usual_exps)(out, x))
 CHUNK_LOOP(NAMED(each_exp2), Real, Real, Real, NAMED(exp2s)(out, x))
 CHUNK_LOOP(NAMED(each_expm1), Real, Real, Real, NAMED(expm1s)(out, x))
 CHUNK_LOOP(NAMED(each_sigmoid), Real, Real, Real, NAMED(sigmoids)(out, x))
