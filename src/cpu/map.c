@@ -105,7 +105,8 @@ static bool repeats_itself(const hop_cpu_formula *formula) {
   if (plan->rank < 2 || plan->length[plan->rank - 1] <= formula->points) return false;
   int same = 0;
   for (int at = 0; at < formula->count; at++)
-    same += formula->instructions[at].axes >> (plan->rank - 2) == 2;
+    if (formula->instructions[at].axes >> (plan->rank - 2) == 2)
+      same += formula->instructions[at].action == HOP_DO_COUNT ? MUCH : 1;
   return same >= MUCH;
 }
 
@@ -116,6 +117,17 @@ static void go_down(hop_walk *walk) {
     walk->axis[i] = across.axis[!i];
     walk->extent[i] = across.extent[!i];
   }
+}
+
+/* Slots have room for 8 bytes a point, and so for more points of narrow integers. Those take so
+ * little time that a box's set-up would show. */
+static int64_t points_in_a_box(const hop_cpu_formula *formula) {
+  int64_t widest = 1;
+  for (const hop_instruction *at = formula->instructions;
+       at < formula->instructions + formula->count; at++)
+    if (at->axes) widest = hop_max(widest, hop_dtypes[at->dtype].size);
+  return formula->points == HOP_MOST_POINTS && widest < 4 ? formula->points * 4 / widest
+                                                          : formula->points;
 }
 
 static hop_status compute(const hop_plan *plan, map *job) {
@@ -134,7 +146,8 @@ static hop_status compute(const hop_plan *plan, map *job) {
   if (repeats_itself(formula))
     formula->points =
         hop_min(formula->room, hop_divide_up(plan->length[plan->rank - 1], HOP_CHUNK) * HOP_CHUNK);
-  cut_into_boxes(&job->walk, plan, formula->points, transposed_axis(plan), SIDE_OF_A_FORMULA);
+  cut_into_boxes(&job->walk, plan, points_in_a_box(formula), transposed_axis(plan),
+                 SIDE_OF_A_FORMULA);
   if (repeats_itself(formula)) go_down(&job->walk);
   double bytes = (double)plan->axes[HOP_KEPT].size * (double)(formula->cost + job->width);
   return hop_cpu_parallel(hop_cpu_of(plan), job->walk.boxes, bytes, compute_boxes, job);

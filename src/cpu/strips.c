@@ -1,6 +1,6 @@
 #include "cpu/strips.h"
 
-enum { STRIP_POINTS = 512 };
+enum { STRIP_POINTS = 512, FEW_STEPS = 2 };
 
 hop_lanes hop_cpu_repeat(const hop_loops *loops, const void *value, int64_t width, void *chunk) {
   uint64_t bits;
@@ -19,10 +19,7 @@ hop_lanes hop_cpu_repeat(const hop_loops *loops, const void *value, int64_t widt
   return (hop_lanes){chunk, 0};
 }
 
-static void run_strip(const hop_strips *strips, int64_t column, int64_t count) {
-  const hop_cursor *cursor = strips->cursors, *last_cursor = cursor + strips->cursor_count;
-  for (; cursor < last_cursor; cursor++)
-    *cursor->pointer = cursor->row + column * cursor->column_bytes;
+static inline void run_steps(const hop_strips *strips, int64_t column, int64_t count) {
   const hop_strip_step *step = strips->steps, *end = step + strips->step_count;
   for (; step < end; step++) {
     char *to = (char *)step->result;
@@ -46,16 +43,44 @@ static void run_strip(const hop_strips *strips, int64_t column, int64_t count) {
   }
 }
 
+/* Few steps have few values for the cache to hold, and little work to hide the cursors behind. */
+static int64_t strip_points(const hop_strips *strips) {
+  return strips->step_count <= FEW_STEPS ? 2 * STRIP_POINTS : STRIP_POINTS;
+}
+
+static bool is_one_strip(const hop_strips *strips) {
+  return strips->columns < strip_points(strips) * 3 / 2 ||
+         (strips->step_count == 1 && !strips->has_fleeting_values);
+}
+
 /* No strip is shorter than a chunk, unless the row is. A cache line that two strips shared could
  * not be written past the caches. */
 static void run_row(const hop_strips *strips) {
-  const int64_t columns = strips->columns;
-  int64_t end = strips->step_count == 1 && !strips->has_fleeting_values ? columns : STRIP_POINTS;
+  const int64_t columns = strips->columns, points = strip_points(strips);
+  const hop_cursor *last_cursor = strips->cursors + strips->cursor_count;
+  int64_t end = is_one_strip(strips) ? columns : points;
   if (strips->streamed)
     end += (-(intptr_t)strips->streamed->row & (HOP_CACHE_LINE - 1)) / strips->streamed->width;
-  for (int64_t column = 0; column < columns; column = end, end += STRIP_POINTS) {
-    if (columns - end < STRIP_POINTS / 2) end = columns;
-    run_strip(strips, column, end - column);
+  for (int64_t column = 0; column < columns; column = end, end += points) {
+    if (columns - end < points / 2) end = columns;
+    for (const hop_cursor *cursor = strips->cursors; cursor < last_cursor; cursor++)
+      *cursor->pointer = cursor->row + column * cursor->column_bytes;
+    run_steps(strips, column, end - column);
+  }
+}
+
+/* Rows of one strip would else spend much of their time on the cursors. */
+static void run_short_rows(const hop_strips *strips, int axis) {
+  hop_cursor *first = strips->cursors, *end = first + strips->cursor_count;
+  for (hop_cursor *cursor = first; cursor < end; cursor++) {
+    *cursor->pointer = cursor->row;
+    cursor->row_bytes = cursor->steps[axis] * cursor->width;
+  }
+  for (int64_t left = strips->box->length[axis];;) {
+    run_steps(strips, 0, strips->columns);
+    if (!--left) return;
+    for (const hop_cursor *cursor = first; cursor < end; cursor++)
+      *cursor->pointer = (const char *)*cursor->pointer + cursor->row_bytes;
   }
 }
 
@@ -68,6 +93,10 @@ static void run_from(const hop_strips *strips, int axis) {
   while (axis < strips->row_axes && strips->box->length[axis] == 1) axis++;
   if (axis == strips->row_axes) {
     run_row(strips);
+    return;
+  }
+  if (axis == strips->row_axes - 1 && is_one_strip(strips)) {
+    run_short_rows(strips, axis);
     return;
   }
   for (int64_t left = strips->box->length[axis]; left--;) {

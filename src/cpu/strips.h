@@ -28,7 +28,7 @@ typedef struct hop_strip_step {
 typedef struct hop_cursor {
   const void **pointer;
   const char *row;
-  int64_t width, column_bytes;
+  int64_t width, column_bytes, row_bytes;
   const int64_t *steps; /* along the axes of the box */
 } hop_cursor;
 
@@ -72,7 +72,7 @@ static inline hop_link *hop_add_link(hop_strips *strips, hop_link_work work, uns
 static inline hop_cursor *hop_add_cursor(hop_strips *strips, const void **pointer, int64_t width,
                                          const int64_t *steps) {
   hop_cursor *cursor = &strips->cursors[strips->cursor_count++];
-  *cursor = (hop_cursor){pointer, *pointer, width, width, steps};
+  *cursor = (hop_cursor){pointer, *pointer, width, width, .steps = steps};
   return cursor;
 }
 

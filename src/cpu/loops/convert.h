@@ -17,6 +17,26 @@ INLINE void widen_float16(float *out, const u16 *x, int count) {
 #endif
 }
 
+#if defined __AVX2__ && !defined __AVX512F__
+/* Every NaN becomes the same one. They are rare, and so are mended after the rest is written. */
+INLINE void mend_nans(u16 *out, const float *x, int count) {
+  __m256 any = _mm256_setzero_ps();
+  UNROLLED (i, count / 16)
+    any = _mm256_or_ps(any, _mm256_cmp_ps(_mm256_loadu_ps(x + 16 * i),
+                                          _mm256_loadu_ps(x + 16 * i + 8), _CMP_UNORD_Q));
+  if (__builtin_expect(!_mm256_movemask_ps(any), true)) return;
+  UNROLLED (i, count / 16) {
+    __m256 a = _mm256_loadu_ps(x + 16 * i), b = _mm256_loadu_ps(x + 16 * i + 8);
+    __m256i are_nan = _mm256_packs_epi32((__m256i)_mm256_cmp_ps(a, a, _CMP_UNORD_Q),
+                                         (__m256i)_mm256_cmp_ps(b, b, _CMP_UNORD_Q));
+    __m256i *halves = (__m256i *)out + i;
+    _mm256_storeu_si256(halves,
+                        _mm256_blendv_epi8(_mm256_loadu_si256(halves), _mm256_set1_epi16(0x7fff),
+                                           _mm256_permute4x64_epi64(are_nan, 0xd8)));
+  }
+}
+#endif
+
 INLINE void narrow_to_float16(u16 *out, const float *x, int count) {
 #if defined __AVX512F__
   for (int i = 0; i < count; i += 16) {
@@ -24,12 +44,11 @@ INLINE void narrow_to_float16(u16 *out, const float *x, int count) {
     value = _mm512_mask_blend_ps(_mm512_cmp_ps_mask(value, value, _CMP_UNORD_Q), value, nan);
     _mm256_storeu_si256((void *)(out + i), _mm512_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
   }
-#elif defined __F16C__
-  for (int i = 0; i < count; i += 8) {
-    __m256 value = _mm256_loadu_ps(x + i), nan = _mm256_set1_ps(hop_float_of(0x7fffffff));
-    value = _mm256_blendv_ps(value, nan, _mm256_cmp_ps(value, value, _CMP_UNORD_Q));
-    _mm_storeu_si128((void *)(out + i), _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
-  }
+#elif defined __AVX2__ && defined __F16C__
+  UNROLLED (i, count / 8)
+    _mm_storeu_si128((__m128i *)out + i,
+                     _mm256_cvtps_ph(_mm256_loadu_ps(x + 8 * i), _MM_FROUND_TO_NEAREST_INT));
+  mend_nans(out, x, count);
 #else
   LANES (i, count) out[i] = hop_float16_bits(x[i]);
 #endif
@@ -44,9 +63,11 @@ INLINE void widen_bfloat16(float *out, const u16 *x, int count) {
     _mm512_storeu_si512((__m512i *)out + i, _mm512_slli_epi32(bits, 16));
   }
 #elif defined __AVX2__
+  const __m256i to_high_halves = _mm256_setr_epi16(-1, 0x0100, -1, 0x0302, -1, 0x0504, -1, 0x0706,
+                                                   -1, 0x0908, -1, 0x0b0a, -1, 0x0d0c, -1, 0x0f0e);
   UNROLLED (i, count / 8) {
-    __m256i bits = _mm256_cvtepu16_epi32(_mm_loadu_si128((const __m128i *)x + i));
-    _mm256_storeu_si256((__m256i *)out + i, _mm256_slli_epi32(bits, 16));
+    __m256i twice = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)x + i));
+    _mm256_storeu_si256((__m256i *)out + i, _mm256_shuffle_epi8(twice, to_high_halves));
   }
 #else
   LANES (i, count) out[i] = bfloat16_value(x[i]);
@@ -72,19 +93,19 @@ INLINE void narrow_to_bfloat16(u16 *out, const float *x, int count) {
                         _mm512_permutex2var_epi16(rounded[0], high_halves, rounded[1]));
   }
 #elif defined __AVX2__
+  /* With their halves apart, 16 floats are rounded at once: up, if low | odd is above 0x8000. */
+  const __m256i by_half = _mm256_broadcastsi128_si256(
+      _mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
   UNROLLED (i, count / 16) {
-    __m256i rounded[2];
-    UNROLLED (half, 2) {
-      __m256i bits = _mm256_loadu_si256((const __m256i *)x + 2 * i + half);
-      __m256 is_nan = _mm256_cmp_ps((__m256)bits, (__m256)bits, _CMP_UNORD_Q);
-      __m256i odd = _mm256_and_si256(_mm256_srli_epi32(bits, 16), _mm256_set1_epi32(1));
-      bits = _mm256_add_epi32(_mm256_add_epi32(bits, _mm256_set1_epi32(0x7fff)), odd);
-      bits = (__m256i)_mm256_blendv_ps((__m256)bits, (__m256)_mm256_set1_epi32(0x7fff0000), is_nan);
-      rounded[half] = _mm256_srli_epi32(bits, 16);
-    }
-    _mm256_storeu_si256((__m256i *)out + i, _mm256_permute4x64_epi64(
-                                                _mm256_packus_epi32(rounded[0], rounded[1]), 0xd8));
+    __m256i a = _mm256_shuffle_epi8(_mm256_loadu_si256((const __m256i *)(x + 16 * i)), by_half);
+    __m256i b = _mm256_shuffle_epi8(_mm256_loadu_si256((const __m256i *)(x + 16 * i + 8)), by_half);
+    __m256i low = _mm256_unpacklo_epi64(a, b), high = _mm256_unpackhi_epi64(a, b);
+    __m256i rest = _mm256_or_si256(low, _mm256_and_si256(high, _mm256_set1_epi16(1)));
+    __m256i carry = _mm256_srli_epi16(_mm256_avg_epu16(rest, _mm256_set1_epi16(0x7ffe)), 15);
+    _mm256_storeu_si256((__m256i *)out + i,
+                        _mm256_permute4x64_epi64(_mm256_add_epi16(high, carry), 0xd8));
   }
+  mend_nans(out, x, count);
 #else
   LANES (i, count) out[i] = bfloat16_bits(x[i]);
 #endif

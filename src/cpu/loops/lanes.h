@@ -45,11 +45,12 @@ enum { ROWS_AT_ONCE = 4 };
        at = hop_min(at##_next, at##_last), at##_next < (count); at##_next += (size))
 // NOLINTEND(bugprone-macro-parentheses)
 
-/* Defines a hop_loop by a statement that fills the chunk `out` from the chunks x, y and z. */
-#define CHUNK_LOOP(name, Out, First, Others, ...)                                                  \
+/* Defines a hop_loop by a statement that fills `size` elements of `out` from as many of x, y and z.
+ */
+#define PIECE_LOOP(name, size, Out, First, Others, ...)                                            \
   static void name(void *result, const hop_lanes operands[4], int64_t count) {                     \
     const hop_lanes first = operands[0], second = operands[1], third = operands[2];                \
-    PIECES (at, CHUNK, count) {                                                                    \
+    PIECES (at, size, count) {                                                                     \
       __typeof__(Out) *out = (Out *)result + at;                                                   \
       const First *x = (const First *)first.data + (at & first.mask);                              \
       const Others *y = (const Others *)second.data + (at & second.mask);                          \
@@ -59,8 +60,14 @@ enum { ROWS_AT_ONCE = 4 };
     }                                                                                              \
   }
 
-/* The same by an expression of x[i], y[i] and z[i]. */
+#define CHUNK_LOOP(name, ...) PIECE_LOOP(name, CHUNK, __VA_ARGS__)
+
+/* The same by an expression of x[i], y[i] and z[i]. A chunk of narrow elements is too few vectors.
+ */
+#define LOOP_SIZE(Out, In)                                                                         \
+  (sizeof(Out) <= 2 && sizeof(In) <= 2 && 2 * CHUNK <= HOP_CHUNK ? 2 * CHUNK : CHUNK)
 #define LOOP(name, Out, In, expression)                                                            \
-  CHUNK_LOOP(name, Out, In, In, LANES (i, CHUNK) out[i] = (Out)(expression))
+  PIECE_LOOP(name, LOOP_SIZE(Out, In), Out, In, In,                                                \
+             LANES (i, LOOP_SIZE(Out, In)) out[i] = (Out)(expression))
 
 #endif

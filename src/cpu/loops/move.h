@@ -207,10 +207,14 @@ MOVE(move_8, 8)
 
 static void stream(char *to, const char *from, int64_t bytes) {
   int64_t at = hop_min(-(intptr_t)to & (HOP_CACHE_LINE - 1), bytes);
-  memcpy(to, from, at);
+  if (at) memcpy(to, from, at);
   for (; at + HOP_CACHE_LINE <= bytes; at += HOP_CACHE_LINE) {
 #if defined __AVX512F__
     _mm512_stream_si512((void *)(to + at), _mm512_loadu_si512(from + at));
+#elif defined __AVX2__
+    UNROLLED (i, 2)
+      _mm256_stream_si256((__m256i *)(to + at) + i,
+                          _mm256_loadu_si256((const __m256i *)(from + at) + i));
 #elif defined __SSE2__
     for (int64_t i = at; i < at + HOP_CACHE_LINE; i += VECTOR)
       _mm_stream_si128((void *)(to + i), _mm_loadu_si128((const void *)(from + i)));
@@ -218,5 +222,5 @@ static void stream(char *to, const char *from, int64_t bytes) {
     memcpy(to + at, from + at, HOP_CACHE_LINE);
 #endif
   }
-  memcpy(to + at, from + at, bytes - at);
+  if (at < bytes) memcpy(to + at, from + at, bytes - at);
 }

@@ -23,6 +23,17 @@ INLINE __m512d eight_terms(const void *values, int64_t at, hop_dtype dtype) {
 }
 #endif
 
+#ifdef __AVX2__
+INLINE __m256d four_terms(const void *values, int64_t at, hop_dtype dtype) {
+  if (dtype == HOP_FLOAT64) return _mm256_loadu_pd((const double *)values + at);
+  if (dtype == HOP_FLOAT32) return _mm256_cvtps_pd(_mm_loadu_ps((const float *)values + at));
+  __m128i halves = _mm_loadl_epi64((const void *)((const u16 *)values + at));
+  return _mm256_cvtps_pd(dtype == HOP_FLOAT16
+                             ? _mm_cvtph_ps(halves)
+                             : (__m128)_mm_unpacklo_epi16(_mm_setzero_si128(), halves));
+}
+#endif
+
 /* Adds the lanes from `at` on of each row in turn. */
 INLINE void add_lanes(double *totals, const char *const *rows, int count, int64_t at,
                       hop_dtype dtype) {
@@ -34,6 +45,13 @@ INLINE void add_lanes(double *totals, const char *const *rows, int count, int64_
     UNROLLED (row, count)
       sums = _mm512_fmadd_pd(eight_terms(rows[row], at + i, dtype), _mm512_set1_pd(1), sums);
     _mm512_storeu_pd(totals + i, sums);
+  }
+#elif defined __AVX2__
+  UNROLLED (quarter, 4) {
+    const int i = quarter * 4;
+    __m256d sums = _mm256_loadu_pd(totals + i);
+    UNROLLED (row, count) sums += four_terms(rows[row], at + i, dtype);
+    _mm256_storeu_pd(totals + i, sums);
   }
 #else
   float widened[ROWS_AT_ONCE][SUM_LANES];
@@ -119,6 +137,26 @@ INLINE void sum_across(hop_fold fold, hop_dtype dtype, int width) {
 /* As the lanes are halved, a piece of the `last` values of a row joins them at each size. */
 INLINE double join_lanes(double *lanes, const void *last, int64_t columns, hop_dtype dtype) {
   int at = 0;
+#ifdef __AVX2__ /* The compiler would go through memory, and wait for it. */
+  __m256d low = _mm256_loadu_pd(lanes) + _mm256_loadu_pd(lanes + 8);
+  __m256d high = _mm256_loadu_pd(lanes + 4) + _mm256_loadu_pd(lanes + 12);
+  if (columns & 8) {
+    low += four_terms(last, 0, dtype);
+    high += four_terms(last, 4, dtype);
+    at += 8;
+  }
+  low += high;
+  if (columns & 4) {
+    low += four_terms(last, at, dtype);
+    at += 4;
+  }
+  __m128d pair = _mm256_castpd256_pd128(low) + _mm256_extractf128_pd(low, 1);
+  if (columns & 2) {
+    pair += _mm_setr_pd(term(last, at, dtype), term(last, at + 1, dtype));
+    at += 2;
+  }
+  return columns & 1 ? pair[0] + pair[1] + term(last, at, dtype) : pair[0] + pair[1];
+#else
   UNROLLED (round, 4) {
     const int half = SUM_LANES / 2 >> round;
     for (int i = 0; i < half; i++) lanes[i] += lanes[i + half];
@@ -127,6 +165,7 @@ INLINE double join_lanes(double *lanes, const void *last, int64_t columns, hop_d
     at += half;
   }
   return lanes[0];
+#endif
 }
 
 INLINE void sum_along(hop_fold fold, hop_dtype dtype, int width) {
@@ -134,6 +173,9 @@ INLINE void sum_along(hop_fold fold, hop_dtype dtype, int width) {
     const char *values = (const char *)fold.values + row * fold.row_step * width;
     double lanes[SUM_LANES] = {0};
     int64_t at = 0;
+    for (; dtype == HOP_FLOAT32 && at + HOP_CHUNK <= fold.columns; at += HOP_CHUNK)
+      UNROLLED (i, HOP_CHUNK / SUM_LANES)
+        add_lanes(lanes, &values, 1, at + i * (int64_t)SUM_LANES, dtype);
     for (; at + SUM_LANES <= fold.columns; at += SUM_LANES) add_lanes(lanes, &values, 1, at, dtype);
     ((double *)fold.totals)[row] += join_lanes(lanes, values + at * width, fold.columns, dtype);
   }
