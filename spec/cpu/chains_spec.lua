@@ -71,4 +71,26 @@ describe("a chain", function()
       end
     end)
   end
+
+  it("compares the column with a row's integer, however large, and chooses by rows", function()
+    local limits = { -1, 0, 6, 199, 1 << 24, (1 << 24) + 1, math.maxinteger, math.mininteger }
+    local limit = hop.tensor(limits, { dtype = "int64", device = "cpu" }):unsqueeze(1)
+    hop.seed(1)
+    for _, columns in ipairs({ 7, 200, 9000 }) do
+      for i, test in ipairs(TESTS) do
+        local first = ({ 0, (1 << 24) - columns, (1 << 24) - 3 })[i % 3 + 1]
+        local function formula(x, bound)
+          local column = hop.arange(first, first + columns, CPU)
+          local y = hop.where(hop[test](column, bound), x - 1, x * 2)
+          return hop.where(bound:eq(6), 0, y), hop[test](bound, column)
+        end
+        local x = hop.randn(
+          { #limits, columns },
+          { device = "cpu", dtype = i % 2 == 0 and "float64" or "float32" }
+        )
+        local expected, actual = { formula(x, limit) }, { hop.compile(formula)(x, limit) }
+        assert.is_true(hop.equal(expected[1], actual[1]) and hop.equal(expected[2], actual[2]))
+      end
+    end
+  end)
 end)

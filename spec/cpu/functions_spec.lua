@@ -9,6 +9,7 @@ local function arguments(dtype)
   math.randomseed(1)
   local reach = dtype == "float32" and 149 or 1074
   local values = { 0, -0.0, 1, 0 / 0, math.huge, -math.huge, 2 ^ 20, 88.72, 709.78, 2 ^ -reach }
+  values[#values + 1] = -0x175e3c / 2 ^ 18 -- the hardest for an exp whose remainder is rounded
   for _ = 1, POINTS / 5 do
     local sign = math.random(0, 1) * 2 - 1
     values[#values + 1] = sign * 2 ^ ((2 * math.random() - 1) * reach)
@@ -53,6 +54,23 @@ for _, record in ipairs(require("hop.ops").records) do
       end)
     end)
   end
+end
+
+for _, name in ipairs({ "exp", "sigmoid" }) do
+  describe(("the CPU's %s in 16 bits"):format(name), function()
+    it("is within 0.51 ulps, and the same beside any neighbours", function()
+      for _, dtype in ipairs({ "float16", "bfloat16" }) do
+        local x = (hop.arange(-1600, 1600, { device = "cpu" }) / 16):to(dtype)
+        local exact, y = hop[name](x:to "float64"):totable(), hop[name](x)
+        for i, value in ipairs(y:totable()) do
+          local within = 0.51 * dtypes.spacing(exact[i], dtype)
+          assert(value == dtypes.convert(exact[i], dtype) or math.abs(value - exact[i]) <= within)
+        end
+        local beside_nans = hop.stack({ x, x * (0 / 0) }, { axis = 1 })
+        assert.is_true(hop.equal(y, hop[name](beside_nans)[":, 0"]))
+      end
+    end)
+  end)
 end
 
 describe("the CPU's pow", function()

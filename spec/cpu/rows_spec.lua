@@ -84,6 +84,42 @@ describe("rows on the CPU", function()
     end
   end)
 
+  it("add a formula's own 16-bit sums in float64", function()
+    local x = hop.ones({ 4, 256 }, { device = "cpu", dtype = "bfloat16" })
+    x[":, 0"], x[":, 192"] = 2 ^ 40, -2 ^ 40
+    local function f(a)
+      return a * a:sum({ axes = 1, keepdims = true })
+    end
+    assert.equal(254, hop.compile(f)(x)["0, 1"]:item())
+  end)
+
+  it("give 16-bit norms and their gradients as float64 does, at any width", function()
+    local function both_ways(op, dy, ...)
+      local y, pullback = hop.vjp(op, ...)
+      return { y, pullback(dy) }
+    end
+    local function by_groups(x, weight, bias)
+      return (hop.group_norm(x, 2, weight, bias))
+    end
+    for _, case in ipairs({
+      { hop.layer_norm, { 37, 64 + 16 + 15 } },
+      { hop.layer_norm, { 130, 1100 } },
+      { hop.batch_norm, { 70, 130 } },
+      { by_groups, { 3, 6, 9, 9 } },
+    }) do
+      local op, shape = case[1], case[2]
+      local narrow, wide = {}, {}
+      for i, own in ipairs({ shape, shape, { shape[2] }, { shape[2] } }) do
+        narrow[i] = randn(own, "float16")
+        wide[i] = narrow[i]:to "float64"
+      end
+      local expected = both_ways(op, table.unpack(wide))
+      for i, result in ipairs(both_ways(op, table.unpack(narrow))) do
+        hop.assert_close(result:to "float64", expected[i], { rtol = 5e-4, atol = 2e-5 })
+      end
+    end
+  end)
+
   it("are stored past the caches at any alignment", function()
     local function f(x)
       return x - x:amax({ axes = 1, keepdims = true })

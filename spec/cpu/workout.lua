@@ -137,6 +137,15 @@ local CALLS = {
     end, x, weight)
     return y, pullback(data(x.shape, x.dtype))
   end,
+  function()
+    local x = data(shape_of(3), one_of(FLOATS))
+    local weight = data({ x:size(1) }, x.dtype)
+    local classes = hop.randint(0, x:size(2), { x:size(0) * x:size(1) })
+    local y, pullback = hop.vjp(function(a, w)
+      return a:group_norm(1, w, w):reshape({ -1, x:size(2) }):cross_entropy(classes)
+    end, x, weight)
+    return y, pullback(hop.ones({}, { dtype = x.dtype }))
+  end,
 }
 
 local seed, results = tonumber(arg[3]) or 0, {}

@@ -85,7 +85,8 @@ typedef struct hop_node {
   hop_dtype type; /* float32, float64, or int64, which also stands for bool */
   int a, b, c;
   /* Whether the value will be stored as a 16-bit float. A back end may then use a quicker function,
-   * whose error is a small part of that dtype's ulp. */
+   * whose error is a small part of that dtype's ulp. It may likewise add a few of a fold's terms
+   * in float32. On the read that a reduction sums, this says so of the sum. */
   bool is_coarse;
   hop_number number;
   hop_dtype dtype; /* HOP_READ, HOP_CAST and HOP_WRAP */
@@ -105,6 +106,7 @@ typedef struct hop_store {
   /* Whether to sum the values along every axis on which the offset is constant, as the gradient of
    * a weight does. */
   bool sums_rows;
+  bool is_coarse; /* of such a sum; see hop_node */
 } hop_store;
 
 /* Neighbouring axes of one role, and the number of points that they span. */

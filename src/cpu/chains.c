@@ -71,14 +71,16 @@ static bool is_handed_on(const hop_instruction *code, int at, const hop_instruct
   return uses == code[at].uses && (uses == 1 || next->link == HOP_LINK_MULTIPLY);
 }
 
-void hop_find_chains(hop_instruction *code, const hop_cpu_pass *pass) {
+void hop_find_chains(hop_cpu_formula *formula, const hop_cpu_pass *pass) {
+  hop_instruction *const code = formula->instructions;
   hop_instruction *const first = code + pass->first, *const end = code + pass->end;
   for (hop_instruction *at = first; at < end; at++)
     if (at->is_in_strips && at->link == HOP_LINK_CHOOSE) join_comparison(code, at);
-  /* A loop by itself is quicker than a chain of one. */
+  /* A loop by itself is quicker than a chain of one, unless that fetches for another pass. */
   for (hop_instruction *at = first, *before = NULL; at < end; at++) {
     if (!at->is_in_strips || at->action != HOP_DO_LOOP) continue;
-    at->is_chained = at->link && at->arity == 4;
+    at->is_chained =
+        at->link && (at->arity == 4 || (formula->pass_count > 1 && at->dtype != HOP_BOOL));
     if (before && can_share_a_chain(before, at)) before->is_chained = at->is_chained = true;
     before = at;
   }

@@ -39,7 +39,7 @@ bool hop_can_read_in_place(const hop_cpu_formula *formula, const hop_node *read)
 /* chains.c. The first two give HOP_NO_LINK for what only a loop can do. */
 hop_link_work hop_link_for(hop_operation operation);
 hop_link_work hop_link_to_convert(hop_dtype from, hop_dtype to);
-void hop_find_chains(hop_instruction *code, const hop_cpu_pass *pass);
+void hop_find_chains(hop_cpu_formula *formula, const hop_cpu_pass *pass);
 
 /* Has a pass fetch what some instructions will read and store, `distance` further along an axis. */
 void hop_fetch_ahead(hop_cpu_formula *formula, int pass, int first, int end, int axis,

@@ -110,11 +110,10 @@ static void add_fetches(evaluation *e) {
     const int64_t *steps = fetch->operand.offset->step;
     if (!suits_strips(e, steps)) continue;
     enter_chain(e, HOP_FLOAT32);
-    hop_link *link = hop_add_link(&e->strips, HOP_LINK_FETCH, 0);
-    link->width = (int)hop_dtype_size(fetch->operand.tensor->dtype);
-    link->operands[0] =
-        hop_address_in(e->plan, fetch->operand, e->box) + fetch->ahead * link->width;
-    hop_add_cursor(&e->strips, link->operands, link->width, steps);
+    const int64_t width = hop_dtypes[fetch->operand.tensor->dtype].size;
+    hop_link *link = hop_add_link(&e->strips, HOP_LINK_FETCH, __builtin_ctzll(width));
+    link->operands[0] = hop_address_in(e->plan, fetch->operand, e->box) + fetch->ahead * width;
+    hop_add_cursor(&e->strips, link->operands, width, steps);
   }
 }
 
@@ -241,6 +240,17 @@ static void clear_if_short(const evaluation *e, const hop_instruction *instructi
   if (instruction->uses && p->count > 1 && p->count < HOP_CHUNK) e->formula->loops->splat(room, 0);
 }
 
+/* For a counter along one axis, whose values a float holds. */
+static void count_columns(const evaluation *e, const hop_instruction *counter, const packing *p,
+                          float *values) {
+  const hop_form *form = counter->node->form;
+  const int32_t first = (int32_t)hop_value_in(e->plan, form, &p->box), count = (int32_t)p->count;
+  const int32_t step = (int32_t)form->step[__builtin_ctz(counter->axes)];
+  clear_if_short(e, counter, p, values);
+#pragma omp simd
+  for (int32_t i = 0; i < count; i++) values[i] = (float)(first + i * step);
+}
+
 /* A loop reads whole chunks, and must not do so past the end of a tensor. */
 static bool can_stay(const evaluation *e, const hop_instruction *read, const packing *p) {
   if (!hop_is_plain(read->node) || read->port != HOP_NO_PORT) return false;
@@ -324,7 +334,10 @@ static void work_out(evaluation *e, int at) {
     break;
   case HOP_DO_CONSTANT: result = &instruction->bits; break;
   case HOP_DO_COUNT:
-    hop_cpu_count(formula, instruction->node->form, &p->box, (int64_t *)room);
+    if (instruction->dtype == HOP_FLOAT32)
+      count_columns(e, instruction, p, (float *)room);
+    else
+      hop_cpu_count(formula, instruction->node->form, &p->box, (int64_t *)room);
     break;
   case HOP_DO_INDEX:
     hop_cpu_check_indices(e->plan, lanes->data, p->count, instruction->node->number.integer,

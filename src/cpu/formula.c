@@ -114,6 +114,16 @@ static int value_as(compiler *c, int node, hop_dtype dtype) {
   return convert(c, value, dtype);
 }
 
+static hop_axis_set innermost_of(const compiler *c) { return 1u << c->formula->innermost; }
+
+/* A chain chooses by comparing floats, and it is cheap to make one of a row's condition. */
+static int emit_as_comparison(compiler *c, int condition, hop_dtype dtype, hop_axis_set axes) {
+  int operands[] = {emit_constant(c, dtype, (hop_number){.real = 0}), 0};
+  operands[1] = spread(c, convert(c, condition, dtype), axes);
+  emit_loop(c, c->formula->loops->compute[HOP_LESS][dtype], HOP_BOOL, 2, operands);
+  return allow_link(c, HOP_LESS, dtype);
+}
+
 /* A choice can be made in any dtype, so its two values are converted where that is the least work.
  */
 static int emit_where(compiler *c, const hop_node *node, hop_dtype wanted) {
@@ -127,6 +137,9 @@ static int emit_where(compiler *c, const hop_node *node, hop_dtype wanted) {
     dtype = wanted;
   int operands[] = {condition, convert(c, b, dtype), 0};
   operands[2] = convert(c, other, dtype);
+  const hop_axis_set own = c->code[condition].axes;
+  if (c->formula->loops->chain[dtype] && own && !(own & innermost_of(c)) && axes & innermost_of(c))
+    operands[0] = emit_as_comparison(c, condition, dtype, axes);
   emit_loop(c, c->formula->loops->where[hop_dtype_size(dtype)], dtype, 3, operands);
   return allow_link(c, HOP_WHERE, dtype);
 }
@@ -181,8 +194,36 @@ static bool emit_narrow(compiler *c, hop_operation operation, hop_dtype dtype, i
   return true;
 }
 
+static bool counts_columns(const compiler *c, const hop_node *node) {
+  enum { EXACT_IN_FLOAT32 = 1 << 24 };
+  if (node->operation != HOP_COUNTER || hop_axes_of(c->plan, node->form) != innermost_of(c))
+    return false;
+  int64_t low, high;
+  hop_form_range(c->plan, node->form, &low, &high);
+  return low > -EXACT_IN_FLOAT32 && high < EXACT_IN_FLOAT32;
+}
+
+/* Whether a test sets the column against a row's integer, as a label or a mask does. If so, this
+ * emits it in float32, which has links. An integer that is rounded stays beyond every column. */
+static bool emit_column_test(compiler *c, const hop_node *test) {
+  hop_loop *loop = c->formula->loops->compute[test->operation][HOP_FLOAT32];
+  if (!loop || !hop_is_test(test->operation) || hop_arity(test->operation) != 2) return false;
+  const int side = counts_columns(c, &c->plan->nodes[test->b]);
+  const hop_node *counter = &c->plan->nodes[side ? test->b : test->a];
+  if (!counts_columns(c, counter)) return false;
+  const int limit = value_of(c, side ? test->a : test->b);
+  if (c->code[limit].axes & innermost_of(c)) return false;
+  int operands[2];
+  operands[!side] = convert(c, convert(c, limit, HOP_INT64), HOP_FLOAT32);
+  emit(c, HOP_DO_COUNT, HOP_FLOAT32, innermost_of(c), 0, NULL)->node = counter;
+  operands[side] = latest(c);
+  emit_loop(c, loop, HOP_BOOL, 2, operands);
+  return true;
+}
+
 static int emit_operation(compiler *c, const hop_node *node) {
   hop_operation operation = node->operation;
+  if (emit_column_test(c, node)) return allow_link(c, operation, HOP_FLOAT32);
   hop_operation_kind kind = hop_operations[operation].kind;
   hop_loop *const *loops = c->formula->loops->compute[operation];
   const bool is_draw = kind == HOP_KIND_DRAW;
@@ -202,7 +243,12 @@ static int emit_operation(compiler *c, const hop_node *node) {
   c->formula->cost += kind == HOP_KIND_FUNCTION ? 16 : is_draw || operation == HOP_POWER ? 64 : 0;
   if (operation == HOP_UNIFORM || operation == HOP_NORMAL)
     return convert(c, emit_loop(c, loops[dtype], HOP_FLOAT64, arity, operands), node->type);
-  emit_loop(c, loops[dtype], hop_is_test(operation) ? HOP_BOOL : node->type, arity, operands);
+  hop_loop *loop = loops[dtype];
+  if (node->is_coarse && dtype == HOP_FLOAT32 && operation == HOP_EXP)
+    loop = c->formula->loops->coarse_exp;
+  if (node->is_coarse && dtype == HOP_FLOAT32 && operation == HOP_SIGMOID)
+    loop = c->formula->loops->coarse_sigmoid;
+  emit_loop(c, loop, hop_is_test(operation) ? HOP_BOOL : node->type, arity, operands);
   return allow_link(c, operation, dtype);
 }
 

@@ -56,14 +56,14 @@ typedef enum hop_link_work {
   HOP_LINK_AT_MOST,
 } hop_link_work;
 
-/* A link's variants. Only a choice has a second operand. */
+/* A link's variants. Only a choice has a second operand. The variant of a fetch is the binary
+ * logarithm of its elements' width. */
 enum { HOP_FIRST_IS_SCALAR = 1, HOP_SECOND_IS_SCALAR, HOP_BOTH_ARE_SCALAR };
 enum { HOP_IS_SWAPPED = 2, HOP_IS_SWAPPED_SCALAR };
 #define HOP_LINK_CODE(work, variant) ((work)*4 + (variant))
 
 typedef struct hop_link {
   unsigned code;
-  int width; /* of an element that is fetched */
   const void *operands[2];
 } hop_link;
 
@@ -214,6 +214,7 @@ typedef struct hop_loops {
   /* Where there is no conversion, hop_cpu_route names a dtype on the way. */
   hop_loop *convert[HOP_DTYPES][HOP_DTYPES];
   hop_loop *compute[HOP_OPERATIONS][HOP_DTYPES]; /* by the dtype of the operands */
+  hop_loop *coarse_exp, *coarse_sigmoid;         /* of float32; see hop_node */
   hop_loop *wrap[HOP_DTYPES];                    /* by that of the result */
   /* These compare, or stay in their operands' dtype. Integers wrap around if they must. */
   hop_loop *narrow[HOP_DTYPES][HOP_OPERATIONS];
@@ -233,6 +234,7 @@ typedef struct hop_loops {
   void (*stream)(char *to, const char *from, int64_t bytes);
   hop_folder dot[HOP_DTYPES]; /* sums the values times their factors */
   hop_folder sum[HOP_DTYPES], product[HOP_DTYPES], extreme[HOP_WIDTHS], tally[HOP_WIDTHS];
+  hop_folder coarse_sum; /* of float32, of which a few terms at a time are added as they are */
   /* Adds each of `count` packed rows to the row of totals that `rows` names. */
   void (*scatter[HOP_DTYPES])(double *totals, const void *values, const int64_t *rows,
                               int64_t count, int64_t columns);

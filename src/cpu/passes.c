@@ -75,7 +75,8 @@ static int cost_to_repeat(const planner *p, int n, int enough) {
   const hop_node *node = &p->plan->nodes[n];
   if (p->nodes[n].is_kept || p->nodes[n].axes != p->all_axes) return 0;
   if (node->operation == HOP_READ)
-    return hop_can_read_in_place(&p->passes->formula, node) ? 0 : OF_A_GATHERED_READ;
+    return hop_can_read_in_place(&p->passes->formula, node) ? node->dtype != node->type
+                                                            : OF_A_GATHERED_READ;
   int cost = hop_operations[node->operation].cost;
   for (int i = 0; i < hop_arity(node->operation) && cost < enough; i++)
     cost += cost_to_repeat(p, operand_of(node, i), enough - cost);
@@ -84,7 +85,7 @@ static int cost_to_repeat(const planner *p, int n, int enough) {
 
 /* A larger tile lies in a slower cache, and so keeps only costlier values. */
 static bool try_to_keep(planner *p, int n) {
-  const int least = p->tile_points <= 1 << 12 ? 3 : p->tile_points <= 1 << 16 ? 4 : 8;
+  const int least = p->tile_points <= 1 << 14 ? 2 : p->tile_points <= 1 << 16 ? 3 : 8;
   int64_t bytes = p->tile_points * (int64_t)hop_dtype_size(p->plan->nodes[n].type) + PORT_PADDING;
   if (p->kept_count == HOP_MOST_PORTS - HOP_MOST_FOLDS || p->kept_bytes + bytes > HOP_KEPT_BYTES ||
       cost_to_repeat(p, n, least) < least)
@@ -122,14 +123,18 @@ static void find_needs(planner *p, int pass) {
 /* ---- Instructions ---- */
 
 static const hop_row_fold *emit_fold(planner *p, int pass, int node, hop_reducer reducer,
-                                     const hop_operand *destination) {
+                                     bool is_coarse, const hop_operand *destination) {
   hop_row_fold *fold = &p->passes->folds[p->passes->fold_count++];
   fold->pass = pass;
   fold->destination = destination;
-  fold->value =
-      hop_emit_whole(&p->compiler, node, hop_dtype_to_fold(reducer, p->plan->nodes[node].type));
+  /* A chain that widens 16-bit terms for other uses has them ready for a sum too. */
+  const hop_dtype type = p->plan->nodes[node].type;
+  fold->value = hop_emit_whole(&p->compiler, node,
+                               hop_ranks(reducer) ? hop_dtype_to_fold(reducer, type) : type);
   hop_choose_folding(&fold->folding, p->passes->formula.loops, reducer,
                      p->compiler.code[fold->value].dtype);
+  if (is_coarse && (reducer == HOP_SUM || reducer == HOP_MEAN) && type == HOP_FLOAT32)
+    fold->folding.folder = p->passes->formula.loops->coarse_sum;
   return fold;
 }
 
@@ -154,7 +159,8 @@ static void emit_pass(planner *p, int pass) {
       compiler->recalls[n] = emit_kept(p, n);
     if (!folds_in(p, n, pass)) continue;
     const hop_node *node = &plan->nodes[n];
-    const hop_row_fold *fold = emit_fold(p, pass, node->a, (hop_reducer)node->number.integer, NULL);
+    const hop_row_fold *fold =
+        emit_fold(p, pass, node->a, (hop_reducer)node->number.integer, node->is_coarse, NULL);
     compiler->recalls[n] =
         (struct hop_recall){(int8_t)(fold - p->passes->folds), (int8_t)fold->folding.total_dtype};
   }
@@ -162,7 +168,7 @@ static void emit_pass(planner *p, int pass) {
     const hop_store *store = &plan->stores[i];
     if (p->store_passes[i] != pass) continue;
     if (store->sums_rows)
-      emit_fold(p, pass, store->node, HOP_SUM, &store->destination);
+      emit_fold(p, pass, store->node, HOP_SUM, store->is_coarse, &store->destination);
     else
       hop_emit_store(compiler, store->node, &store->destination,
                      p->all_axes &
@@ -180,7 +186,7 @@ bool hop_plan_passes(hop_passes *passes, const hop_plan *plan, int64_t tile_poin
   p.all_axes = formula->axes;
   p.tile_points = tile_points;
   p.kept_bytes = p.kept_count = 0;
-  passes->count = passes->fold_count = passes->kept_count = passes->costliest = 0;
+  passes->count = passes->fold_count = passes->kept_count = 0;
 
   int folds = study_nodes(&p);
   place_stores(&p, formula->is_in_place);
@@ -195,11 +201,10 @@ bool hop_plan_passes(hop_passes *passes, const hop_plan *plan, int64_t tile_poin
   if (p.work + p.kept_count > HOP_MAX_NODES) return false;
 
   p.kept_bytes = 0;
-  for (int64_t pass = 0, most = 0; pass <= last; pass++) {
-    int64_t before = formula->cost;
-    emit_pass(&p, (int)pass);
-    if (formula->cost - before > most) passes->costliest = (int)pass;
-    most = hop_max(most, formula->cost - before);
+  for (int pass = 0; pass <= last; pass++) {
+    const int64_t before = formula->cost;
+    emit_pass(&p, pass);
+    passes->costs[pass] = formula->cost - before;
   }
   hop_end_formula(formula);
   return true;

@@ -4,7 +4,8 @@
 
 enum {
   BOX_POINTS = 8192,
-  ROWS_TOGETHER = 4, /* long ones, for the sake of what they have in common */
+  LARGE_PLAN = 1 << 20, /* whose boxes are twice that, and still enough for many threads */
+  ROWS_TOGETHER = 8,    /* long ones, for the sake of what they have in common */
   SHORT_RUN = 1024,
   POINTS_IN_CACHE = 1 << 16,
   NARROWEST_COLUMNS = 256,
@@ -16,7 +17,8 @@ enum {
   MOST_TERMS_IN_A_ROW = 1 << 15, /* that are added one after another */
   /* Each task has sums of its own along the kept axes, and enough rows to make those cheap. */
   TASKS_WITH_SUMS = 64,
-  FEWEST_SUMMED_ROWS = 32,
+  FEWEST_SUMMED_ROWS = 16,
+  USUAL_SUMMED_ROWS = 32,
   TOTALS_OF_A_FOLD = HOP_WIDEST_TILE + HOP_CHUNK,
 };
 _Static_assert(HOP_MOST_FOLDS *TOTALS_OF_A_FOLD <= HOP_MOST_TOTALS, "a workspace holds them");
@@ -61,11 +63,12 @@ static void cut_into_tiles(job *j, int64_t points) {
 static bool cut_into_tasks(job *j) {
   const hop_plan *plan = j->plan;
   const int64_t rows = plan->axes[HOP_KEPT].size, terms = plan->axes[HOP_REDUCED].size;
+  const int64_t fewest = clamped(rows / ENOUGH_TASKS / ROWS_TOGETHER * ROWS_TOGETHER,
+                                 FEWEST_SUMMED_ROWS, USUAL_SUMMED_ROWS);
   int64_t task_rows = 1;
   if (j->sum_count)
-    task_rows = hop_min(
-        hop_max(rows / TASKS_WITH_SUMS, FEWEST_SUMMED_ROWS),
-        hop_min(MOST_TERMS_IN_A_ROW, hop_max(LONGEST_TASK / 2 / terms, FEWEST_SUMMED_ROWS)));
+    task_rows = hop_min(hop_max(rows / TASKS_WITH_SUMS, fewest),
+                        hop_min(MOST_TERMS_IN_A_ROW, hop_max(LONGEST_TASK / 2 / terms, fewest)));
   j->tiles_in_a_task = hop_min(hop_divide_up(task_rows, j->tiles.points), j->tiles.boxes);
   j->tasks = hop_divide_up(j->tiles.boxes, j->tiles_in_a_task);
   const int64_t points = j->tiles_in_a_task * j->tiles.points * terms;
@@ -91,7 +94,9 @@ static bool prepare(job *j, const hop_plan *plan) {
     if (!sums_columns(plan, store)) return false;
     j->sum_count++;
   }
-  for (int64_t points = BOX_POINTS;; points = j->passes.formula.points) {
+  const bool is_large = plan->axes[HOP_KEPT].size * plan->axes[HOP_REDUCED].size >= LARGE_PLAN;
+  for (int64_t points = is_large ? 2 * BOX_POINTS : BOX_POINTS;;
+       points = j->passes.formula.points) {
     cut_into_tiles(j, points);
     if (!cut_into_tasks(j) ||
         !hop_plan_passes(&j->passes, plan, j->tiles.points * plan->axes[HOP_REDUCED].size))
@@ -113,14 +118,30 @@ bool hop_cpu_can_keep_rows(const hop_plan *plan) {
   return is_a_map(plan) || prepare(&j, plan);
 }
 
+/* Deals the first pass's fetches out to all the passes that have strips, by their costs. */
+static void share_fetches(hop_passes *passes) {
+  hop_cpu_pass *all = passes->formula.passes;
+  const int count = all->fetch_count;
+  all->fetch_count = 0;
+  for (int i = 0; i < count; i++) {
+    int best = 0;
+    for (int64_t pass = 0, most = 0; pass < passes->count; pass++) {
+      const int64_t share =
+          passes->costs[pass] * HOP_MOST_FETCHES / (2 * all[pass].fetch_count + 1);
+      if (all[pass].strip_loops && share > most) best = (int)pass, most = share;
+    }
+    all[best].fetches[all[best].fetch_count++] = all->fetches[i];
+  }
+}
+
 /* Memory would else stand idle while a tile is worked on in the cache. A tile that is too large for
  * that looks only as far as its next strips or its next box. */
 static void fetch_ahead(job *j) {
   const hop_plan *plan = j->plan;
   hop_cpu_formula *formula = &j->passes.formula;
   if (j->tiles.points * plan->axes[HOP_REDUCED].size <= POINTS_IN_CACHE) {
-    hop_fetch_ahead(formula, j->passes.costliest, 0, formula->count, j->tiles.axis[0],
-                    j->tiles.extent[0]);
+    hop_fetch_ahead(formula, 0, 0, formula->count, j->tiles.axis[0], j->tiles.extent[0]);
+    share_fetches(&j->passes);
     return;
   }
   for (int i = 0; i < j->passes.count; i++)

@@ -35,7 +35,7 @@ typedef struct hop_passes {
   hop_kept_value kept[HOP_MOST_PORTS - HOP_MOST_FOLDS];
   /* Those that go through every box. The formula may have one more, for the stores of each row. */
   int count;
-  int costliest;
+  int64_t costs[HOP_MOST_PASSES]; /* of a point */
   hop_cpu_formula formula;
 } hop_passes;
 

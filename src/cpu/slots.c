@@ -3,8 +3,11 @@
 
 enum {
   FEWEST_POINTS = 1024,
-  BYTES_IN_CACHE = 24 << 10,  /* of a box's values, beside those of a strip */
-  BYTES_OF_PASSES = 96 << 10, /* each pass over a box costs more to set up than the cache saves */
+  BYTES_IN_CACHE = 24 << 10, /* of a box's values, beside those of a strip */
+  /* With several passes or many instructions, a box costs more to set up than that cache saves. */
+  BYTES_OF_PASSES = 256 << 10,
+  BYTES_OF_A_LONG_PASS = 96 << 10,
+  LONG_PASS = 16, /* instructions outside the strips */
 };
 
 /* A loop over all axes goes in the strips, unless something needs all of it before they run. */
@@ -98,6 +101,12 @@ static void assign_slots(allocator *a, hop_cpu_pass *pass) {
     if (code[at].action != HOP_DO_NOTHING && a->uses_left[at] >= 0) free_slot(a, at);
 }
 
+static int64_t bytes_of_a_box(const hop_cpu_formula *formula) {
+  if (formula->pass_count > 1) return BYTES_OF_PASSES;
+  return formula->count - formula->passes->strip_loops >= LONG_PASS ? BYTES_OF_A_LONG_PASS
+                                                                    : BYTES_IN_CACHE;
+}
+
 /* Boxes are as large as lets the slots that they fill stay in the nearest cache. */
 void hop_end_formula(hop_cpu_formula *formula) {
   formula->passes[formula->pass_count - 1].end = formula->count;
@@ -107,14 +116,15 @@ void hop_end_formula(hop_cpu_formula *formula) {
   a.free[0].count = a.free[1].count = 0;
   for (hop_cpu_pass *pass = formula->passes; pass < formula->passes + formula->pass_count; pass++) {
     choose_strips(formula, pass);
-    hop_find_chains(formula->instructions, pass);
+    hop_find_chains(formula, pass);
     assign_slots(&a, pass);
   }
   formula->points = 2 * HOP_MOST_POINTS;
   while (hop_slot_bytes(formula) * a.slots > HOP_REGISTER_BYTES) formula->points /= 2;
   formula->room = formula->points;
-  const int64_t most_bytes = formula->pass_count > 1 ? BYTES_OF_PASSES : BYTES_IN_CACHE;
-  while (formula->points > HOP_MOST_POINTS ||
+  const int64_t most_bytes = bytes_of_a_box(formula);
+  const int64_t most_points = formula->pass_count > 1 ? formula->room : HOP_MOST_POINTS;
+  while (formula->points > most_points ||
          (formula->points * a.bytes > most_bytes && formula->points > FEWEST_POINTS))
     formula->points /= 2;
 }

@@ -120,6 +120,8 @@ static void add_results(translation *tr, int value) {
       fold.link[2] = hop_add_term(draft, &initial);
     }
     fold.number = plan->reducer;
+    fold.is_coarse =
+        hop_result_node(plan)->is_coarse && hop_result_node(plan)->operation == HOP_READ;
     value = hop_add_term(draft, &fold);
   } else if (draft->terms[value].kind == HOP_READ) { /* a conversion that the user asked for */
     value = hop_add_as_stored(draft, value, plan->output.tensor->dtype, true);

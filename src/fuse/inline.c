@@ -141,6 +141,8 @@ static bool pays_to_recompute(const inliner *in, const hop_stage *map, const hop
   if (ends_norm_before_product(in, map, store->buffer) || would_pile_up(in, map, store->buffer))
     return false;
   bool is_cpu = in->program->queue->device == HOP_CPU;
+  /* The CPU counts along an axis once for many rows, and can use what it knows of the range. */
+  if (is_cpu && map->count == 2 && map->terms->kind == HOP_COUNTER) return true;
   const double per_operation = is_cpu ? 1 : 0.1, per_launch = is_cpu ? 1e4 : 4e6;
   double evaluations = 0, tests = 0, loads = 0, inputs = 0;
   double storing = per_launch + traffic(map, store);

@@ -176,6 +176,7 @@ static hop_stage *as_column_sums(const joiner *j, const hop_stage *sums) {
     if (!sum || term->number) return NULL;
     term->link[0] = sum->link[0];
     term->number = HOP_SUMS_ROWS;
+    term->is_coarse = sum->is_coarse;
   }
   hop_stage *map = hop_check_allocation(j->program, hop_finish_draft(draft));
   if (map && !hop_has_term(map, HOP_FOLD)) return map;

@@ -193,6 +193,7 @@ static void add_rows(translation *tr, const hop_term *const *stores, int count) 
   for (int i = 0; i < count; i++) {
     plan->stores[i].node = add_node(tr, stored_value(tr->stage, stores[i]));
     plan->stores[i].destination = add_operand(tr, stores[i]);
+    plan->stores[i].is_coarse = stores[i]->is_coarse;
     sums_rows |= plan->stores[i].sums_rows = hop_sums_rows(stores[i]);
   }
   if (sums_rows && !hop_has_term(tr->stage, HOP_FOLD)) cut_rows(tr);

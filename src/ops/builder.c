@@ -100,7 +100,7 @@ static hop_status run_step(hop_builder *builder, const char *name, const hop_val
   hop_call_begin(&step, context, op);
   if (builder->label) step.label = builder->label;
   step.home = builder->queue;
-  step.is_coarse = builder->is_coarse;
+  step.is_coarse = builder->is_coarse && op->is_elementwise;
   HOP_TRY(set_values(&step, values));
   HOP_TRY(hop_call_execute(&step));
   builder->latest = builder->made_count;

@@ -39,8 +39,8 @@
 #define OP(name, ...) hop_step_by_name(builder, #name, HOP_VALUES(__VA_ARGS__))
 /* Passes an option to OP. */
 #define WITH(name, value) hop_named(#name, HOP_VALUE(value))
-/* Tells an element-wise step that its value will end up in that dtype. If it has 16 bits, a GPU
- * uses quicker functions, whose error is a small part of that dtype's ulp. */
+/* Tells an element-wise step that its value will end up in that dtype. If it has 16 bits, a back
+ * end uses quicker functions, whose error is a small part of that dtype's ulp. */
 #define ENDS_IN(dtype) ((hop_value){.type = HOP_PRECISION_VALUE, .integer = (dtype)})
 /* A reduction along `axes`, whose result broadcasts against `x`. */
 #define ALONG(name, x, over) OP(name, x, WITH(axes, over), WITH(keepdims, true))

@@ -52,14 +52,25 @@ INLINE Vector NAMED(operand)(const Real *data, bool is_scalar, int64_t at, int i
 #define ON_HALVES(work, convert, to, from)                                                         \
   ON_LANES(work, u16 *halves = (u16 *)link->operands[0] + at; float *floats = (void *)lanes;       \
            if (sizeof(Real) == sizeof(float)) convert(to, from, SPAN))
+#define FETCH_OF(log_width)                                                                        \
+  LINK(FETCH, log_width, {                                                                         \
+    const char *from = (const char *)link->operands[0] + (at << (log_width));                      \
+    UNROLLED (i, ((SPAN << (log_width)) + HOP_CACHE_LINE - 1) / HOP_CACHE_LINE)                    \
+      __builtin_prefetch(from + i * (int64_t)HOP_CACHE_LINE, 0, 2);                                \
+  })
 
 #define SECOND_OF(a, b) (b)
 #define SUM_OF(a, b) ((a) + (b))
 #define PRODUCT_OF(a, b) ((a) * (b))
 #define DIFFERENCE_OF(a, b) ((a) - (b))
 #define QUOTIENT_OF(a, b) ((a) / (b))
+#ifdef X86 /* whose max and min give their second operand unless the first is beyond it */
+#define MAXIMUM_OF(a, b) NAMED(blend)((Mask)((b) != (b)), b, ON_VECTORS(max)(b, a))
+#define MINIMUM_OF(a, b) NAMED(blend)((Mask)((b) != (b)), b, ON_VECTORS(min)(b, a))
+#else
 #define MAXIMUM_OF(a, b) NAMED(blend)((Mask)(((b) > (a)) | ((b) != (b))), b, a)
 #define MINIMUM_OF(a, b) NAMED(blend)((Mask)(((b) < (a)) | ((b) != (b))), b, a)
+#endif
 #define IS_EQUAL(a, b) ((a) == (b))
 #define IS_LESS(a, b) ((a) < (b))
 #define IS_AT_MOST(a, b) ((a) <= (b))
@@ -96,11 +107,10 @@ INLINE Vector NAMED(operand)(const Real *data, bool is_scalar, int64_t at, int i
     Vector *to = (Vector *)((Real *)link->operands[0] + at);                                       \
     UNROLLED (i, HELD) to[i] = held[i];                                                            \
   })                                                                                               \
-  LINK(FETCH, 0, {                                                                                 \
-    const char *from = (const char *)link->operands[0] + at * link->width;                         \
-    for (int byte = 0; byte < SPAN * link->width; byte += HOP_CACHE_LINE)                          \
-      __builtin_prefetch(from + byte, 0, 2);                                                       \
-  })
+  FETCH_OF(0)                                                                                      \
+  FETCH_OF(1)                                                                                      \
+  FETCH_OF(2)                                                                                      \
+  FETCH_OF(3)
 
 static void NAMED(run_chain)(const hop_link *links, int64_t count) {
   enum {

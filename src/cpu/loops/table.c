@@ -42,6 +42,7 @@ static const double FACTORIALS[] = {1,
 #define ON_VECTORS(name) X86(name##_ps)
 #include "cpu/loops/real.h" // NOLINT(readability-duplicate-include)
 
+#include "cpu/loops/coarse.h"
 #include "cpu/loops/integer.h"
 
 #define Key int8_t
@@ -171,6 +172,8 @@ const hop_loops HOP_LOOPS = {
                 [HOP_BOOL] = {[HOP_FLOAT32] = bool_to_float32, [HOP_INT64] = bool_to_int64},
                 HOP_EACH_NARROW_INTEGER(TO_INT64) HOP_EACH_FLOAT8(TO_FLOAT32)},
     .compute = {HOP_OPERATION_TABLE(COMPUTE)},
+    .coarse_exp = each_coarse_exp,
+    .coarse_sigmoid = each_coarse_sigmoid,
     .narrow = {[HOP_BOOL] = {[HOP_BIT_AND] = each_and_bool,
                              [HOP_BIT_OR] = each_or_bool,
                              [HOP_BIT_XOR] = each_xor_bool},
@@ -194,6 +197,7 @@ const hop_loops HOP_LOOPS = {
             [HOP_FLOAT32] = FOLDER(sum, float32),
             [HOP_FLOAT64] = FOLDER(sum, float64),
             [HOP_INT64] = FOLDER(sum, int64)},
+    .coarse_sum = FOLDER(coarse_sum, float32),
     .product = {[HOP_FLOAT32] = FOLDER(product, float32),
                 [HOP_FLOAT64] = FOLDER(product, float64),
                 [HOP_INT64] = FOLDER(product, int64)},

@@ -15,7 +15,8 @@ static hop_status compose(hop_builder *builder, const hop_call *call) {
 static hop_status differentiate(hop_builder *builder, const hop_backward *backward) {
   const hop_tensor *y = backward->y[0], *dy = backward->dy[0];
   int64_t axis = backward->call->options[AXIS].integer;
-  backward->dx[0] = OP(sub, dy, OP(mul, OP(exp, y), ALONG(sum, dy, axis)));
+  hop_dtype dtype = backward->call->inputs[0].tensor->dtype;
+  backward->dx[0] = OP(sub, dy, OP(mul, OP(exp, y), ALONG_FOR(dtype, sum, dy, axis)));
   return HOP_OK;
 }
 

@@ -38,7 +38,7 @@ hop_exponentials hop_sum_exponentials(hop_builder *builder, const hop_tensor *x,
   hop_exponentials e = {hop_tensor_numel(x) ? ALONG(amax, fixed, axes) : ALONG(sum, fixed, axes)};
   e.shifted = OP(sub, x, e.top);
   e.terms = OP(exp, e.shifted, ENDS_IN(dtype));
-  e.total = ALONG(sum, e.terms, axes);
+  e.total = ALONG_FOR(dtype, sum, e.terms, axes);
   return e;
 }
 
@@ -52,11 +52,12 @@ hop_split_value hop_log_sum_of(hop_builder *builder, const hop_exponentials *e) 
 
 /* Each slice is first moved to start at 0, so that the rounding of a large mean does not drown a
  * small spread, and equal elements give exactly 0. */
-hop_centred hop_centre(hop_builder *builder, const hop_tensor *x, const hop_shape *axes) {
+hop_centred hop_centre(hop_builder *builder, const hop_tensor *x, const hop_shape *axes,
+                       hop_dtype dtype) {
   if (!hop_tensor_numel(x)) return (hop_centred){x, {ALONG(mean, x, axes), ALONG(sum, x, axes)}};
   const hop_tensor *first = OP(stop_gradient, x);
   for (int i = 0; i < axes->rank; i++) first = OP(slice, first, axes->length[i], 0, 1, 1);
-  const hop_tensor *moved = OP(sub, x, first), *mean = ALONG(mean, moved, axes);
+  const hop_tensor *moved = OP(sub, x, first), *mean = ALONG_FOR(dtype, mean, moved, axes);
   const hop_tensor *rounded = OP(add, first, mean);
   return (hop_centred){OP(sub, moved, mean), {rounded, OP(add, OP(sub, first, rounded), mean)}};
 }

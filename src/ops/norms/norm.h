@@ -5,6 +5,11 @@
 
 #include "ops/gradient.h"
 
+/* As ALONG, for a sum or a mean on its way to that dtype. For a 16-bit one, the CPU then adds a few
+ * terms at a time in float32. */
+#define ALONG_FOR(dtype, name, x, over)                                                            \
+  OP(name, x, WITH(axes, over), WITH(keepdims, true), ENDS_IN(dtype))
+
 /* ---- Arguments ---- */
 
 /* Reads an option that names one axis of x. A scalar accepts the axes of a vector. */
@@ -49,6 +54,7 @@ typedef struct hop_centred {
   hop_split_value mean;
 } hop_centred;
 
-hop_centred hop_centre(hop_builder *builder, const hop_tensor *x, const hop_shape *axes);
+hop_centred hop_centre(hop_builder *builder, const hop_tensor *x, const hop_shape *axes,
+                       hop_dtype dtype);
 
 #endif

@@ -22,7 +22,7 @@ static hop_status differentiate(hop_builder *builder, const hop_backward *backwa
     const hop_shape axes = {1, {axis}};
     hop_exponentials e = hop_sum_exponentials(builder, backward->x[0], &axes, x->dtype);
     y = OP(mul, e.terms, OP(div, 1, e.total));
-    mean = OP(div, ALONG(sum, OP(mul, dy, e.terms), axis), e.total);
+    mean = OP(div, ALONG_FOR(x->dtype, sum, OP(mul, dy, e.terms), axis), e.total);
   }
   backward->dx[0] = OP(mul, y, OP(sub, dy, mean));
   return HOP_OK;

@@ -60,8 +60,9 @@ hop_status hop_standardize(hop_builder *builder, const hop_call *call,
   const hop_tensor *weight = call->inputs[s->weight].tensor, *bias = bias_of(call, s);
   hop_shape axes = hop_axes_of(s->axes, s->shape.rank);
   /* The mean goes first, as the mean square less the squared mean would cancel. */
-  hop_centred centred = s->skips_mean ? (hop_centred){wide} : hop_centre(builder, wide, &axes);
-  const hop_tensor *y = centred.x, *variance = ALONG(mean, OP(mul, y, y), &axes);
+  hop_centred centred =
+      s->skips_mean ? (hop_centred){wide} : hop_centre(builder, wide, &axes, x->dtype);
+  const hop_tensor *y = centred.x, *variance = ALONG_FOR(x->dtype, mean, OP(mul, y, y), &axes);
   if (s->gives_stats) give_stats(builder, s, centred.mean.rounded, variance);
   if (s->mean) {
     y = OP(sub, wide, per_slice(builder, s, s->mean));
@@ -82,6 +83,7 @@ hop_status hop_standardize(hop_builder *builder, const hop_call *call,
 
 typedef struct terms {
   hop_shape axes;
+  hop_dtype dtype;                    /* of the gradient */
   double share;                       /* of an element in a mean */
   const hop_tensor *centred, *normal; /* x less the mean, and that times the scale */
   const hop_tensor *scale, *dy;
@@ -89,7 +91,7 @@ typedef struct terms {
 
 static terms find_terms(hop_builder *builder, const hop_backward *backward,
                         const hop_standardization *s) {
-  terms t = {hop_axes_of(s->axes, s->shape.rank), .share = 1};
+  terms t = {hop_axes_of(s->axes, s->shape.rank), backward->call->inputs[X].tensor->dtype, 1};
   for (int i = 0; i < t.axes.rank; i++) t.share *= (double)s->shape.length[t.axes.length[i]];
   t.share = 1 / t.share;
   t.dy = OP(reshape, backward->dy[0], &s->shape);
@@ -121,9 +123,20 @@ static const hop_tensor *add_from_stats(hop_builder *builder, const hop_backward
   if (dmean) dx = OP(add, dx, OP(mul, per_slice(builder, s, dmean), t->share));
   if (!dvariance) return dx;
   const hop_tensor *centred =
-      s->mean ? hop_centre(builder, OP(reshape, backward->x[X], &s->shape), &t->axes).x
+      s->mean ? hop_centre(builder, OP(reshape, backward->x[X], &s->shape), &t->axes, t->dtype).x
               : t->centred;
   return OP(add, dx, OP(mul, centred, OP(mul, per_slice(builder, s, dvariance), 2 * t->share)));
+}
+
+/* The axes that every sum of the backward runs along, as a channel's pixels in group_norm. It pays
+ * the CPU to sum along them first, and once. There are none if it would not. */
+static hop_shape common_axes(const hop_builder *builder, const hop_standardization *s) {
+  enum { FEWEST_TERMS = 32 };
+  hop_shape axes = hop_axes_of(s->axes & ~s->parameter_axes, s->shape.rank);
+  double size = 1;
+  for (int i = 0; i < axes.rank; i++) size *= (double)s->shape.length[axes.length[i]];
+  bool pays = builder->queue->device == HOP_CPU && size >= FEWEST_TERMS;
+  return pays && !has_parameters_per_slice(s) ? axes : (hop_shape){0};
 }
 
 hop_status hop_differentiate_standardization(hop_builder *builder, const hop_backward *backward,
@@ -131,26 +144,39 @@ hop_status hop_differentiate_standardization(hop_builder *builder, const hop_bac
   const hop_tensor *weight = backward->x[s->weight], *bias = bias_of(backward->call, s);
   terms t = find_terms(builder, backward, s);
   hop_shape shared = hop_axes_of(~s->parameter_axes, s->shape.rank);
+  const hop_shape common = common_axes(builder, s);
   const hop_tensor *dweight = NULL, *dbias = NULL;
+  const hop_tensor *dy_terms = t.dy, *product_terms = NULL; /* of the sums of dy and dy * normal */
+  if (common.rank && weight) {
+    dy_terms = ALONG_FOR(t.dtype, sum, t.dy, &common);
+    product_terms = ALONG_FOR(t.dtype, sum, OP(mul, t.dy, t.normal), &common);
+  }
   if (backward->wanted[X]) {
     const hop_tensor *dn = t.dy, *scale = t.scale;
+    const hop_tensor *factor = weight ? spread(builder, s, weight, s->parameter_axes) : NULL;
     bool is_per_slice = has_parameters_per_slice(s);
     if (weight && is_per_slice)
-      scale = OP(mul, scale, spread(builder, s, weight, s->parameter_axes));
+      scale = OP(mul, scale, factor);
     else if (weight)
-      dn = OP(mul, dn, spread(builder, s, weight, s->parameter_axes));
-    const hop_tensor *total = ALONG(sum, dn, &t.axes);
-    const hop_tensor *along = ALONG(sum, OP(mul, dn, t.normal), &t.axes);
+      dn = OP(mul, dn, factor);
+    const hop_tensor *total =
+        ALONG_FOR(t.dtype, sum, product_terms ? OP(mul, dy_terms, factor) : dn, &t.axes);
+    const hop_tensor *along =
+        ALONG_FOR(t.dtype, sum,
+                  product_terms ? OP(mul, product_terms, factor) : OP(mul, dn, t.normal), &t.axes);
     if (is_per_slice) dbias = total, dweight = along;
     const hop_tensor *dx = OP(mul, project(builder, s, &t, dn, total, along), scale);
     dx = add_from_stats(builder, backward, s, &t, dx);
     backward->dx[X] = OP(reshape, dx, &backward->x[X]->shape);
   }
   if (weight && backward->wanted[s->weight]) {
-    if (!dweight) dweight = ALONG(sum, OP(mul, t.dy, t.normal), &shared);
+    if (!dweight)
+      dweight =
+          ALONG_FOR(t.dtype, sum, product_terms ? product_terms : OP(mul, t.dy, t.normal), &shared);
     backward->dx[s->weight] = OP(reshape, dweight, &weight->shape);
   }
   if (bias && backward->wanted[s->bias])
-    backward->dx[s->bias] = OP(reshape, dbias ? dbias : ALONG(sum, t.dy, &shared), &bias->shape);
+    backward->dx[s->bias] =
+        OP(reshape, dbias ? dbias : ALONG_FOR(t.dtype, sum, dy_terms, &shared), &bias->shape);
   return HOP_OK;
 }

@@ -60,6 +60,8 @@ hop_status hop_plan_fold(hop_call *call, hop_reducer reducer, hop_dtype dtype, d
   plan = hop_add_reduction(call, &r, reducer);
   plan->output = hop_add_per_slice(plan, &r, y);
   int value = hop_add_read(plan, hop_add_operand(plan, x, plan->rank));
+  /* A GPU sums in float32 anyway, and would only stop merging equal sums. */
+  plan->nodes[value].is_coarse = call->is_coarse && x->storage->queue->device == HOP_CPU;
   if (dtype != x->dtype && dtype != HOP_INT64) hop_add_cast(plan, value, dtype);
   return HOP_OK;
 }

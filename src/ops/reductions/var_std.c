@@ -46,7 +46,7 @@ static hop_status compose(hop_builder *builder, const hop_call *call, bool takes
   if (squares_in_float64(call, takes_root)) {
     y = variance_in_float64(builder, call, &r, &centred.mean);
   } else {
-    centred = hop_centre(builder, WIDE(x), &r.axes);
+    centred = hop_centre(builder, WIDE(x), &r.axes, hop_compute_type(x->dtype));
     y = variance(builder, call, centred.x, &r);
   }
   if (call->options[STATS].integer) hop_give_saved(builder, centred.mean, &r.result);
