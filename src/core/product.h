@@ -6,14 +6,14 @@
 
 /* y = a b, for each matrix of a batch. All three have rank 3, and none is empty.
  *
- * The elements of a row of y are neighbours. Those of a row or of a column of a and b are too, and
- * such lines do not overlap, which is all that BLAS asks. y has their dtype, or is float32 beside
- * 16-bit floats. Integers wrap around. */
+ * The rows of y are contiguous. In a and b, either the rows or the columns are contiguous and do
+ * not overlap, as BLAS requires. y has the dtype of a and b, or may be float32 if they are 16-bit
+ * floats. Integers wrap around. */
 typedef struct hop_product {
   const hop_tensor *y, *a, *b;
-  bool adds; /* to what y holds, before it is rounded */
-  /* NULL, or in place of that, a dense vector to add to each row. The batch is then one matrix, and
-   * all have one dtype. */
+  bool adds; /* whether to add to y, before rounding, instead of overwriting it */
+  /* NULL, or a contiguous vector to add to each row, in which case `adds` is false. The batch is
+   * then one matrix, and all tensors have one dtype. */
   const hop_tensor *bias;
 } hop_product;
 
@@ -21,7 +21,7 @@ typedef struct hop_matrix_steps {
   int64_t batch, row, column;
 } hop_matrix_steps;
 
-/* The same without its addresses, which is what opaque work may keep. */
+/* A product without its addresses, which opaque work can keep as its state. */
 typedef struct hop_product_layout {
   hop_dtype dtype, result_dtype;
   int64_t batch, rows, columns, terms;
@@ -39,7 +39,7 @@ hop_status hop_run_product(const hop_product *product, hop_opaque work);
 /* For a back end that cannot add the bias on the way: copies it to y, for the product to add to. */
 hop_status hop_spread_bias(hop_product *product);
 
-/* BLAS knows a matrix by whether it is transposed, and by the step between its lines. */
+/* BLAS describes a matrix by whether it is transposed, and by its leading dimension. */
 static inline bool hop_is_transposed(hop_matrix_steps steps) { return steps.column != 1; }
 static inline int64_t hop_line_step(hop_matrix_steps steps) {
   return hop_is_transposed(steps) ? steps.column : steps.row;
