@@ -35,15 +35,21 @@ static void goes_on_after_each_limit(void) {
 /* Each call takes far longer than its limit, so only one that ran on would write all of `out`. */
 static void stops_inside_long_ops(void) {
   static const char *const calls[] = {
-      "x:flatten():sort { out = out:flatten() }", "x:matmul(x, { out = out })",
-      "x:reshape({ 1, 64, 256, 256 }):conv(x['0']:reshape({ 64, 32, 1, 1 }):expand { 64, 32, 9, 9 "
-      "},"
-      " { groups = 2, padding = 4, out = out:reshape { 1, 64, 256, 256 } })"};
-  RUN("hop.set_device 'cpu'; x = hop.rand({ 2048, 2048 }, { dtype = 'float64' })");
+      "x:flatten():sort { out = { out:flatten(), places } }",
+      "x:matmul(x, { out = out })",
+      "out = out:reshape { 1, 64, 256, 256 }\n"
+      "x:reshape(out.shape):conv(filters, { groups = 2, padding = 4, out = out })",
+      /* Here each tile has two elements. */
+      "out = out['0:512']:reshape { 1, 1, 2^19, 2, 1 }\n"
+      "x:reshape({ 1, 1, 2^19, 2, 4 }):conv(x['0, 0:4']:reshape { 1, 1, 2, 1, 2 },\n"
+      "  { padding = { 1, 0, 0 }, dilation = { 2, 1, 1 }, stride = { 1, 1, 3 }, out = out })",
+  };
+  RUN("hop.set_device 'cpu'; x = hop.rand({ 2048, 2048 }, { dtype = 'float64' })\n"
+      "places = x:flatten():to 'int64'; filters = x['0:81']:reshape { 64, 32, 9, 9 }");
   OK(hop_set_threads(context, 1));
   for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
     RUN("out = x:full_like(-1)");
-    LIMIT(MILLISECONDS, 10);
+    LIMIT(MILLISECONDS, 20);
     ENDS(HOP_ERROR_LIMIT, "past its limit", run(calls[i]));
     LIMIT(MILLISECONDS, 60000);
     RUN("assert(out:amin():item() == -1)");

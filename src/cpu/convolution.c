@@ -4,6 +4,7 @@
 #include "cpu/products.h"
 
 enum { ENOUGH_TASKS = 64, MOST_TILES_IN_A_PART = 256 };
+enum { COST_OF_A_TASK = 1024 }; /* in bytes moved, however small its tile is */
 
 _Static_assert(sizeof(hop_tile_memory) <= sizeof((struct hop_workspace *)0)->converted[1] &&
                    sizeof(double) * HOP_TILE_POINTS * HOP_TILE_FILTERS <=
@@ -53,6 +54,7 @@ static hop_status run_tasks(hop_queue *queue, const hop_tiled_convolution *job, 
   const int64_t *size = job->whole->weight.shape.length;
   double taps = (double)(size[HOP_CHANNEL] * size[HOP_DEPTH] * size[HOP_HEIGHT] * size[HOP_WIDTH]);
   double bytes = (double)hop_tensor_numel(&job->whole->y) * (taps / 2 + 2 * sizeof(float));
+  bytes += (double)count * COST_OF_A_TASK;
   queue->context->launches++;
   HOP_TRY(hop_cpu_parallel((hop_cpu *)queue, count, bytes, tasks, job));
   return is_cancelled(job) ? hop_cancelled(queue->context) : HOP_OK;
