@@ -69,18 +69,8 @@ IN_PYTORCH = {
     "left_shift": torch.bitwise_left_shift,
     "right_shift": torch.bitwise_right_shift,
 }
-ROWS: dict[str, Callable[..., Any]] = {
-    "softmax": lambda x, axis=-1: x.softmax(axis),
-    "log_softmax": lambda x, axis=-1: x.log_softmax(axis),
-    "logsumexp": lambda x, axes=-1: x.logsumexp(axes),
-    "var": lambda x, axes=-1: x.var(axes),
-    "rms_norm": lambda x, w: F.rms_norm(x, w.shape, w, 1e-5),
-    "layer_norm": lambda x, w, b: F.layer_norm(x, w.shape, w, b),
-    "group_norm": lambda x, w, b, groups: F.group_norm(x, groups, w, b),
-    "batch_norm": lambda x, w, b: F.batch_norm(x, None, None, w, b, True),
-    "cross_entropy": F.cross_entropy,
-    "smooth_l1_loss": F.smooth_l1_loss,
-}
+ROWS = str.split("""softmax log_softmax logsumexp var rms_norm layer_norm group_norm batch_norm
+    cross_entropy smooth_l1_loss""")
 OTHER_CATEGORIES = ("scans", "sorts", "selection", "indexing", "windows")
 OTHERS = {op: name for op, name in table.CATEGORY_OF.items() if name in OTHER_CATEGORIES}
 
@@ -123,7 +113,7 @@ def table_cases(path: str, elements: int) -> Iterator[Case]:
 
 def drawn_cases(seed: int, elements: int) -> Iterator[Case]:
     draw = random.Random(seed)
-    for op in list(ROWS) * 4:
+    for op in ROWS * 4:
         count, width = elements ** draw.uniform(0.7, 1), round(2 ** draw.uniform(3, 15))
         shape, options = [math.ceil(count / width) + 1, width], {}
         if op in ("group_norm", "batch_norm"):
@@ -139,16 +129,11 @@ def drawn_cases(seed: int, elements: int) -> Iterator[Case]:
 
 def inputs_of(case: Case) -> list[Input]:
     op, shape, dtype = case.op, case.shape, case.dtype
-    x = Input(shape, dtype, DOMAINS.get(op, "normal") if "float" in dtype else 100)
-    if op in OTHERS:
+    if op in ROWS or op in OTHERS:
         variables, constants = table.inputs_of(op, Array(tuple(shape), dtype), case.options)
         return [Input(a.shape, a.dtype, a.bound or "normal") for a in variables + constants]
-    if op == "cross_entropy":
-        return [x, Input([shape[0], *shape[2:]], "int64", shape[1])]
-    if op.endswith("_norm"):
-        length = shape[-1 if op in ("rms_norm", "layer_norm") else 1]
-        return [x] + [Input([length], dtype, "normal")] * (1 if op == "rms_norm" else 2)
-    if op in BINARY + BITWISE or op == "smooth_l1_loss":
+    x = Input(shape, dtype, DOMAINS.get(op, "normal") if "float" in dtype else 100)
+    if op in BINARY + BITWISE:
         return [x, Input(shape, dtype, "normal" if "float" in dtype else 8)]
     return [x]
 
@@ -202,7 +187,7 @@ class Worker:
 
 def function_of(case: Case) -> Callable[..., Any]:
     """Of several results it gives the first."""
-    known = formulas.FORMULAS if case.op in OTHERS else ROWS | IN_PYTORCH
+    known = formulas.FORMULAS | IN_PYTORCH
     function = known.get(case.op) or getattr(F, case.op, None) or getattr(torch, case.op)
     bound = functools.partial(function, **case.options)
     return (lambda x: bound(x)[0]) if case.op in ("cummax", "sort", "topk", "kthvalue") else bound
