@@ -16,7 +16,15 @@ static hop_status differentiate(hop_builder *builder, const hop_backward *backwa
   const hop_tensor *y = backward->y[0], *dy = backward->dy[0];
   int64_t axis = backward->call->options[AXIS].integer;
   hop_dtype dtype = backward->call->inputs[0].tensor->dtype;
-  backward->dx[0] = OP(sub, dy, OP(mul, OP(exp, y), ALONG_FOR(dtype, sum, dy, axis)));
+  const hop_tensor *total = ALONG_FOR(dtype, sum, dy, axis), *share;
+  if (hop_compute_type(dtype) == dtype || builder->queue->device != HOP_CPU) {
+    share = OP(mul, OP(exp, y), total);
+  } else { /* y would be computed again, and the CPU can keep the exponentials that it takes */
+    hop_exponentials e =
+        hop_sum_exponentials(builder, backward->x[0], &(hop_shape){1, {axis}}, dtype);
+    share = OP(mul, e.terms, OP(div, total, e.total));
+  }
+  backward->dx[0] = OP(sub, dy, share);
   return HOP_OK;
 }
 
