@@ -4,8 +4,9 @@
 
 #include "cpu/formula.h"
 
-/* Shorter rows are turned, so that the lanes run over the totals. */
-enum { HOP_SHORT_ROW = 32 };
+/* Shorter rows are turned, so that the lanes run over the totals. The rows skeleton would have to
+ * turn its results back too. */
+enum { HOP_SHORT_ROW = 32, HOP_SHORT_STORED_ROW = 16 };
 
 typedef struct hop_folding {
   const hop_loops *loops;
@@ -29,8 +30,9 @@ static inline hop_dtype hop_dtype_to_fold(hop_reducer reducer, hop_dtype type) {
 /* Whether a box of the plan has the terms of each total side by side. */
 static inline bool hop_folds_along(const hop_plan *plan) {
   const int64_t terms = plan->axes[HOP_REDUCED].size;
+  const int64_t least = plan->skeleton == HOP_ROWS ? HOP_SHORT_STORED_ROW : HOP_SHORT_ROW;
   return plan->role[plan->rank - 1] == HOP_REDUCED &&
-         (terms >= HOP_SHORT_ROW || plan->axes[HOP_KEPT].size < terms);
+         (terms >= least || plan->axes[HOP_KEPT].size < terms);
 }
 
 void hop_choose_folding(hop_folding *folding, const hop_loops *loops, hop_reducer reducer,

@@ -144,9 +144,12 @@ static void fetch_ahead(job *j) {
     share_fetches(&j->passes);
     return;
   }
+  /* What lies past the end of a short run may belong to another row. */
+  const bool skips = j->is_along && j->terms.count > 1 && plan->length[plan->rank - 1] < SHORT_RUN;
   for (int i = 0; i < j->passes.count; i++)
-    hop_fetch_ahead(formula, i, formula->passes[i].first, formula->passes[i].end, j->terms.axis[0],
-                    j->is_along ? HOP_FETCHED_AHEAD : j->terms.extent[0]);
+    hop_fetch_ahead(formula, i, formula->passes[i].first, formula->passes[i].end,
+                    j->terms.axis[skips],
+                    j->is_along && !skips ? HOP_FETCHED_AHEAD : j->terms.extent[skips]);
 }
 
 /* ---- Running ---- */
