@@ -31,6 +31,10 @@ describe("any value in any argument", function()
 end)
 
 describe("any length, count or index in any op #hopsh", function()
+  if host.quick then
+    return -- it runs on the CPU alone
+  end
+
   it("gives a result or an error, and keeps to a sandbox's limits", function()
     local program, folder = host.c_program "spec/fuzz/sandboxed.c", Folder.new()
     finally(function()

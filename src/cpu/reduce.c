@@ -16,6 +16,7 @@ enum {
   ENOUGH_TASKS = 64,
   LEAST_POINTS_IN_A_PART = 1 << 15,
   MOST_TERMS_IN_A_ROW = 1 << 15, /* that are added one after another */
+  BOXES_BETWEEN_LOOKS = 512,     /* at the cancel flag */
 };
 
 typedef struct reduction {
@@ -229,6 +230,10 @@ static void store(const reduction *job, const hop_fold *fold, hop_box *box,
     hop_cpu_store(plan, plan->ties, box, steps, count, fold->tallies, HOP_INT64, workspace);
 }
 
+static bool is_cancelled(const reduction *job) {
+  return hop_is_cancelled(hop_cpu_of(job->plan)->queue.context);
+}
+
 static void fold_parts(const void *given, int64_t task, int64_t end,
                        struct hop_workspace *workspace) {
   const reduction *job = given;
@@ -241,6 +246,7 @@ static void fold_parts(const void *given, int64_t task, int64_t end,
     hop_walk_seek(&job->terms, first, &box);
     for (int64_t left = hop_min(job->boxes_in_a_part, job->terms.boxes - first); left--;
          hop_walk_next(&job->terms, &box)) {
+      if (left && left % BOXES_BETWEEN_LOOKS == 0 && is_cancelled(job)) return;
       if (job->sums_bags)
         add_bags(job, &fold, box, hop_points_in(&job->terms, &box), workspace);
       else
@@ -274,6 +280,13 @@ static void join_parts(const void *given, int64_t tile, int64_t end,
          job->tiles.points);
     store(job, &fold, &box, workspace);
   }
+}
+
+static hop_status fold_all_parts(const reduction *job, int64_t tasks, double bytes) {
+  hop_cpu *cpu = hop_cpu_of(job->plan);
+  HOP_TRY(hop_cpu_parallel(cpu, tasks, bytes, fold_parts, job));
+  bool may_be_cut_short = job->boxes_in_a_part > BOXES_BETWEEN_LOOKS;
+  return may_be_cut_short && is_cancelled(job) ? hop_cancelled(cpu->queue.context) : HOP_OK;
 }
 
 static bool is_one_short_sum(const hop_plan *plan) {
@@ -317,14 +330,14 @@ hop_status hop_cpu_reduce(const hop_plan *plan) {
   int64_t tasks = job.tiles.boxes * job.parts, totals = tasks * job.tiles.points;
   double bytes = (double)plan->axes[HOP_KEPT].size * (double)plan->axes[HOP_REDUCED].size *
                  (double)(job.formula.cost + (job.has_tallies ? 8 : 1));
-  if (job.parts == 1) return hop_cpu_parallel(cpu, tasks, bytes, fold_parts, &job);
+  if (job.parts == 1) return fold_all_parts(&job, tasks, bytes);
 
   hop_storage *scratch;
   HOP_TRY(hop_storage_create(&cpu->queue, totals * sizeof(hop_number) * (1 + job.has_tallies),
                              &scratch));
   job.partials = scratch->data;
   job.partial_tallies = (int64_t *)scratch->data + totals;
-  hop_status status = hop_cpu_parallel(cpu, tasks, bytes, fold_parts, &job);
+  hop_status status = fold_all_parts(&job, tasks, bytes);
   if (status == HOP_OK)
     status = hop_cpu_parallel(cpu, job.tiles.boxes, (double)totals * sizeof(hop_number), join_parts,
                               &job);
