@@ -106,6 +106,14 @@ describe("hop.core", function()
     expect.refuses("sum", "has been freed", t)
   end)
 
+  it("calls no address but a library's function", function()
+    local x = hop.ones({ 4 }, { device = "cpu" })
+    local _, address = core.storage_version(x)
+    assert.error_matches(function()
+      core.kernels.call_entry({ "k", "w", "y" }, { x }, {}, {}, address, false, "f")
+    end, "hop.entry expected")
+  end)
+
   it("launches no kernel on the CPU, or without a tensor", function()
     local x = hop.ones({ 4 }, { device = "cpu" })
     expect.refusal(

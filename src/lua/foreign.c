@@ -10,6 +10,8 @@
 #include "lua/kernels.h"
 #include "lua/libffi.h"
 
+#define ENTRY_KEY "hop.entry"
+
 enum { MOST_FIELDS = 512 };
 enum { TYPES = 3, VALUES, FUNCTION, DETAIL }; /* positions on the stack */
 
@@ -40,11 +42,6 @@ static hop_ffi_code code_of(hop_dtype dtype) {
   if (dtype == HOP_FLOAT64) return HOP_FFI_TYPE_DOUBLE;
   return HOP_FFI_TYPE_UINT8 + 2 * __builtin_ctzll(hop_dtype_size(dtype)) +
          hop_dtypes[dtype].is_signed;
-}
-
-static void *function_of(hop_frame *frame) {
-  luaL_checktype(frame->L, FUNCTION, LUA_TLIGHTUSERDATA);
-  return lua_touserdata(frame->L, FUNCTION);
 }
 
 static hop_status pack(hop_frame *frame, const hop_user_call *call, hop_opaque *work,
@@ -111,7 +108,8 @@ static hop_status submit(hop_frame *frame, hop_user_call *call) {
   hop_opaque work;
   foreign_call foreign = {0};
   HOP_TRY(pack(frame, call, &work, &foreign));
-  void *function = function_of(frame);
+  luaL_checktype(frame->L, FUNCTION, LUA_TLIGHTUSERDATA);
+  void *function = lua_touserdata(frame->L, FUNCTION);
   if (list.length[7]) HOP_TRY(hop_allow_shared_bytes(call->queue, function, (int)list.length[6]));
   return hop_launch_packed(call->queue, &work, function, grid, &foreign.packed);
 }
@@ -175,8 +173,7 @@ static hop_status enter(hop_frame *frame, hop_user_call *call) {
   hop_opaque work;
   foreign_call foreign = {.has_status = lua_toboolean(frame->L, DETAIL)};
   HOP_TRY(pack(frame, call, &work, &foreign));
-  void *function = function_of(frame);
-  memcpy(&foreign.function, &function, sizeof function);
+  memcpy(&foreign.function, luaL_checkudata(frame->L, FUNCTION, ENTRY_KEY), sizeof(void *));
   strncpy(foreign.name, hop_lua_string(frame, DETAIL + 1, "entry"), sizeof foreign.name - 1);
   foreign.packed.use_count = work.use_count;
   work.run = run;
@@ -202,7 +199,9 @@ static hop_status find_entry(hop_frame *frame) {
   if (!function)
     return hop_refuse(frame->context, "%s has no function %s; in C++ it must be extern \"C\"", path,
                       name);
-  lua_pushlightuserdata(frame->L, function);
+  *(void **)lua_newuserdatauv(frame->L, sizeof function, 0) = function;
+  luaL_newmetatable(frame->L, ENTRY_KEY); /* so that no other address is ever called */
+  lua_setmetatable(frame->L, -2);
   return HOP_OK;
 }
 
