@@ -28,11 +28,15 @@ static int64_t step_bytes(const hop_piece *piece, int axis) {
          (int64_t)hop_dtype_size(piece->source.tensor->dtype);
 }
 
-/* A stack breaks a map up along its axis, so what lies inside of that must be long. */
-static bool can_stack(const hop_plan *plan, int axis) {
+static int64_t points_inside(const hop_plan *plan, int axis) {
   int64_t inside = 1;
   for (int inner = axis + 1; inner < plan->rank; inner++) inside *= plan->length[inner];
-  return inside >= HOP_THREADS / 2 || axis == 0;
+  return inside;
+}
+
+/* A stack breaks a map up along its axis, so what lies inside of that must be long. */
+static bool can_stack(const hop_plan *plan, int axis) {
+  return points_inside(plan, axis) >= HOP_THREADS / 2 || axis == 0;
 }
 
 /* The bytes from one lane's element to the next one's, where fewer lanes would let a wave's load
@@ -191,6 +195,13 @@ static bool suits_stacks(const hop_gpu_queue *gpu, const hop_plan *plan, const r
          most_stacked_lanes(plan, r->shared_axis) * width >= HOP_WIDEST_ACCESS / 2;
 }
 
+/* Whether what one layer reads would leave the cache before the next layer reads it again. */
+static bool rereads_from_memory(const hop_gpu_queue *gpu, const hop_plan *plan, const reads *r) {
+  int64_t width = (int64_t)hop_dtype_size(plan->output.tensor->dtype);
+  return r->shared_axis >= 0 &&
+         points_inside(plan, r->shared_axis) * width >= 16 * hop_gpu_capacity(gpu);
+}
+
 /* Roughly the instructions that the formula takes for each point. */
 static int arithmetic(const hop_plan *plan) {
   int work = 0;
@@ -224,6 +235,8 @@ hop_map_schedule hop_schedule_map(const hop_gpu_queue *gpu, hop_plan *plan) {
   reads r = survey_reads(plan);
   if (r.transposed && suits_tiles(gpu, plan)) return tile(gpu, plan, &r);
   int work = arithmetic(plan);
+  if (work < LONG_FORMULA && rereads_from_memory(gpu, plan, &r) && suits_stacks(gpu, plan, &r))
+    return stack(gpu, plan, r.shared_axis, HOP_MAX_LANES);
   if (size >= capacity && work < HEAVY) {
     if (suits_stacks(gpu, plan, &r)) return stack(gpu, plan, r.shared_axis, HOP_MAX_LANES);
     if (r.woven_axis >= 0) return stack(gpu, plan, r.woven_axis, 2);
