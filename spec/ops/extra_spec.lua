@@ -172,6 +172,10 @@ describe("hop.extra's own kernels", function()
     local o = { sampling_ratio = 3, aligned = true, spatial_scale = 0.7 }
     agrees(extra.roi_align, hop.randn({ 2, 67, 3, 4 }), boxes:slice(0, 0, 9), 2, o)
     agrees(extra.roi_align, hop.randn({ 1, 2, 3, 4 }), hop.zeros({ 0, 5 }), 2)
+    local large = hop.tensor({ { 0, -3, 0.5, 27, 21 } }) -- bins of many pixels, and many bins
+    for _, size in ipairs({ { 1, 2 }, { 2, 300 }, { 300, 1 } }) do
+      agrees(extra.roi_align, hop.randn({ 1, 2, 20, 23 }), large, size)
+    end
   end)
 
   it("align a box of any size inside hop.compile, and refuse an image outside the batch", function()
@@ -179,17 +183,32 @@ describe("hop.extra's own kernels", function()
     expect.values({ { { { 1 / 64 } } } }, align(x, hop.tensor({ { 0, 0, 0, 16, 16 } }), 1))
     assert.error_matches(function()
       align(x, hop.tensor({ { 1, 0, 0, 1, 1 } }), 1):item()
-    end, "index 1 is out of range")
+    end, "roi_align: index 1 is out of range")
   end)
 
   it("pool windows that overlap, have ties and cross the bands of a plane", function()
     local x, samples = hop.randn({ 1, 2, 110, 41 }):round(), (hop.rand({ 1, 2, 2 }) * 8):floor() / 8
     agrees(extra.fractional_max_pool, x, { 3, 2 }, { 108, 17 }, samples + 1 / 64)
+    agrees(extra.fractional_max_pool, x[":, :, :21, :20"], { 3, 2 }, { 18, 17 }, samples + 1 / 64)
+  end)
+
+  it("compare each class with those listed, up to the first -1", function()
+    local target = hop.tensor(
+      { { 3, 0, -1, 1 }, { -1, 2, 2, 2 }, { 1, 1, 2, 0 } },
+      { dtype = "int64" }
+    )
+    agrees(extra.multilabel_margin_loss, hop.randn({ 3, 4 }), target, { reduction = "none" })
+    assert.error_matches(function()
+      extra.multilabel_margin_loss(hop.randn({ 3, 4 }), target - 1):item()
+    end, "index %-2 is out of range")
   end)
 
   it("measure pairs one by one and in tiles", function()
     agrees(extra.pdist, hop.randn({ 7, 40 }):gather({ 0, 1, 2, 3, 1, 5, 6 }))
     agrees(extra.pdist, hop.randn({ 5, 3 }):round(), { p = 1 })
+    agrees(extra.pdist, hop.randn({ 270, 2 }))
+    agrees(extra.pdist, hop.randn({ 3, 1100 }))
+    agrees(extra.pdist, hop.randn({ 6, 4 }):round(), { p = 1.5 })
     local x = hop.randn({ 257, 33 })
     hop.assert_close(extra.pdist(x):to "cpu", extra.pdist(x:to "cpu"))
   end)

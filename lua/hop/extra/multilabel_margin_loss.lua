@@ -1,6 +1,7 @@
 -- The hinge loss between each listed class and each other one. A row's list ends at its first -1.
 local compile = require("hop.user_op.compose").compile
 local hop = require "hop"
+local kernels = require "hop.extra.support.kernels" "multilabel_margin_loss"
 local loss = require "hop.extra.support.loss"
 local need = require "hop.extra.support.need"
 local plain = require "hop.extra.support.plain"
@@ -41,6 +42,7 @@ local on_tensors = loss({
     return sum / x:size(-1)
       + times:zeros_like():nll_loss(least, { reduction = "none", ignore_index = -1 })
   end,
+  kernels = kernels and { kernels },
   backward = function(dy, saved, o)
     return gradient(dy, saved.inputs[1], saved.inputs[2], o.reduction)
   end,

@@ -27,7 +27,8 @@ return hop.op({
     local all = (x:unsqueeze(1) - x):norm({ p = need.number(NAME, "p", o.p, 0), axis = -1 })
     return all:flatten():gather(above_diagonal(x:size(0), x.device))
   end,
-  kernels = kernels and { kernels },
+  kernels = kernels,
+  needs = { "x", "output" },
   reference = function(x, o)
     assert(x:size(0) <= 100, "this reference is too slow for so many rows")
     local at, distances = plain.reader(x), {}

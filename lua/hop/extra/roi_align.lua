@@ -70,12 +70,6 @@ local function most_samples(boxes, size, o)
   return math.max(math.floor(most * 1.001) + 1, 1)
 end
 
----Refuses an image that is not in the batch, and passes on `result`.
-local function unless_outside(batch, result, images)
-  images:one_hot(batch)
-  return result
-end
-
 ---The image, the place in its plane and the weight of each tap. The axes are the box, the bin's row
 ---and column, and the tap's row and column. Weights have one more, for the channels.
 ---@param shape integer[] x's
@@ -89,7 +83,8 @@ local function taps(shape, dtype, boxes, size, most, o)
     taps_along(corners:select(1, 1), corners:select(1, 3), size[2], shape[4], most, o)
   by_row, by_column = by_row:to(dtype), by_column:to(dtype)
   local images = boxes:select(1, 0):to "int64"
-  return unless_outside(shape[1], images, images):reshape({ boxes:size(0), 1, 1, 1, 1 }),
+  images:one_hot(shape[1]) -- refuses an image that is not in the batch
+  return images:reshape({ boxes:size(0), 1, 1, 1, 1 }),
     rows:unsqueeze(2):unsqueeze(4) * shape[4] + columns:unsqueeze(1):unsqueeze(3),
     (by_row:unsqueeze(2):unsqueeze(4) * by_column:unsqueeze(1):unsqueeze(3)):unsqueeze(-1)
 end
@@ -177,12 +172,12 @@ return hop.op({
       forward = function(x, boxes, size, o)
         need_images(x)
         boxes, size = checked(x, boxes, size, o)
-        return unless_outside(x:size(0), kernels.forward(x, boxes, size, o))
+        return kernels.forward(x, boxes, size, o)
       end,
       backward = function(dy, saved, o)
         local shape = saved.inputs[1].shape
         local boxes, size = checked(saved.inputs[1], saved.inputs[2], saved.inputs[3], o)
-        return unless_outside(shape[1], kernels.backward(dy, shape, boxes, size, o))
+        return kernels.backward(dy, shape, boxes, size, o)
       end,
     },
   },

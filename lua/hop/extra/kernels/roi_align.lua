@@ -1,8 +1,10 @@
 -- roi_align on a GPU. Positions are doubles, since a weight is the small difference of two.
+local core = require "hop.core"
 local hop = require "hop"
 
 -- In the backward, a block has so many pixels, in so many channels.
-local PIXELS, CHANNELS = 128, 32
+local PIXELS, CHANNELS, FEW_CHANNELS = 128, 32, 4
+local THREADS = 128 -- of a block in the forward
 
 local HEADER = [[
   struct Range { Index first, end; };
@@ -41,6 +43,18 @@ local HEADER = [[
       double pixel = floor(at);
       return {(Index)pixel, {(1 - (at - pixel)) * share, (at - pixel) * share}};
     }
+    // The taps of a sample and the next. Of two on one pixel, the first takes both weights.
+    template <class T>
+    DEV void four_taps(Index bin, Index sample, Index *pixels, T *weights) const {
+      Taps a = taps(bin, sample), b = taps(bin, sample + 1);
+      if (b.pixel == a.pixel)
+        a.weights[0] += b.weights[0], a.weights[1] += b.weights[1], b.weights[0] = b.weights[1] = 0;
+      if (b.pixel == a.pixel + 1) a.weights[1] += b.weights[0], b.weights[0] = 0;
+      UNROLLED (i, 2) {
+        pixels[i] = a.pixel + i, weights[i] = a.weights[i];
+        pixels[2 + i] = b.pixel + i, weights[2 + i] = b.weights[i];
+      }
+    }
     DEV double weight(Index bin, Index pixel) const {
       double sum = 0;
       for (Range near = samples(bin, pixel - 1, pixel + 1); near.first < near.end; near.first++) {
@@ -72,39 +86,45 @@ local function args(declarations)
   return list
 end
 
--- A kernel cannot refuse an image that is not in the batch, so it lists the images for its caller.
-local ON_BOXES = "out int64 images, in boxes, float64 scale, bool aligned, index ratio"
+local ON_BOXES = "in boxes, limit batch, float64 scale, bool aligned, index ratio"
 
--- A thread has a bin. It takes two by two samples at a time, so that their reads overlap.
+-- A thread has a bin in DEPTH channels, which share its weights. It takes two by two samples at a
+-- time, so that their reads overlap.
 local pool = hop.kernel({
   name = "roi_align",
-  args = args("in x, out y, index batch," .. ON_BOXES),
+  args = args("in x, out y, divisor groups," .. ON_BOXES),
   header = HEADER,
-  source = SIDE .. [=[
+  params = { DEPTH = 1 },
+  launch = function(_, y, groups)
+    return math.ceil(y:size(0) * groups * y:size(2) * y:size(3) / THREADS), THREADS
+  end,
+  source = SIDE
+    .. [=[
     Index i = thread_index(), row = i / columns % rows, column = i % columns;
-    if (i >= y.numel) return;
-    if (i < images.numel) images[i] = boxes[5 * i];
-    Index box = i / columns / rows / channels;
-    Index image = boxes[5 * box] > 0 && boxes[5 * box] < batch ? (Index)boxes[5 * box] : 0;
-    Index plane = image * channels + i / columns / rows % channels;
+    Index box = i / columns / rows / groups, channel = i / columns / rows % groups * DEPTH;
+    if (5 * box >= boxes.numel) return;
     Side down = side(5 * box + 2, height, rows), across = side(5 * box + 1, width, columns);
+    Index area = height * width, plane = (batch.check(boxes[5 * box]) * channels + channel) * area;
     Range tall = down.samples(row, -1, height), wide = across.samples(column, -1, width);
-    double sum = 0;
+    double sums[DEPTH] = {};
     for (Index r = tall.first; r < tall.end; r += 2) {
-      Taps a[2] = {down.taps(row, r), down.taps(row, r + 1)};
+      Index lines[4], places[4];
+      x_type by_line[4], by_place[4];
+      down.four_taps(row, r, lines, by_line);
       for (Index c = wide.first; c < wide.end; c += 2) {
-        Taps b[2] = {across.taps(column, c), across.taps(column, c + 1)};
-        x_type part = 0;
+        across.four_taps(column, c, places, by_place);
+        x_type parts[DEPTH] = {};
         UNROLLED (m, 4) UNROLLED (n, 4) {
-          x_type weight = (x_type)a[m / 2].weights[m % 2] * (x_type)b[n / 2].weights[n % 2];
-          Index line = plane * height + a[m / 2].pixel + m % 2;
-          x_type value = x[line * width + b[n / 2].pixel + n % 2];
-          part += weight == 0 ? 0 : weight * value;
+          x_type weight = by_line[m] * by_place[n];
+          Index at = plane + lines[m] * width + places[n];
+          UNROLLED (k, DEPTH) parts[k] = fma(weight, x[weight == 0 ? -1 : at + k * area], parts[k]);
         }
-        sum += part;
+        UNROLLED (k, DEPTH) sums[k] += parts[k];
       }
     }
-    y[i] = sum;
+    UNROLLED (k, DEPTH)
+      if (channel + k < channels)
+        y[((box * channels + channel + k) * rows + row) * columns + column] = sums[k];
   ]=],
 })
 
@@ -112,15 +132,15 @@ local pool = hop.kernel({
 -- read it, and its weight in each of them.
 local weigh = hop.kernel({
   name = "roi_align_weights",
-  args = args(ON_BOXES .. ", out int32 spans, out float64 weights"),
+  args = args(ON_BOXES .. ", out int64 images, out int32 spans, out float64 weights"),
   header = HEADER,
-  launch = function(_, _, _, _, _, spans)
+  launch = function(_, _, _, _, _, _, spans)
     return math.ceil(spans:numel() / 2 / 64), 64
   end,
   source = SIDE .. [=[
     Index i = thread_index(), box = i / (height + width), line = i % (height + width);
     if (box >= images.numel) return;
-    if (line == 0) images[box] = boxes[5 * box];
+    if (line == 0) images[box] = batch.check(boxes[5 * box]);
     bool is_row = line < height;
     Index pixel = is_row ? line : line - height, bins = is_row ? (Index)rows : (Index)columns;
     Side along = side(5 * box + 1 + is_row, is_row ? (Index)height : (Index)width, bins);
@@ -191,26 +211,31 @@ end
 local kernels = {}
 
 ---@param size integer[]
----@return hop.Tensor y, hop.Tensor images
+---@return hop.Tensor
 function kernels.forward(x, boxes, size, o)
   local count, n, c, h, w = boxes:size(0), x:size(0), x:size(1), x:size(2), x:size(3)
   local rows, columns = size[1], size[2]
   local shape, scale, aligned, ratio = { count, c, rows, columns }, settings(o)
-  return pool(x, shape, n, { count }, boxes, scale, aligned, ratio, c, h, w, rows, columns)
+  local has_spare_threads = count * c * rows * columns
+    >= 1024 * core.device_properties(x.device).multiprocessors
+  local params = { DEPTH = has_spare_threads and c >= 3 and 4 or 1 }
+  local groups = math.ceil(c / params.DEPTH)
+  return pool(x, shape, groups, boxes, n, scale, aligned, ratio, c, h, w, rows, columns, params)
 end
 
 ---@param shape integer[] x's
 ---@param size integer[]
----@return hop.Tensor dx, hop.Tensor images
+---@return hop.Tensor
 function kernels.backward(dy, shape, boxes, size, o)
   local count, c, h, w, rows, columns =
     boxes:size(0), shape[2], shape[3], shape[4], size[1], size[2]
   local scale, aligned, ratio = settings(o)
   local ends, each = { count, h + w, 2 }, { math.max(rows, columns), count, h + w }
   local images, spans, weights =
-    weigh({ count }, boxes, scale, aligned, ratio, ends, each, c, h, w, rows, columns)
-  local tiles, groups = math.ceil(h * w / PIXELS), math.ceil(c / CHANNELS)
-  return spread(dy, shape, images, spans, weights, tiles, groups, c, h, w, rows, columns), images
+    weigh(boxes, shape[1], scale, aligned, ratio, { count }, ends, each, c, h, w, rows, columns)
+  local params = { CHANNELS = c <= FEW_CHANNELS and FEW_CHANNELS or CHANNELS }
+  local tiles, groups = math.ceil(h * w / PIXELS), math.ceil(c / params.CHANNELS)
+  return spread(dy, shape, images, spans, weights, tiles, groups, c, h, w, rows, columns, params)
 end
 
 return kernels
