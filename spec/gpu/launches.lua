@@ -55,6 +55,7 @@ local TRAITS = {
   ["levels"] = "LEVELS = [2-9]",
   ["two scans"] = "template scan<.*template scan<",
   ["logarithms"] = "RunningLogSum<",
+  ["words"] = ">::read_in_words",
   ["stacked rows"] = " STACK = [2-9]",
   ["small shares"] = " SHARE = 4",
   ["channels last"] = "CHANNELS_LAST = 1",

@@ -21,6 +21,9 @@ typedef struct reduction {
   int64_t length;  /* the sites that each column folds */
   int depth, team, stack;
   bool fits_a_block, is_skewed;
+  bool is_misaligned; /* whether its sites are read in words, wherever they start */
+  int most_sites;     /* in a round, or 0 for the usual number */
+  int64_t parts;      /* likewise */
 } reduction;
 
 static int64_t one_block_each(const hop_gpu_queue *gpu) {
@@ -183,7 +186,7 @@ static int stack_height(const hop_gpu_queue *gpu, const hop_plan *plan, const re
   /* Across, each lane has totals of its own, and more of them must meet in the mailbox. */
   bool fits =
       is_across ? is_plain_product(plan) && fold.type == HOP_FLOAT32 : plan->piece_count <= 4;
-  int64_t least = (is_across ? 48 : 8) * hop_gpu_capacity(gpu);
+  int64_t least = (is_across ? 96 * r->lanes / r->site_bytes : 8) * hop_gpu_capacity(gpu);
   return fits && layer * plan->axes[HOP_REDUCED].size >= least ? (int)height : 1;
 }
 
@@ -196,10 +199,62 @@ static int most_letters(const hop_plan *plan, const reduction *r) {
   return (int)hop_max(18 / (words + 1), 1);
 }
 
+/* ---- A few rows times a large matrix ---- */
+
+static int64_t matrix_bytes(const hop_plan *plan, int stack) {
+  return plan->axes[HOP_KEPT].size / stack * plan->axes[HOP_REDUCED].size *
+         (int64_t)hop_dtype_size(plan->pieces[0].source.tensor->dtype);
+}
+
+static bool is_large_product(const hop_gpu_queue *gpu, const hop_plan *plan, int stack) {
+  hop_operand matrix = plan->pieces[0].source;
+  return is_plain_product(plan) && hop_fold_of(plan, NULL).type == HOP_FLOAT32 &&
+         hop_dtype_size(matrix.tensor->dtype) > 1 && plan->rank == 2 + (stack > 1) &&
+         matrix.offset->step[plan->rank - 1] == 1 && !plan->pieces[0].bounds &&
+         !plan->pieces[0].indices.tensor && matrix_bytes(plan, stack) >= 64 * hop_gpu_capacity(gpu);
+}
+
+/* The parts that give a device about so many blocks, and never more than fit at once. */
+static int64_t parts_for(const hop_gpu_queue *gpu, int64_t tiles, int blocks_each) {
+  int64_t multiprocessors = gpu->properties.multiprocessors;
+  if (tiles >= 2 * multiprocessors) return 1;
+  return hop_min(hop_divide_up(blocks_each * multiprocessors * 7 / 8, tiles), 4 * multiprocessors / tiles);
+}
+
+/* Tiles are wide, since the memory prefers long bursts, and all of them run at once. A matrix that
+ * the last cache holds is over so soon that collecting its parts shows, and so gets fewer. */
+static reduction across_a_matrix(const hop_gpu_queue *gpu, const hop_plan *plan, int stack) {
+  hop_operand matrix = plan->pieces[0].source;
+  int width = (int)hop_dtype_size(matrix.tensor->dtype);
+  int aligned = hop_choose_lanes(plan, matrix, stack > 1 ? HOP_MAX_LANES / 2 : HOP_WIDEST_ACCESS / width);
+  bool is_cached = matrix_bytes(plan, stack) < 160 * hop_gpu_capacity(gpu);
+  bool is_misaligned = aligned * width == 2 && stack == 1 && !is_cached;
+  int lanes = is_misaligned ? HOP_MAX_LANES : (int)hop_max(aligned, HOP_WIDEST_ACCESS / 2 / width);
+  reduction r = across(gpu, plan, lanes, stack);
+  r.is_misaligned = is_misaligned;
+  r.most_sites = lanes > 2 * aligned ? DEPTH : 0;
+
+  int blocks_each = stack > 1 ? 4 : is_cached ? 2 : 3;
+  int threads = lanes == aligned && r.site_bytes == HOP_WIDEST_ACCESS ? 16 : 32; /* side by side */
+  int fewest = lanes == aligned ? SHORTEST_BURST / r.site_bytes : 16;
+  int64_t letters = (int64_t)most_letters(plan, &r) * (is_cached ? 1 : 2);
+  while (threads < HOP_THREADS && hop_divide_up(r.columns, threads) > 4 * (int64_t)gpu->properties.multiprocessors)
+    threads *= 2;
+  for (;; threads /= 2) {
+    r.team = HOP_THREADS / threads;
+    r.parts = hop_min(parts_for(gpu, hop_divide_up(r.columns, threads), blocks_each),
+                      hop_divide_up(r.length, (int64_t)r.team * DEPTH));
+    if (r.parts <= r.team * letters || threads <= fewest) return r;
+  }
+}
+
+/* ---- The launch ---- */
+
 /* Two blocks fit on every multiprocessor, so those that wait leave room for the rest. */
 static int64_t part_count(const hop_gpu_queue *gpu, const hop_plan *plan, const reduction *r,
                           int64_t tiles) {
   int64_t multiprocessors = gpu->properties.multiprocessors;
+  if (r->parts) return r->parts;
   if (r->fits_a_block || r->length <= r->team * hop_max(r->depth, DEPTH) ||
       tiles >= 2 * multiprocessors)
     return 1;
@@ -230,6 +285,7 @@ static int loads_in_a_round(const hop_plan *plan, const reduction *r, int64_t pa
   if (is_plain_product(plan) && (r->stack == 1 || plan->role[plan->rank - 1] == HOP_KEPT))
     reads = 1;
   if (reads > 1) most = (int)hop_divide_up(most, reads);
+  if (r->most_sites) most = r->most_sites;
   int64_t loads = hop_divide_up(r->length, r->team * parts);
   return (int)hop_divide_up(loads, hop_divide_up(loads, most));
 }
@@ -246,7 +302,9 @@ hop_status hop_gpu_reduce(hop_gpu_queue *gpu, hop_plan *plan) {
   reduction r = choose_reduction(gpu, plan);
   int stack = stack_height(gpu, plan, &r);
   bool is_across = plan->role[plan->rank - 1] == HOP_KEPT;
-  if (stack > 1)
+  if (is_across && plan->length[plan->rank - 1] >= HOP_THREADS && is_large_product(gpu, plan, stack))
+    r = across_a_matrix(gpu, plan, stack);
+  else if (stack > 1)
     r = is_across ? across(gpu, plan, (int)hop_min(r.lanes, HOP_MAX_LANES / 2), stack)
                   : along(gpu, plan, r.lanes, stack);
   int rows = stack > 1 ? 1 : short_rows(gpu, plan, &r);
@@ -255,6 +313,7 @@ hop_status hop_gpu_reduce(hop_gpu_queue *gpu, hop_plan *plan) {
 
   hop_recipe recipe;
   hop_layout layout = r.is_skewed ? hop_skewed_layout(plan, r.lanes) : hop_layout_of(plan, r.lanes);
+  if (r.is_misaligned) layout = hop_misaligned_layout(hop_skewed_layout(plan, r.lanes));
   if (stack > 1 && is_across) layout.layer = plan->axes[HOP_KEPT].size / stack;
   hop_recipe_begin(&recipe, gpu, &kernel, hop_needs_wide_indices(plan));
   if (stack > 1 && !is_across) recipe.resident = 2 * HOP_THREADS;
