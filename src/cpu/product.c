@@ -172,38 +172,54 @@ typedef struct fused_panels {
 } fused_panels;
 _Static_assert(sizeof(fused_panels) <= HOP_KEPT_BYTES, "they fit in a workspace");
 
-/* Narrow tiles cost little, since only b is packed. Tiles get tiny only if a thread has none. */
+/* Takes the tiles with which the last thread ends soonest, if it starts a little late. Packing b
+ * costs as much as some more rows, and fetching a as some more columns. */
 static void cut_for_threads(multiplication *job, int64_t threads) {
+  enum { MORE_ROWS = 24, MORE_COLUMNS = 8, NARROWEST = 64 };
   const hop_product_layout *p = job->whole;
-  int64_t down = hop_divide_up(p->rows, LONGEST_SIDE),
-          across = hop_divide_up(p->columns, FUSED_COLUMNS);
-  for (int64_t tiles; tiles = p->batch * down * across, tiles % threads && tiles < 8 * threads;) {
-    bool is_idle = tiles < threads;
-    if (p->columns / across >= (is_idle ? 128 : 192))
-      across *= 2;
-    else if (p->rows / down >= (is_idle ? 48 : 192))
-      down *= 2;
-    else
-      break;
+  int64_t fewest = hop_divide_up(p->rows, LONGEST_SIDE), best_rows = 0, best_columns = 0;
+  double least = INFINITY;
+  for (int64_t most = FUSED_COLUMNS; most >= NARROWEST; most -= NARROWEST) {
+    int64_t across = hop_divide_up(p->columns, most);
+    int64_t columns = side_of(p->columns, across, job->cpu->loops->matmul_strip);
+    for (int64_t down = fewest; down < fewest + threads; down++) {
+      int64_t rows = side_of(p->rows, down, HOP_MATMUL_ROWS);
+      double turns =
+          (double)hop_divide_up(p->batch * down * across, threads) + (threads > 1 ? 0.125 : 0);
+      double cost = turns * (double)((rows + MORE_ROWS) * (columns + MORE_COLUMNS));
+      if (cost < least) least = cost, best_rows = rows, best_columns = columns;
+    }
   }
-  set_tiles(job, side_of(p->rows, down, HOP_MATMUL_ROWS),
-            side_of(p->columns, across, job->cpu->loops->matmul_strip));
+  set_tiles(job, best_rows, best_columns);
 }
 
-static void pack_strips(const hop_loops *loops, float *panel, const tile *t) {
-  enum { TERMS_AT_ONCE = 32 }; /* whose rows stay near while each strip takes its part */
+static void pack_part(const hop_loops *loops, float *panel, const tile *t, int64_t column,
+                      int64_t term, int64_t most_terms) {
   const hop_product_layout *p = &t->layout;
-  const int64_t strip = loops->matmul_strip,
-                most = hop_is_transposed(p->b) ? p->terms : TERMS_AT_ONCE;
+  const int64_t strip = loops->matmul_strip;
+  loops->move[sizeof(float)](
+      (char *)(panel + column * p->terms + term * strip),
+      (const char *)((const float *)t->b + term * p->b.row + column * p->b.column),
+      &(hop_sweep){hop_min(most_terms, p->terms - term), strip, p->b.row, NULL},
+      &(hop_sweep){hop_min(strip, p->columns - column), 1, p->b.column, NULL});
+}
+
+/* It follows b through memory, in parts that stay in the nearest cache. */
+static void pack_strips(const hop_loops *loops, float *panel, const tile *t) {
+  enum { ROWS_AT_ONCE = 16, TURNED_AT_ONCE = 4096 };
+  const hop_product_layout *p = &t->layout;
+  const int64_t strip = loops->matmul_strip;
   if (p->columns % strip)
     memset(panel + p->columns / strip * strip * p->terms, 0, strip * p->terms * sizeof(float));
-  for (int64_t term = 0; term < p->terms; term += most)
+  if (hop_is_transposed(p->b)) {
     for (int64_t column = 0; column < p->columns; column += strip)
-      loops->move[sizeof(float)](
-          (char *)(panel + column * p->terms + term * strip),
-          (const char *)((const float *)t->b + term * p->b.row + column * p->b.column),
-          &(hop_sweep){hop_min(most, p->terms - term), strip, p->b.row, NULL},
-          &(hop_sweep){hop_min(strip, p->columns - column), 1, p->b.column, NULL});
+      for (int64_t term = 0; term < p->terms; term += TURNED_AT_ONCE / strip)
+        pack_part(loops, panel, t, column, term, TURNED_AT_ONCE / strip);
+  } else {
+    for (int64_t term = 0; term < p->terms; term += ROWS_AT_ONCE)
+      for (int64_t column = 0; column < p->columns; column += strip)
+        pack_part(loops, panel, t, column, term, ROWS_AT_ONCE);
+  }
 }
 
 static void multiply_fused(const multiplication *job, tile t, struct hop_workspace *workspace) {

@@ -218,7 +218,8 @@ static bool is_large_product(const hop_gpu_queue *gpu, const hop_plan *plan, int
 static int64_t parts_for(const hop_gpu_queue *gpu, int64_t tiles, int blocks_each) {
   int64_t multiprocessors = gpu->properties.multiprocessors;
   if (tiles >= 2 * multiprocessors) return 1;
-  return hop_min(hop_divide_up(blocks_each * multiprocessors * 7 / 8, tiles), 4 * multiprocessors / tiles);
+  return hop_min(hop_divide_up(blocks_each * multiprocessors * 7 / 8, tiles),
+                 4 * multiprocessors / tiles);
 }
 
 /* Tiles are wide, since the memory prefers long bursts, and all of them run at once. A matrix that
@@ -226,7 +227,8 @@ static int64_t parts_for(const hop_gpu_queue *gpu, int64_t tiles, int blocks_eac
 static reduction across_a_matrix(const hop_gpu_queue *gpu, const hop_plan *plan, int stack) {
   hop_operand matrix = plan->pieces[0].source;
   int width = (int)hop_dtype_size(matrix.tensor->dtype);
-  int aligned = hop_choose_lanes(plan, matrix, stack > 1 ? HOP_MAX_LANES / 2 : HOP_WIDEST_ACCESS / width);
+  int aligned =
+      hop_choose_lanes(plan, matrix, stack > 1 ? HOP_MAX_LANES / 2 : HOP_WIDEST_ACCESS / width);
   bool is_cached = matrix_bytes(plan, stack) < 160 * hop_gpu_capacity(gpu);
   bool is_misaligned = aligned * width == 2 && stack == 1 && !is_cached;
   int lanes = is_misaligned ? HOP_MAX_LANES : (int)hop_max(aligned, HOP_WIDEST_ACCESS / 2 / width);
@@ -238,7 +240,8 @@ static reduction across_a_matrix(const hop_gpu_queue *gpu, const hop_plan *plan,
   int threads = lanes == aligned && r.site_bytes == HOP_WIDEST_ACCESS ? 16 : 32; /* side by side */
   int fewest = lanes == aligned ? SHORTEST_BURST / r.site_bytes : 16;
   int64_t letters = (int64_t)most_letters(plan, &r) * (is_cached ? 1 : 2);
-  while (threads < HOP_THREADS && hop_divide_up(r.columns, threads) > 4 * (int64_t)gpu->properties.multiprocessors)
+  while (threads < HOP_THREADS &&
+         hop_divide_up(r.columns, threads) > 4 * (int64_t)gpu->properties.multiprocessors)
     threads *= 2;
   for (;; threads /= 2) {
     r.team = HOP_THREADS / threads;
@@ -302,7 +305,8 @@ hop_status hop_gpu_reduce(hop_gpu_queue *gpu, hop_plan *plan) {
   reduction r = choose_reduction(gpu, plan);
   int stack = stack_height(gpu, plan, &r);
   bool is_across = plan->role[plan->rank - 1] == HOP_KEPT;
-  if (is_across && plan->length[plan->rank - 1] >= HOP_THREADS && is_large_product(gpu, plan, stack))
+  if (is_across && plan->length[plan->rank - 1] >= HOP_THREADS &&
+      is_large_product(gpu, plan, stack))
     r = across_a_matrix(gpu, plan, stack);
   else if (stack > 1)
     r = is_across ? across(gpu, plan, (int)hop_min(r.lanes, HOP_MAX_LANES / 2), stack)

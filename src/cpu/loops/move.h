@@ -119,6 +119,37 @@ INLINE void transpose(char *to, const char *from, hop_sweep rows, hop_sweep colu
   }
 }
 
+/* The same for 4 bytes, with two squares in the halves of wider vectors. False if it cannot. */
+INLINE bool transpose_in_pairs(char *to, const char *from, hop_sweep rows, hop_sweep columns) {
+#ifdef __AVX2__
+  enum { SIDE = 4, WIDTH = 4 };
+  if (columns.count < 2 * SIDE || columns.offsets) return false;
+  const int64_t down = rows.to * WIDTH, across = columns.from * WIDTH;
+  PIECES (column, 2 * SIDE, columns.count) {
+    PIECES (row, SIDE, rows.count) {
+      const char *source = from + column * across + row * WIDTH;
+      char *target = to + row * down + column * WIDTH;
+      __m256i square[SIDE], next[SIDE];
+      UNROLLED (i, SIDE)
+        square[i] = _mm256_loadu2_m128i((const void *)(source + (i + SIDE) * across),
+                                        (const void *)(source + i * across));
+      UNROLLED (round, 2) {
+        UNROLLED (i, 2) {
+          next[i + i] = _mm256_unpacklo_epi32(square[i], square[i + 2]);
+          next[i + i + 1] = _mm256_unpackhi_epi32(square[i], square[i + 2]);
+        }
+        UNROLLED (i, SIDE) square[i] = next[i];
+      }
+      UNROLLED (i, SIDE) _mm256_storeu_si256((void *)(target + i * down), square[i]);
+    }
+  }
+  return true;
+#else
+  (void)to, (void)from, (void)rows, (void)columns;
+  return false;
+#endif
+}
+
 /* Transposes as much as it can, and leaves the rest in its arguments. If a side is shorter than a
  * vector, vectors reach over it into the next few columns of the source, or into the next few rows
  * of a dense destination. So the last few are left. */
@@ -139,7 +170,7 @@ INLINE void transpose_most(char **to, const char **from, hop_sweep *rows, hop_sw
     transpose(*to, *from, some_rows, some_columns, side / 2, true, width);
   else if (rows->count < side)
     transpose(*to, *from, some_rows, some_columns, side, true, width);
-  else
+  else if (width != 4 || !transpose_in_pairs(*to, *from, some_rows, some_columns))
     transpose(*to, *from, some_rows, some_columns, side, false, width);
   if (rows->count < side) {
     *to += some_columns.count * width;
