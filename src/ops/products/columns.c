@@ -35,15 +35,27 @@ static int64_t size_from(const hop_tensor *tensor, int first) {
 
 /* ---- Tensors as matrices ---- */
 
+/* The step between lines of that length. */
+static int64_t pitch_for(const hop_queue *queue, hop_dtype dtype, int64_t length) {
+  int64_t unit = queue->device != HOP_CPU && hop_dtype_size(dtype) == 2 && length > ALIGNMENT
+                     ? ALIGNMENT / 2
+                     : 1;
+  return hop_divide_up(length, unit) * unit;
+}
+
 static hop_status create_matrices(hop_queue *queue, const hop_shape *shape, hop_dtype dtype,
                                   bool by_columns, hop_tensor **result) {
-  const hop_tensor turned = {.shape = *shape, .strides = {4, 3, 1, 2}};
-  return hop_tensor_create(queue, shape, dtype, by_columns ? &turned : NULL, result);
+  hop_tensor turned = {.shape = *shape, .strides = {4, 3, 1, 2}};
+  int64_t *length = &turned.shape.length[by_columns ? 2 : 3];
+  *length = pitch_for(queue, dtype, *length);
+  HOP_TRY(hop_tensor_create(queue, &turned.shape, dtype, by_columns ? &turned : NULL, result));
+  (*result)->shape = *shape;
+  return HOP_OK;
 }
 
 /* The tensor's axes, in this order, are merged into `shape`. */
 static hop_status take_as_matrices(const hop_tensor *tensor, const int *order, hop_shape shape,
-                                   hop_dtype dtype, bool by_columns, matrices *m) {
+                                   hop_dtype dtype, bool by_columns, bool must_copy, matrices *m) {
   m->given = *tensor;
   for (int axis = 0; axis < HOP_CONVOLUTION_RANK; axis++) {
     m->given.shape.length[axis] = tensor->shape.length[order[axis]];
@@ -51,7 +63,7 @@ static hop_status take_as_matrices(const hop_tensor *tensor, const int *order, h
   }
   m->view = m->given;
   m->copy = NULL;
-  if (dtype == tensor->dtype && hop_reshape_view(&m->view, &shape)) return HOP_OK;
+  if (!must_copy && hop_reshape_view(&m->view, &shape)) return HOP_OK;
   HOP_TRY(create_matrices(tensor->storage->queue, &shape, dtype, by_columns, &m->copy));
   m->view = m->copy_too = *m->copy;
   hop_reshape_view(&m->copy_too, &m->given.shape);
@@ -79,7 +91,7 @@ static hop_status take_images(const job *j, const hop_tensor *images, matrices *
   static const int joined[] = {HOP_GROUP, HOP_CHANNEL, HOP_IMAGE, HOP_DEPTH, HOP_HEIGHT, HOP_WIDTH};
   return take_as_matrices(images, j->joins_images ? joined : apart,
                           shape_for(j, images, images->shape.length[HOP_CHANNEL]), images->dtype,
-                          j->has_channels_last, m);
+                          j->has_channels_last, false, m);
 }
 
 /* The terms of a sum are in the order in which x has them. */
@@ -94,7 +106,10 @@ static hop_status take_weights(job *j, const hop_tensor *weight, hop_dtype dtype
   hop_shape shape = {
       4,
       {1, lengths[HOP_WEIGHT_GROUP], lengths[HOP_WEIGHT_FILTER], size_from(weight, HOP_CHANNEL)}};
-  return take_as_matrices(weight, term_order(j), shape, dtype, false, &j->weights);
+  int64_t terms = shape.length[3];
+  bool must_copy =
+      dtype != weight->dtype || pitch_for(weight->storage->queue, dtype, terms) != terms;
+  return take_as_matrices(weight, term_order(j), shape, dtype, false, must_copy, &j->weights);
 }
 
 /* ---- Columns ---- */
@@ -172,6 +187,20 @@ static hop_status find_results(const job *j, const hop_convolution *c, const hop
   return write_back(y);
 }
 
+/* `each` has a gradient for each image, along its first axis. */
+static hop_status add_up_images(const job *j, const hop_tensor *each) {
+  const hop_tensor *sums = &j->weights.view;
+  hop_plan plan;
+  hop_plan_begin(&plan, j->label, HOP_REDUCE, &sums->shape);
+  hop_add_axis(&plan, each->shape.length[0], HOP_REDUCED);
+  plan.output = hop_add_operand(&plan, sums, sums->shape.rank);
+  hop_operand source = hop_add_operand(&plan, each, each->shape.rank);
+  source.offset->step[plan.rank - 1] = source.offset->step[0];
+  source.offset->step[0] = 0;
+  hop_add_read(&plan, source);
+  return hop_run(sums->storage->queue, &plan, 1);
+}
+
 static hop_status add_to_weights(const job *j, const hop_tensor *columns, matrices *y) {
   HOP_TRY(fill_copy(y));
   hop_tensor rows = *columns;
@@ -180,7 +209,17 @@ static hop_status add_to_weights(const job *j, const hop_tensor *columns, matric
     rows.strides[axis] = columns->strides[5 - axis];
   }
   const hop_tensor *sums = &j->weights.view;
-  return hop_contract(j->label, sums, &y->view, &rows, j->pieces_done ? sums : NULL);
+  if (j->joins_images)
+    return hop_contract(j->label, sums, &y->view, &rows, j->pieces_done ? sums : NULL);
+  hop_shape shape = sums->shape;
+  shape.length[0] = rows.shape.length[0];
+  hop_tensor *each;
+  HOP_TRY(
+      create_matrices(sums->storage->queue, &shape, hop_compute_type(sums->dtype), false, &each));
+  hop_status status = hop_contract(j->label, each, &y->view, &rows, NULL);
+  if (status == HOP_OK) status = add_up_images(j, each);
+  hop_tensor_release(each);
+  return status;
 }
 
 static hop_status do_piece(job *j, const hop_convolution *c) {
@@ -250,9 +289,20 @@ hop_status hop_convolve_by_columns(const char *label, const hop_convolution *c) 
   return status;
 }
 
+/* Whether a gradient for each image is much less to write than the copies that join the images,
+ * and yet enough to keep a device busy. */
+static bool pays_to_keep_images_apart(const hop_convolution *c) {
+  enum { ENOUGH_SUMS = 1 << 18 };
+  int64_t images = c->y.shape.length[HOP_IMAGE], sums = hop_tensor_numel(&c->weight);
+  int64_t copied =
+      size_from(&c->y, HOP_GROUP) + (is_pointwise(c) ? size_from(&c->x, HOP_GROUP) : 0);
+  return !pays_to_join_images(&c->y) && 4 * sums <= copied && images > 1 && piece_count(c) == 1 &&
+         images * sums >= ENOUGH_SUMS;
+}
+
 hop_status hop_correlate_by_columns(const char *label, const hop_convolution *c) {
   job j = {label, .finds_weight = true, .has_channels_last = hop_has_channels_last(&c->x),
-           .joins_images = true};
+           .joins_images = !pays_to_keep_images_apart(c)};
   /* The sum over several pieces is rounded only at its end. */
   hop_dtype dtype = c->weight.dtype;
   HOP_TRY(take_weights(&j, &c->weight, piece_count(c) > 1 ? hop_compute_type(dtype) : dtype));
