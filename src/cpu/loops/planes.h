@@ -60,14 +60,18 @@ INLINE void convolve_run(const hop_plane *job, int64_t row, int64_t column, int6
 /* A run that passes the end of a row spills into the next, which is written later. */
 static void convolve_plane(const hop_plane *given) {
   const hop_plane job = *given;
+  int64_t vectors = VECTORS_IN_A_PIXEL;
+  __asm__("" : "+r"(vectors)); /* or the runs are copied for each */
   for (int64_t row = 0; row < job.y_rows; row++)
     for (int64_t column = 0; column < job.y_columns;) {
       const int64_t remaining = job.y_columns - column;
       const bool is_long = remaining > SHORT_RUN && remaining != 2 * SHORT_RUN;
-      _Pragma("GCC unroll 1") for (int64_t vector = 0; vector < VECTORS_IN_A_PIXEL;
-                                   vector++) if (is_long)
+      for (int64_t vector = 0; vector < vectors; vector++) {
+        if (is_long)
           convolve_run(&job, row, column, vector, LONG_RUN);
-      else convolve_run(&job, row, column, vector, SHORT_RUN);
+        else
+          convolve_run(&job, row, column, vector, SHORT_RUN);
+      }
       column += is_long ? LONG_RUN : SHORT_RUN;
     }
 }
