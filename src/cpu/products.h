@@ -5,7 +5,7 @@
 #include "core/convolution.h"
 #include "core/product.h"
 
-hop_status hop_cpu_multiply(hop_queue *queue, const hop_product *product);
+hop_status hop_cpu_multiply(hop_queue *queue, const hop_product *given);
 hop_status hop_cpu_convolve(hop_queue *queue, const hop_convolution *convolution);
 /* The ways to do it. The first takes any convolution. The others skip the padding, and so leave
  * weights that are not finite to the first. */

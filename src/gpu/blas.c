@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "core/numeric.h"
+#include "core/tracer.h"
 #include "gpu/blas_abi.h"
 
 typedef struct constants {
@@ -235,7 +236,7 @@ static bool choose_algorithm(const hop_gpu_queue *gpu, biased_product *product) 
   descriptors d;
   int count = 0;
   /* It takes the bias's alignment from its address, and reads nothing there. */
-  int status = describe(&product->layout, (const void *)ALIGNMENT, &d);
+  int status = describe(&product->layout, hop_as_pointer(ALIGNMENT), &d);
   if (!status) status = lt.create_limits(&limits);
   for (size_t i = 0; i < sizeof settings / sizeof *settings && !status; i++)
     status = lt.set_limit(limits, settings[i][0], &settings[i][1], sizeof(int32_t));

@@ -6,7 +6,7 @@
 #include "core/product.h"
 #include "gpu/recipe.h"
 
-hop_status hop_gpu_multiply(hop_queue *queue, const hop_product *product);
+hop_status hop_gpu_multiply(hop_queue *queue, const hop_product *given);
 hop_status hop_gpu_convolve(hop_queue *queue, const hop_convolution *convolution);
 hop_status hop_gpu_correlate(hop_queue *queue, const hop_convolution *convolution);
 

@@ -43,6 +43,21 @@ describe("products on the CPU #hopsh", function()
     assert.equal(output_of "HOP_BLAS=off", output_of "HOP_BLAS=off HOP_CPU_ISA=baseline")
   end)
 
+  -- A few rows would go to OpenBLAS, and more go to the fused loop.
+  it("pass over an OpenBLAS that takes the processor for one without AVX2", function()
+    if not host.run(host.hopsh .. " info").stdout:find "CPU, avx" then
+      return
+    end
+    local ran = host.run_lua(
+      [[
+      local x, weight = hop.randn { 40, 1600 }, hop.randn { 700, 1600 }
+      assert(hop.equal(x:linear(weight)[":9"], x[":9"]:linear(weight)))
+    ]],
+      "env HOP_DEVICE=cpu OPENBLAS_CORETYPE=Prescott"
+    )
+    assert.equal(0, ran.status, ran.stderr)
+  end)
+
   it("agree with their references in hop's own tiles", function()
     local ran = host.run("HOP_BLAS=off " .. host.hopsh .. " --device cpu check matmul linear")
     assert.equal(0, ran.status, ran.stdout)
