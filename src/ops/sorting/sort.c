@@ -111,6 +111,14 @@ static hop_status plan_median(hop_call *call) {
 
 /* ---- The backward, which they share ---- */
 
+/* A GPU sums a tile in shared memory and stores it whole. For many values that fill much of their
+ * rows, that is quicker than storing each one by itself. Very long rows have too many tiles. */
+static bool sums_sooner(const hop_call *call, const hop_unsorting *u, int64_t values) {
+  enum { LEAST_VALUES = 1 << 21, LEAST_PICKS = 512, LONGEST_ROW = 1 << 20 };
+  return call->queue->device != HOP_CPU && u->width <= 4 && values >= LEAST_VALUES &&
+         u->picks >= LEAST_PICKS && u->picks >= u->length / 4 && u->length <= LONGEST_ROW;
+}
+
 static hop_status plan_backward(hop_call *call) {
   const hop_tensor *dy = call->inputs[0].tensor, *indices = call->inputs[1].tensor, *dx;
   const hop_shape *shape = &call->inputs[2].shape;
@@ -126,7 +134,8 @@ static hop_status plan_backward(hop_call *call) {
   hop_plan *plan;
   if (!hop_tensor_numel(dy)) return hop_add_copy(call, shape, dy->dtype, HOP_ZERO, &plan);
   /* Indices that no sort has given may repeat, and are then summed. */
-  if (!call->options[FROM_FORWARD].integer && u.picks > 1)
+  bool may_repeat = !call->options[FROM_FORWARD].integer && u.picks > 1;
+  if (may_repeat || sums_sooner(call, &u, hop_tensor_numel(dy)))
     return hop_plan_picks(call, &(hop_picks){dy, indices, .shape = *shape, .dtype = dy->dtype,
                                              .axis = axis, .reducer = HOP_SUM});
   HOP_TRY(hop_add_result(call, shape, dy->dtype, NULL, &dx));
