@@ -45,17 +45,16 @@ local pool = on_windows({
   ]],
 })
 
--- A thread finds the maxima of four windows at a time. Windows that are a period apart share no
--- element, so those of one phase can add to the band at once.
+-- Windows that are a period apart share no element, so they can add to the band at once.
 local spread = on_windows({
   name = "fractional_max_pool_backward",
-  args = "in dy,out dx,divisor row_period,divisor column_period",
+  args = "in dy,out dx,index row_period,index column_period,divisor run",
   launch = function(x, ...)
     local band = select(-1, ...).BAND
     local blocks = x:size(0) * x:size(1) * math.ceil(x:size(2) * x:size(3) / band)
     return blocks, band == SMALL_BAND and SMALL_THREADS or nil
   end,
-  source = [=[
+  source = [[
     __shared__ dx_type sums[BAND];
     Index area = height * width, bands = (area + BAND - 1) / BAND, plane = blockIdx.x / bands, best;
     Index first = blockIdx.x % bands * BAND, size = area - first < BAND ? area - first : BAND;
@@ -65,30 +64,23 @@ local spread = on_windows({
     Index low = fmaxf((first / width - TALL - 1) * per_row, 0);
     Index high = fminf(((first + size) / width + 3) * per_row + 1, (Index)rows);
     samples_type fraction = samples[2 * plane + 1];
-    auto top = [&](Index row) { return start(row, rows, height - TALL, down, fraction); };
-    while (bands > 1 && low < high && (top(low) + TALL) * width <= first) low++;
-    while (bands > 1 && low < high && top(high - 1) * width >= first + size) high--;
-    for (Index next = low * columns; next < high * columns; next += 4 * blockDim.x) {
-      Index places[4], phases[4];
-      dy_type terms[4];
-      UNROLLED (k, 4) {
-        Index i = next + k * blockDim.x + threadIdx.x, row = i / columns, column = i % columns;
-        phases[k] = -1;
-        if (row >= high) continue;
-        terms[k] = dy[plane * rows * columns + i];
-        find(plane, row, column, best);
-        places[k] = best - plane * area - first;
-        if (places[k] >= 0 && places[k] < size)
-          phases[k] = row % row_period * column_period + column % column_period;
-      }
-      for (Index phase = 0; phase < row_period * column_period; phase++) {
+    auto top_of = [&](Index row) { return start(row, rows, height - TALL, down, fraction); };
+    while (bands > 1 && low < high && (top_of(low) + TALL) * width <= first) low++;
+    while (bands > 1 && low < high && top_of(high - 1) * width >= first + size) high--;
+    for (Index top = low; top < low + row_period; top++)
+      for (Index left = 0; left < column_period; left++) {
         __syncthreads();
-        UNROLLED (k, 4) if (phases[k] == phase) sums[places[k]] += terms[k];
+        for (Index i = threadIdx.x; top + i / run * row_period < high; i += blockDim.x) {
+          Index row = top + i / run * row_period, column = left + i % run * column_period;
+          if (column >= columns) continue;
+          dy_type term = dy[(plane * rows + row) * columns + column];
+          find(plane, row, column, best);
+          if (Index at = best - plane * area - first; at >= 0 && at < size) sums[at] += term;
+        }
       }
-    }
     __syncthreads();
     for (Index i = threadIdx.x; i < size; i += blockDim.x) dx[plane * area + first + i] = sums[i];
-  ]=],
+  ]],
 })
 
 ---@param kernel function
@@ -122,6 +114,8 @@ return {
     return launch(pool, x, samples, axes, { x:size(0), x:size(1), axes[1].count, axes[2].count })
   end,
   backward = function(dy, x, samples, axes)
-    return launch(spread, x, samples, axes, dy, x.shape, period(axes[1]), period(axes[2]))
+    local across = period(axes[2])
+    local run = math.ceil(axes[2].count / across)
+    return launch(spread, x, samples, axes, dy, x.shape, period(axes[1]), across, run)
   end,
 }

@@ -4,6 +4,7 @@ local hop = require "hop"
 local values = require "hop.values"
 
 local WAVES, THREADS = 4, 256
+local FEW_ROWS = 48 -- below which a wave for each pair does not fill the device
 local MANY_ROWS = 256 -- from which tiles still fill the device
 
 local HEADER = [[
@@ -140,7 +141,7 @@ end
 function forward.forward(x, o)
   local count, length = x:size(0), x:size(1)
   local params = { P = o.p == 1 and 1 or 2, TILE = count < MANY_ROWS and 1 or 4 }
-  params.BY_BLOCK = count < MANY_ROWS and length > math.max(THREADS, 8 * count)
+  params.BY_BLOCK = count < FEW_ROWS and length > math.max(THREADS, 8 * count)
   local shape = { math.floor(count * (count - 1) / 2) }
   return distances(x, shape, count, length, math.ceil(count / params.TILE), params)
 end
