@@ -164,6 +164,10 @@ LOOP(int64_to_bool, uint8_t, i64, x[i] != 0)
   LOOP(int64_to_##name, Element, i64, clamped(x[i], HOP_LEAST(Element), HOP_GREATEST(Element)))
 HOP_EACH_NARROW_INTEGER(NARROW_LOOPS)
 
+/* Pictures go this way and back, which through int64 takes several times as long. */
+LOOP(uint8_to_float32, float, uint8_t, (int32_t)x[i])
+LOOP(float32_to_uint8, uint8_t, float, (int32_t)(x[i] > 0 ? x[i] < 255 ? x[i] : 255 : 0))
+
 /* A formula holds a uint64 as the int64 with the same bits. */
 LOOP(same_64_bits, u64, u64, x[i])
 

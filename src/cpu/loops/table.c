@@ -155,6 +155,7 @@ const hop_loops HOP_LOOPS = {
                                  [HOP_BFLOAT16] = float32_to_bfloat16,
                                  [HOP_FLOAT64] = float32_to_float64,
                                  [HOP_BOOL] = float32_to_bool,
+                                 [HOP_UINT8] = float32_to_uint8,
                                  HOP_EACH_FLOAT8(FROM_FLOAT32)},
                 [HOP_FLOAT64] = {[HOP_FLOAT16] = float64_to_float16,
                                  [HOP_BFLOAT16] = float64_to_bfloat16,
@@ -170,7 +171,8 @@ const hop_loops HOP_LOOPS = {
                                HOP_EACH_NARROW_INTEGER(FROM_INT64) HOP_EACH_FLOAT8(FROM_INT64)},
                 [HOP_UINT64] = {[HOP_INT64] = same_64_bits},
                 [HOP_BOOL] = {[HOP_FLOAT32] = bool_to_float32, [HOP_INT64] = bool_to_int64},
-                HOP_EACH_NARROW_INTEGER(TO_INT64) HOP_EACH_FLOAT8(TO_FLOAT32)},
+                HOP_EACH_NARROW_INTEGER(TO_INT64)
+                    HOP_EACH_FLOAT8(TO_FLOAT32)[HOP_UINT8][HOP_FLOAT32] = uint8_to_float32},
     .compute = {HOP_OPERATION_TABLE(COMPUTE)},
     .coarse_exp = each_coarse_exp,
     .coarse_sigmoid = each_coarse_sigmoid,
