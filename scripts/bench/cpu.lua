@@ -22,7 +22,11 @@ local function bind(case)
   local function call(...)
     local arguments = { ... }
     table.move(inputs, #arguments + 1, #inputs, #arguments + 1, arguments)
-    return (op(table.unpack(arguments)))
+    local result, indices = op(table.unpack(arguments))
+    if indices and not case.dy then
+      indices:free() -- or each call would pay for new pages
+    end
+    return result
   end
   if not case.dy then
     return function()
