@@ -9,9 +9,15 @@ static const hop_kernel radix_kernel = {
     "hop_sort_keys", {HOP_KEY_FILES, "sort.h", "sort_keys.h"}, true};
 
 enum {
-  NETWORK_BYTES = 32 << 10, /* of a block's items */
-  ALWAYS_SORTED = 64,       /* places, which a network sorts sooner than a team selects from them */
+  NETWORK_BYTES = 48 << 10, /* of a block's items */
+  ITEM_BYTES_OF_A_THREAD = 128,
+  ALWAYS_SORTED = 64, /* places, which a network sorts sooner than a team selects from them */
 };
+
+/* The greatest power of two of items that fit in that many bytes. */
+static int items_within(int bytes, int item_bytes) {
+  return hop_power_of_two(bytes / item_bytes + 1, bytes) / 2;
+}
 
 /* More items for each thread save exchanges, and fewer bring in more threads. */
 static hop_status sort_by_network(hop_sorter *s) {
@@ -19,7 +25,7 @@ static hop_status sort_by_network(hop_sorter *s) {
   int64_t rows = sorting->rows.count;
   int size = hop_power_of_two(s->length, NETWORK_BYTES);
   bool is_plenty = rows * size >= 4 * hop_gpu_capacity(s->gpu);
-  int most_items = NETWORK_BYTES / HOP_THREADS / hop_max(s->ranked_bytes, 8);
+  int most_items = items_within(ITEM_BYTES_OF_A_THREAD, (int)hop_max(s->ranked_bytes, 8));
   int items = (int)hop_max(is_plenty ? hop_min(size, most_items) : size / HOP_RESIDENT, 4);
   int team = (int)hop_max(size / items, 1), threads = (int)hop_max(team, HOP_THREADS);
 
@@ -86,7 +92,8 @@ static hop_status sort_by_radix(hop_sorter *s) {
  * does not, so it must leave few enough for a network. */
 static hop_status take_step(hop_sorter *s) {
   const hop_sorting *sorting = s->sorting;
-  int64_t longest_network = NETWORK_BYTES / s->ranked_bytes, capacity = hop_selection_capacity(s);
+  int64_t longest_network = items_within(NETWORK_BYTES, s->ranked_bytes);
+  int64_t capacity = hop_selection_capacity(s);
   int64_t kept = sorting->kept, wanted = sorting->first + kept;
   if (s->length <= longest_network && (s->length <= ALWAYS_SORTED || 4 * kept > s->length))
     return sort_by_network(s);
@@ -106,6 +113,7 @@ hop_status hop_gpu_sort(hop_queue *queue, void *state, char *const *data, char *
   s.word_bytes = s.is_wide ? 8 : 4;
   int position_bytes = rows->length <= 1 << 16 ? 2 : rows->length <= (int64_t)1 << 32 ? 4 : 8;
   s.ranked_bytes = 2 * (int)hop_max(rows->ordering.width, position_bytes);
+  if (s.ranked_bytes == 16 && position_bytes < 8) s.ranked_bytes = 12;
 
   hop_batch batch = {0}, *outer = gpu->batch;
   gpu->batch = outer ? outer : &batch;

@@ -78,6 +78,18 @@ template <int BYTES> struct Ranked {
   DEV bool operator<(Ranked other) const { return word < other.word; }
 };
 
+template <> struct Ranked<12> {
+  u32 high, middle, low;
+  static DEV Ranked of(u64 key, u32 position) { return {(u32)(key >> 32), (u32)key, position}; }
+  static DEV Ranked last() { return {~0u, ~0u, ~0u}; }
+  DEV u64 key() const { return (u64)high << 32 | middle; }
+  DEV u32 position() const { return low; }
+  DEV bool operator<(Ranked other) const {
+    bool is_rest_less = ((u64)middle << 32 | low) < ((u64)other.middle << 32 | other.low);
+    return (high < other.high) | ((high == other.high) & is_rest_less);
+  }
+};
+
 template <> struct Ranked<16> {
   u64 high, low;
   static DEV Ranked of(u64 key, u64 position) { return {key, position}; }

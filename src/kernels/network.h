@@ -15,6 +15,9 @@ template <int SLOT> struct Reciprocal {
 template <class T> DEV T either(bool is_first, T first, T second) {
   if constexpr (sizeof(T) == 16)
     return {is_first ? first.high : second.high, is_first ? first.low : second.low};
+  else if constexpr (sizeof(T) == 12)
+    return {is_first ? first.high : second.high, is_first ? first.middle : second.middle,
+            is_first ? first.low : second.low};
   else
     return {is_first ? first.word : second.word};
 }
@@ -72,7 +75,7 @@ DEV void compare_with_partner(T (&items)[N], u32 distance, T *shared) {
 template <class P> DEV void run(const Args &args, Index block) {
   typedef Ranked<P::RANKED_BYTES> Item;
   constexpr int ITEMS = P::ITEMS;
-  __shared__ Item shared[THREADS * (ITEMS + 1)]; // with a gap after each thread's, for the banks
+  __shared__ Item shared[THREADS * ITEMS];
   u32 team_bits = P::team_bits(args), team = 1 << team_bits, member = threadIdx.x & (team - 1);
   Index first_row = block * (THREADS >> team_bits), length = P::length(args);
   Index rows = at_most<Index>(P::rows(args) - first_row, THREADS >> team_bits);
@@ -95,13 +98,16 @@ template <class P> DEV void run(const Args &args, Index block) {
     finish_merge<ITEMS / 2>(items);
   }
 
-  UNROLLED (i, ITEMS) shared[threadIdx.x * (ITEMS + 1) + i] = items[i];
+  // Threads whose items start in the same bank lay them down in different orders.
+  constexpr u32 ROUND = most(128 / alignof(Item), ITEMS);
+  UNROLLED (i, ITEMS)
+    shared[threadIdx.x * ITEMS + (i ^ threadIdx.x / (ROUND / ITEMS) % ITEMS)] = items[i];
   __syncthreads();
   _Pragma("unroll 4") for (Index at = threadIdx.x; at < rows * P::kept(args); at += THREADS) {
     Index row = P::Kept::divide(args, at), place = at - row * P::kept(args);
     auto sorted = [&](u32 rank) {
       u32 slot = ((u32)row << team_bits) * ITEMS + rank;
-      return shared[slot + slot / ITEMS];
+      return shared[slot ^ slot / ROUND % ITEMS];
     };
     u32 rank = P::first(args) + place;
     if constexpr (P::NAN_WINS) {
