@@ -20,6 +20,7 @@ enum {
   /* A walk beats a look back once a multiprocessor's blocks move this many bytes at each turn. */
   BYTES_IN_FLIGHT_ALONG = 48 << 10,
   BYTES_IN_FLIGHT_ACROSS = 32 << 10,
+  BYTES_IN_FLIGHT_ONE_BY_ONE = 20 << 10, /* across, with no vectors */
   PREFETCHED_BYTES = 48 << 10, /* for each multiprocessor; with more, the last cache loses some */
 };
 
@@ -35,7 +36,9 @@ typedef struct demand {
 
 typedef struct tiling {
   int lanes, team, items, threads;
-  int rows; /* of a team */
+  int rows;       /* of a team */
+  int spacing;    /* of a team's threads */
+  bool is_narrow; /* the innermost axis is kept, and shorter than a burst */
   int64_t strips, turns;
   course course;
 } tiling;
@@ -88,13 +91,14 @@ static int wanted_values(const hop_gpu_queue *gpu, const hop_plan *plan, const d
 }
 
 /* Lanes, and the threads of a team, lie along the rows. */
-static tiling along(const hop_gpu_queue *gpu, const hop_plan *plan, const demand *d) {
+static tiling along(const hop_gpu_queue *gpu, const hop_plan *plan, const demand *d,
+                    int most_items) {
   int64_t length = plan->axes[HOP_REDUCED].size;
   int most = most_values(d);
-  tiling t = {.rows = 1, .threads = HOP_THREADS};
+  tiling t = {.rows = 1, .spacing = 1, .threads = HOP_THREADS};
   t.lanes =
       hop_choose_lanes(plan, d->widest, hop_min(HOP_WIDEST_ACCESS / width_of(d->widest), most));
-  if (t.lanes == 1) most = (int)hop_min(most, 16); /* each has an address of its own */
+  if (t.lanes == 1) most = (int)hop_min(most, most_items);
   int grain = length == t.lanes ? t.lanes : (int)hop_max(t.lanes, FEWEST_STAGED);
   int64_t wanted = hop_max(wanted_values(gpu, plan, d), grain);
   t.team = hop_power_of_two(hop_divide_up(length, wanted), t.threads);
@@ -105,13 +109,24 @@ static tiling along(const hop_gpu_queue *gpu, const hop_plan *plan, const demand
 
 /* Lanes lie across the rows, and so do enough neighbouring threads to load a whole burst and store
  * a whole line. */
-static tiling across(const hop_gpu_queue *gpu, const hop_plan *plan, const demand *d) {
+static tiling across(const hop_gpu_queue *gpu, const hop_plan *plan, const demand *d,
+                     int most_items) {
   int64_t length = plan->axes[HOP_REDUCED].size;
   int most = most_values(d), width = width_of(d->widest);
   tiling t = {.threads = HOP_THREADS};
   int64_t lanes = hop_min(hop_min(HOP_WIDEST_ACCESS / width, 32 / d->total_bytes), most / 2);
   t.rows = t.lanes = hop_choose_lanes(plan, d->widest, lanes);
-  t.items = hop_power_of_two(length, (int)hop_min(most / t.lanes, 16));
+  t.items = hop_power_of_two(length, (int)hop_min(most / t.lanes, most_items));
+  int64_t run = plan->length[plan->rank - 1];
+  t.spacing = hop_power_of_two(run / t.lanes, t.threads);
+  t.is_narrow = run * width < SHORTEST_BURST && t.spacing < gpu->properties.wave_size;
+  if (t.is_narrow) {
+    t.team = hop_power_of_two(hop_divide_up(length, t.items), t.threads / t.spacing);
+    t.turns = hop_divide_up(length, (int64_t)t.team * t.items);
+    /* An odd number takes no spare room in shared memory. */
+    if (t.turns == 1) t.items = (int)hop_min(hop_divide_up(length, t.team) | 1, t.items);
+    return t;
+  }
   int64_t columns = plan->axes[HOP_KEPT].size / t.lanes;
   int narrowest = (int)hop_min(width, width_of(plan->pieces[0].source));
   int64_t side_by_side = hop_max(SHORTEST_BURST / narrowest, HOP_LINE_BYTES / width);
@@ -120,22 +135,34 @@ static tiling across(const hop_gpu_queue *gpu, const hop_plan *plan, const deman
       hop_min(hop_divide_up(hop_gpu_capacity(gpu) / 4, columns), hop_divide_up(length, t.items));
   /* A team of several waves needs a thread for each of its rows. */
   t.team = wanted > 1 ? hop_power_of_two(hop_max(wanted, t.lanes), t.threads / teams) : 1;
+  t.spacing = t.threads / t.team;
   t.turns = hop_divide_up(length, (int64_t)t.team * t.items);
   return t;
 }
 
-static tiling choose_tiling(const hop_gpu_queue *gpu, const hop_plan *plan, const demand *d) {
-  tiling t = is_along(plan) ? along(gpu, plan, d) : across(gpu, plan, d);
+/* `most_items` limits those that have an address of their own. */
+static tiling tile(const hop_gpu_queue *gpu, const hop_plan *plan, const demand *d,
+                   int most_items) {
+  tiling t = (is_along(plan) ? along : across)(gpu, plan, d, most_items);
   int64_t rows = (int64_t)t.threads / t.team * t.rows;
+  if (t.is_narrow) rows = t.threads / t.team / t.spacing * plan->length[plan->rank - 1];
   t.strips = hop_divide_up(plan->axes[HOP_KEPT].size, rows);
   int64_t turn_bytes = t.strips * rows * t.team * t.items * d->point_bytes;
-  int64_t in_flight = is_along(plan) ? BYTES_IN_FLIGHT_ALONG : BYTES_IN_FLIGHT_ACROSS;
+  int64_t in_flight = is_along(plan) ? BYTES_IN_FLIGHT_ALONG
+                      : t.lanes > 1  ? BYTES_IN_FLIGHT_ACROSS
+                                     : BYTES_IN_FLIGHT_ONE_BY_ONE;
   bool keeps_busy = turn_bytes >= gpu->properties.multiprocessors * in_flight;
   bool has_helpers = t.team >= 4 * t.rows;
   t.course = t.turns == 1                                          ? WHOLE
              : keeps_busy || t.turns <= SHORT_WALK || !has_helpers ? WALKED
                                                                    : CHAINED;
   return t;
+}
+
+/* Each tile pays for a look back, which a larger one repays. */
+static tiling choose_tiling(const hop_gpu_queue *gpu, const hop_plan *plan, const demand *d) {
+  tiling t = tile(gpu, plan, d, 16);
+  return t.course == CHAINED && (is_along(plan) || t.is_narrow) ? tile(gpu, plan, d, 32) : t;
 }
 
 bool hop_gpu_can_scan(const hop_gpu_queue *gpu, const hop_plan *plan) {
@@ -181,6 +208,8 @@ static int resident_threads(const demand *d, const tiling *t) {
   int values = t->items * t->rows, words = values * point_words(d) + t->rows * d->total_bytes;
   if (t->course == WALKED) words += values * d->loaded_bytes / 4;
   if (t->course == CHAINED) words += 4 * d->total_bytes - 20;
+  if (t->is_narrow && t->course == WHOLE) words += 2 * t->items; /* sites lie in several rows */
+  if (t->lanes == 1 && t->items > 16) words += t->items / 2;     /* for their addresses */
   if (d->scans > 1) words *= 2;
   return words <= 64 ? HOP_RESIDENT : words <= 80 ? HOP_RESIDENT * 3 / 4 : HOP_RESIDENT / 2;
 }
@@ -190,8 +219,9 @@ static int resident_threads(const demand *d, const tiling *t) {
 static int64_t prefetch_lead(const hop_gpu_queue *gpu, const hop_plan *plan, const demand *d,
                              const tiling *t) {
   bool idles = t->course == CHAINED || (t->course == WHOLE && d->takes_exponentials);
-  if (!idles || !is_along(plan) || !d->loaded_bytes) return 0;
-  int64_t tile_bytes = (int64_t)t->threads * t->items * d->loaded_bytes;
+  bool takes_lines = is_along(plan) || t->is_narrow || t->strips == 1;
+  if (!idles || !takes_lines || !d->loaded_bytes) return 0;
+  int64_t tile_bytes = (int64_t)t->threads * t->items * t->rows * d->loaded_bytes;
   return (int64_t)gpu->properties.multiprocessors * PREFETCHED_BYTES / tile_bytes;
 }
 
@@ -205,6 +235,9 @@ static hop_status launch(hop_gpu_queue *gpu, const hop_plan *plan, const demand 
   hop_begin_part(&recipe);
   HOP_PUT_CONSTANT(&recipe, "TEAM", t->team);
   HOP_PUT_CONSTANT(&recipe, "ITEMS", t->items);
+  HOP_PUT_CONSTANT(&recipe, "SPACING", t->spacing);
+  HOP_PUT_CONSTANT(&recipe, "IS_NARROW", t->is_narrow);
+  if (t->is_narrow) HOP_PUT_WORD(&recipe, "width", plan->length[plan->rank - 1]);
   HOP_PUT_CONSTANT(&recipe, "COURSE", t->course);
   HOP_PUT_CONSTANT(&recipe, "FAN_BITS", tr->fan_bits);
   HOP_PUT_WORD(&recipe, "last_row", plan->axes[HOP_KEPT].size - t->rows);

@@ -1,6 +1,9 @@
 // The scan skeleton. A block takes a strip of rows, with a TEAM of threads for each row or, where
 // lanes lie across the rows, for each vector of rows. Each thread has ITEMS neighbouring elements
 // of its row, and a tile is what the block's threads have together.
+//
+// A team's threads lie SPACING apart, and so many teams side by side make a bundle. If the tensor
+// IS_NARROW, each bundle takes one whole run of the innermost axis, and may have teams to spare.
 
 // How a row's tiles follow each other: it has only one, a block walks along all of them, or each
 // has a block that looks back.
@@ -27,17 +30,18 @@ template <class P> struct ScanTile {
   typedef typename P::Site Site;
   static constexpr bool IS_ALONG = P::Reduced::END > P::Kept::END;
   static constexpr int TEAM = P::TEAM, ITEMS = P::ITEMS, LANES = Site::LANES;
-  static constexpr int TEAMS = THREADS / TEAM, SPACING = IS_ALONG ? 1 : TEAMS;
+  static constexpr int TEAMS = THREADS / TEAM, SPACING = P::SPACING;
   static constexpr int ROWS = IS_ALONG ? 1 : LANES; // of a team
   static constexpr int VALUES = ITEMS * ROWS, SITES = VALUES / LANES, LENGTH = TEAM * ITEMS;
-  static constexpr int IN_WAVE = least(most(WAVE / SPACING, 1), TEAM); // of a team's threads
-  static constexpr bool IS_STAGED = IS_ALONG && SITES > 1;
+  static constexpr int SEATS = most(WAVE / SPACING, 1); // for each of a bundle's teams, in a wave
+  static constexpr int IN_WAVE = least(SEATS, TEAM);    // of a team's threads
+  static constexpr bool IS_STRIPED = IS_ALONG || P::IS_NARROW;
 
   const Args &args;
   Index strip, turn;
   Carry<typename P::Total> carries[IN_WAVE == TEAM ? ROWS : 1];
 
-  static DEV u32 team() { return IS_ALONG ? threadIdx.x / TEAM : threadIdx.x % TEAMS; }
+  static DEV u32 team() { return threadIdx.x / (TEAM * SPACING) * SPACING + threadIdx.x % SPACING; }
   static DEV u32 member() { return threadIdx.x / SPACING % TEAM; }
 
   DEV Index start(Index of_turn) const {
@@ -50,17 +54,25 @@ template <class P> struct ScanTile {
   // A site past the end repeats one that exists, so that no load is in a branch.
   DEV Site site(int number, Index of_turn, bool &exists) const {
     u32 own_team = team(), offset = member() * ITEMS + number;
-    if constexpr (IS_ALONG) {
-      u32 in_wave = (number * WAVE + threadIdx.x % WAVE) * LANES;
-      if constexpr (TEAM >= WAVE) {
-        offset = member() / WAVE * WAVE * ITEMS + in_wave;
+    if constexpr (IS_STRIPED) {
+      u32 in_wave = (number * SEATS + threadIdx.x % WAVE / SPACING) * (LANES / ROWS);
+      if constexpr (TEAM >= SEATS) {
+        offset = member() / SEATS * SEATS * ITEMS + in_wave;
       } else {
-        own_team = threadIdx.x / WAVE * (WAVE / TEAM) + in_wave / LENGTH;
+        u32 bundle = threadIdx.x / WAVE * (SEATS / TEAM) + in_wave / LENGTH;
+        own_team = bundle * SPACING + threadIdx.x % SPACING;
         offset = in_wave % LENGTH;
       }
     }
     Index row = (strip * TEAMS + own_team) * ROWS, along = start(of_turn) + offset;
-    exists = (row <= P::last_row(args)) & (along <= P::last_start(args));
+    exists = along <= P::last_start(args);
+    if constexpr (P::IS_NARROW) {
+      Index column = threadIdx.x % SPACING * ROWS,
+            bundle = strip * (TEAMS / SPACING) + own_team / SPACING;
+      row = bundle * P::width(args) + at_most(column, P::width(args) - ROWS);
+      exists &= column < P::width(args);
+    }
+    exists &= row <= P::last_row(args);
     Site site;
     P::Kept::locate(args, at_most(row, P::last_row(args)), site.start[0]);
     site.start[0][P::Reduced::END - 1] = at_most(along, P::last_start(args));
@@ -132,12 +144,20 @@ template <class P> struct ScanTile {
     }
   }
 
+  // From the order of the sites to that of the items, or back.
+  template <bool TO_ITEMS, class T> static DEV void deal(Values<T, VALUES> &values) {
+    if constexpr (P::IS_NARROW && SITES > 1)
+      deal_across<SPACING, ROWS, TO_ITEMS>(values);
+    else if constexpr (IS_ALONG && SITES > 1 && TO_ITEMS)
+      deal_anew<Striped<LANES>, Blocked<ITEMS>>(values);
+    else if constexpr (IS_ALONG && SITES > 1)
+      deal_anew<Blocked<ITEMS>, Striped<LANES>>(values);
+  }
+
   template <class Total, bool REVERSED, bool EXCLUSIVE, class T>
   DEV auto scan(Values<T, VALUES> as, Values<T, VALUES> bs) {
-    if constexpr (IS_STAGED) {
-      deal_anew<Striped<LANES>, Blocked<ITEMS>>(as);
-      if constexpr (Total::PAIRS) deal_anew<Striped<LANES>, Blocked<ITEMS>>(bs);
-    }
+    deal<true>(as);
+    if constexpr (Total::PAIRS) deal<true>(bs);
     auto item = [](int k) { return REVERSED ? ITEMS - 1 - k : k; };
     Index first = start(turn) + member() * ITEMS, end = P::last_start(args) + LANES / ROWS;
     auto own = [&](int k, int row) {
@@ -165,10 +185,8 @@ template <class P> struct ScanTile {
         if constexpr (Total::LOCATES) results.places.at[item(k) * ROWS + row] = total.place;
       }
     }
-    if constexpr (IS_STAGED) {
-      deal_anew<Blocked<ITEMS>, Striped<LANES>>(results.values);
-      if constexpr (Total::LOCATES) deal_anew<Blocked<ITEMS>, Striped<LANES>>(results.places);
-    }
+    deal<false>(results.values);
+    if constexpr (Total::LOCATES) deal<false>(results.places);
     return results;
   }
 };

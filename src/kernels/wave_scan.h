@@ -57,3 +57,36 @@ template <class From, class To, class T, int ITEMS> DEV void deal_anew(Values<T,
   }
   wave_barrier();
 }
+
+// Room for a wave's sites, which lie in the order of memory. The threads of a seat are SPACING
+// neighbours, and a spare seat after an even number of ITEMS keeps them off each other's banks.
+template <class Site, int SPACING, int ITEMS> DEV Site &seated(u32 seat, u32 item) {
+  constexpr int STEP = ITEMS | 1;
+  __shared__ Site room[THREADS * STEP];
+  Site *own = room + threadIdx.x / WAVE * WAVE * STEP + threadIdx.x % SPACING;
+  return own[(seat * STEP + item) * SPACING];
+}
+
+// The same two deals, where a site's ROWS lanes and SPACING threads lie across the rows.
+template <int SPACING, int ROWS, bool TO_BLOCKED, class T, int N>
+DEV void deal_across(Values<T, N> &values) {
+  typedef typename Unsigned<sizeof(T)>::Type Bits;
+  typedef Pack<Bits, ROWS> Site;
+  constexpr int ITEMS = N / ROWS, SEATS = WAVE / SPACING;
+  auto place = [](bool is_blocked, int number) -> Site & {
+    u32 seat = threadIdx.x % WAVE / SPACING, striped = number * SEATS + seat;
+    if (is_blocked) return seated<Site, SPACING, ITEMS>(seat, number);
+    return seated<Site, SPACING, ITEMS>(0, striped + (ITEMS % 2 ? 0 : striped / ITEMS));
+  };
+  UNROLLED (number, ITEMS) {
+    Site site;
+    UNROLLED (i, ROWS) site.word[i] = bit_cast<Bits>(values.at[number * ROWS + i]);
+    place(!TO_BLOCKED, number) = site;
+  }
+  wave_barrier();
+  UNROLLED (number, ITEMS) {
+    Site site = place(TO_BLOCKED, number);
+    UNROLLED (i, ROWS) values.at[number * ROWS + i] = bit_cast<T>(site.word[i]);
+  }
+  wave_barrier();
+}
