@@ -2,13 +2,12 @@
 #include "gpu/routines.h"
 #include "gpu/window_schedule.h"
 
-static const hop_kernel kernel = {
-    "hop_window",
-    {"numeric.h", "element.h", "functions.h", "factor.h", "taps.h", "window_axes.h", "window.h"},
-    false};
+static const hop_kernel kernel = {"hop_window",
+                                  {"numeric.h", "element.h", "functions.h", "factor.h", "taps.h",
+                                   "window_axes.h", "window_staging.h", "window.h"},
+                                  false};
 
-/* A thread has many loads under way, so few threads fill the memory's queues. */
-enum { THREADS = 128, RESIDENT = 512 };
+enum { RESIDENT = 512 };
 
 /* Half of an Offset's range leaves room for the sums of two. */
 static bool needs_wide_indices(const hop_window_schedule *s) {
@@ -43,6 +42,11 @@ static int64_t common_size(const hop_window *w) {
     size *= whole;
   }
   return size;
+}
+
+/* Where they are dense. */
+static int64_t results_in_a_plane(const hop_window *w) {
+  return w->axes[0].to * hop_result_length(w, &w->axes[0]);
 }
 
 static void put_axis(hop_recipe *recipe, const hop_window_schedule *s, int i) {
@@ -111,7 +115,7 @@ static hop_status launch(hop_queue *queue, void *state, char *const *data, char 
 
   hop_recipe recipe;
   hop_recipe_begin(&recipe, gpu, &kernel, needs_wide_indices(&s));
-  recipe.threads = THREADS;
+  recipe.threads = s.threads;
   recipe.resident = RESIDENT;
   hop_begin_part(&recipe);
   put_types(&recipe, w);
@@ -122,6 +126,11 @@ static hop_status launch(hop_queue *queue, void *state, char *const *data, char 
   HOP_PUT_CONSTANT(&recipe, "IN_ORDER", are_in_order(w));
   HOP_PUT_CONSTANT(&recipe, "PLANES", s.planes_at_once);
   HOP_PUT_CONSTANT(&recipe, "ROUNDS", s.has_rounds);
+  HOP_PUT_CONSTANT(&recipe, "STAGED", s.is_staged);
+  if (s.is_staged) {
+    HOP_PUT_WORD(&recipe, "busy_threads", s.busy_threads);
+    HOP_PUT_WORD(&recipe, "results", results_in_a_plane(w) * s.planes.taps.length);
+  }
   HOP_PUT_CONSTANT(&recipe, "TEAM", team);
   HOP_PUT_CONSTANT(&recipe, "SAME_SIZES", common_size(w) != 0);
   HOP_PUT_POINTER(&recipe, "void", "from", data[HOP_WINDOW_FROM]);
@@ -134,14 +143,14 @@ static hop_status launch(hop_queue *queue, void *state, char *const *data, char 
   HOP_PUT_WORD(&recipe, "groups", s.groups);
   HOP_PUT_WORD(&recipe, "rounds", hop_divide_up(s.planes.taps.length, s.groups * s.planes_at_once));
   HOP_PUT_WORD(&recipe, "from_step", s.planes.from);
-  HOP_PUT_WORD(&recipe, "to_step", s.planes.to);
+  HOP_PUT_WORD(&recipe, "to_step", s.is_staged ? results_in_a_plane(w) : s.planes.to);
   HOP_PUT_WORD(&recipe, "winners_step", s.planes.winners);
   HOP_PUT(&recipe, "  template <class P> using Axes =\n");
   for (int i = 0; i < w->rank; i++) put_axis(&recipe, &s, i);
   HOP_PUT(&recipe, "    End");
   for (int i = 0; i < w->rank; i++) HOP_PUT(&recipe, ">");
   HOP_PUT(&recipe, ";\n");
-  hop_end_part(&recipe, hop_divide_up(s.groups * s.places * team, recipe.threads));
+  hop_end_part(&recipe, hop_divide_up(s.groups * s.places * team, s.busy_threads));
   return hop_launch(&recipe);
 }
 

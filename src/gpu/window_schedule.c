@@ -11,6 +11,8 @@ enum {
   LARGEST_TEAM = 32,
   TAPS_OF_A_MEMBER = 4,
   FEW_CHANNELS = 4,
+  THREADS = 128, /* A thread has many loads under way, so few threads fill the memory's queues. */
+  MOST_STAGING_THREADS = 256,
 };
 
 /* Takes out the longest axis with no taps. The innermost is left to neighbouring threads, unless it
@@ -113,9 +115,15 @@ static hop_walk choose_innermost_walk(const hop_window_schedule *s) {
   const int store = widest_access(s, false), load = widest_access(s, true);
   const int period = period_of(s, axis);
   /* A wave's loads are slow if each takes only a small part of its thread's sources. */
-  for (int results = store; period && results && results % period == 0; results /= 2) {
+  const int64_t periods = period ? hop_divide_up(hop_result_length(w, axis), period) : 0;
+  int results = store;
+  if (s->is_staged && period && hop_has_taps(axis))
+    for (results = period; 2 * results <= hop_min(HOP_MAX_LANES, periods * period);) results *= 2;
+  for (; period && results && results % period == 0; results /= 2) {
     const int advance = advance_of(w, &axis->taps, results);
-    const int group = (int)hop_common_divisor(load, advance);
+    /* The last thread steps back to fit, so its sources must be aligned too. */
+    const int64_t whole = periods * advance_of(w, &axis->taps, period);
+    const int group = (int)hop_common_divisor(hop_common_divisor(load, advance), whole);
     const int most_groups = hop_has_taps(axis) && group * s->width < HOP_WIDEST_ACCESS ? 2 : 1;
     if (advance <= group * most_groups && results * group > 1)
       return shared_walk(w, &axis->taps, results, group);
@@ -237,11 +245,47 @@ static int64_t choose_groups(const hop_gpu_queue *gpu, const hop_window_schedule
   return groups >= 4 * aligned ? hop_divide_up(groups, aligned) * aligned : groups;
 }
 
+/* Narrow stores write parts of sectors, which is slow. It matters where there are many results. */
+static bool wants_staging(const hop_window_schedule *s, const hop_gpu_queue *gpu) {
+  const hop_window *w = &s->window;
+  int64_t results = 1, sources = 1;
+  for (const hop_window_axis *axis = w->axes + w->rank - 1; axis >= w->axes; axis--) {
+    if (axis->to != results) return false;
+    results *= hop_result_length(w, axis);
+    sources *= hop_source_length(w, axis);
+  }
+  const int64_t planes = s->planes.taps.length;
+  if ((planes > 1 && s->planes.to != results) || (w->has_winners && !w->is_transposed))
+    return false;
+  return widest_access(s, false) * s->width <= 4 && 2 * results > sources &&
+         results * planes >= 4 * hop_gpu_capacity(gpu);
+}
+
+/* A block's results lie side by side if it takes whole bands. A band is all of the threads inside
+ * the outermost axis along which each has several results. */
+static bool takes_bands(hop_window_schedule *s) {
+  int64_t band = 1, inner = 1;
+  for (int i = s->window.rank - 1; i >= 0; inner *= threads_along(s, i--))
+    if (s->walks[i].results > 1) band = inner;
+  int most = band > THREADS / 3 ? MOST_STAGING_THREADS : THREADS;
+  if (band > most) return false;
+  s->busy_threads = (int)(most / band * band);
+  s->threads = (int)hop_divide_up(s->busy_threads, 64) * 64;
+  return true;
+}
+
 void hop_schedule_window(hop_window_schedule *s, const hop_gpu_queue *gpu) {
   const hop_window *w = &s->window;
   s->width = (int64_t)hop_dtype_size(w->dtype);
+  s->threads = s->busy_threads = THREADS;
   choose_planes(s);
+  s->is_staged = wants_staging(s, gpu);
   choose_walks(s);
+  /* Staging repays its barriers only where a thread's results share their sources. */
+  if (s->is_staged && !(s->walks[w->rank - 1].is_shared && takes_bands(s))) {
+    s->is_staged = false;
+    choose_walks(s);
+  }
   s->places = 1;
   for (int i = 0; i < w->rank; i++) {
     hop_walk *walk = &s->walks[i];

@@ -21,7 +21,9 @@ typedef struct hop_window_schedule {
   int64_t width;
   int64_t places, groups; /* the teams of one plane, and how often they repeat */
   int planes_at_once;
+  int threads, busy_threads; /* of a block, and those of them that have results */
   bool is_unfolded, has_rounds;
+  bool is_staged; /* the results pass through shared memory */
 } hop_window_schedule;
 
 /* Fills in all but `data`, from a window that is arranged. */

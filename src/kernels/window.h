@@ -208,14 +208,41 @@ template <class Raw> struct Unchanged {
   static DEV Raw bits(Raw value) { return value; }
 };
 
+// Stores a thread's results in one plane, of which every RUN lie side by side and aligned.
+template <int RUN, class P, int COUNT>
+DEV void store_runs(const Args &args, bool exists, Offset to, Offset winners,
+                    const Result<P> (&results)[COUNT], const Total<P> (&totals)[COUNT]) {
+  typedef typename P::Dtype::Bits Bits;
+  UNROLLED (run, COUNT / RUN) {
+    const Result<P> &first = results[run * RUN];
+    Values<typename P::Value, RUN> values;
+    Pack<typename P::Winner, RUN> indices;
+    UNROLLED (k, RUN) {
+      const Total<P> total = finish(args, totals[run * RUN + k], results[run * RUN + k]);
+      values.at[k] = total.value;
+      indices.word[k] = total.index;
+    }
+    const bool is_wanted = exists & first.exists;
+    store_if(is_wanted, (Pack<Bits, RUN> *)((Bits *)P::to(args) + offset_sum(to, first.to)),
+             encode<typename P::Dtype>(values));
+    if constexpr (P::WINNERS && !P::TRANSPOSED)
+      if (is_wanted)
+        *(decltype(indices) *)((typename P::Winner *)P::winners(args) +
+                               offset_sum(winners, first.winners)) = indices;
+  }
+}
+
 // The thread's planes lie `groups` apart, so that neighbouring threads write neighbouring results
 // even where a plane is small. One past the last repeats the last, and is not stored.
 template <class P> DEV void run(const Args &args, Index block) {
   typedef typename P::Dtype::Bits Bits;
   typedef typename P::template Axes<P> Axes;
   constexpr int COUNT = Axes::COUNT, RUN = Axes::RUN;
-  const Offset number = (block * THREADS + threadIdx.x) / P::TEAM;
-  const bool stores = number < (Offset)P::places(args) && threadIdx.x % P::TEAM == 0;
+  Index busy_threads = THREADS;
+  if constexpr (P::STAGED) busy_threads = P::busy_threads(args);
+  const Offset number = (block * busy_threads + threadIdx.x) / P::TEAM;
+  const bool stores = number < (Offset)P::places(args) && threadIdx.x % P::TEAM == 0 &&
+                      (!P::STAGED || threadIdx.x < busy_threads);
   Axes position;
   Offset next = position.locate(args, lower_place(number, P::places(args) - 1));
   Result<P> results[COUNT];
@@ -228,33 +255,28 @@ template <class P> DEV void run(const Args &args, Index block) {
     UNROLLED (p, P::PLANES) {
       const Offset plane = lower_place(next, P::planes(args) - 1);
       exists[p] = next < (Offset)P::planes(args);
-      next += P::groups(args);
       cursor.from[p] = plane * (Offset)P::from_step(args);
       cursor.winners[p] = plane * (Offset)P::winners_step(args);
-      to[p] = plane * (Offset)P::to_step(args);
+      to[p] = (P::STAGED ? next : plane) * (Offset)P::to_step(args);
+      next += P::groups(args);
     }
     Totals<P, COUNT> totals;
     if constexpr (P::WINNERS && P::TRANSPOSED)
       add_at_winners(args, position, cursor, true, ~0u, results, totals);
     else
       totals = combine(args, position, cursor);
-    UNROLLED (i, P::PLANES * COUNT / RUN) {
-      const int p = i * RUN / COUNT, first = i * RUN % COUNT;
-      Values<typename P::Value, RUN> values;
-      Pack<typename P::Winner, RUN> indices;
-      UNROLLED (k, RUN) {
-        const Total<P> total = finish(args, totals.at[p][first + k], results[first + k]);
-        values.at[k] = total.value;
-        indices.word[k] = total.index;
-      }
-      const bool is_wanted = exists[p] & results[first].exists;
-      store_if(is_wanted,
-               (Pack<Bits, RUN> *)((Bits *)P::to(args) + offset_sum(to[p], results[first].to)),
-               encode<typename P::Dtype>(values));
-      if constexpr (P::WINNERS && !P::TRANSPOSED)
-        if (is_wanted)
-          *(decltype(indices) *)((typename P::Winner *)P::winners(args) +
-                                 offset_sum(cursor.winners[p], results[first].winners)) = indices;
+    if constexpr (P::STAGED) {
+      Bits bits[P::PLANES][COUNT];
+      UNROLLED (p, P::PLANES)
+        UNROLLED (i, COUNT)
+          bits[p][i] = P::Dtype::bits(finish(args, totals.at[p][i], results[i]).value);
+      const bool is_last =
+          stores && (threadIdx.x + 1 == busy_threads || number + 1 == P::places(args));
+      __shared__ Stretches<P, COUNT> stretches;
+      stretches.store(args, is_last, to, results, bits);
+    } else {
+      UNROLLED (p, P::PLANES)
+        store_runs<RUN>(args, exists[p], to[p], cursor.winners[p], results, totals.at[p]);
     }
   }
 }

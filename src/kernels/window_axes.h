@@ -126,6 +126,7 @@ struct SharedTaps : A {
   static constexpr bool LOOPS = false, SHARES = true;
 
   Offset first, origin;
+  Offset repeated; // the first results, which the thread before has too
 
   static DEV Index results(const Args &args) {
     return P::TRANSPOSED ? A::taps(args).length : A::taps(args).count;
@@ -136,6 +137,7 @@ struct SharedTaps : A {
     if constexpr (A::KIND != TAPS_NONE && RESULTS > PERIOD)
       periods = lower_place(periods, (results(args) + PERIOD - 1 - RESULTS) / PERIOD);
     first = periods * PERIOD;
+    repeated = thread * RESULTS - first;
     origin = periods * ADVANCE;
   }
 
@@ -145,6 +147,7 @@ struct SharedTaps : A {
   }
 
   DEV bool has_result(const Args &args, int result) const {
+    if (P::STAGED && result < RESULTS - PERIOD && result < repeated) return false;
     return result <= RESULTS - PERIOD || (Index)(first + result) < results(args);
   }
 
@@ -208,7 +211,8 @@ template <class Along, class Inner> struct Position {
       result.first_tap_index += elements_of_window(taps, at).first * Along::numbering(args);
       result.size *= window_size(taps, at);
     }
-    if (Inner::RUN) result.exists &= along.has_result(args, i / Inner::COUNT);
+    if (Inner::RUN || (P::STAGED && Along::KIND != TAPS_NONE))
+      result.exists &= along.has_result(args, i / Inner::COUNT);
     inner.describe(args, i % Inner::COUNT, result);
   }
 };
