@@ -35,8 +35,9 @@ return function(scale)
   return {
     { name = "many short rows", reaches = "network, 16 items", op = "sort", dtype = "float32",
       arguments = { data { 301 * scale, 60 } }, adjust = add_oddities },
-    { name = "a row of several waves", reaches = "network", op = "sort", dtype = "float64",
-      arguments = { data { 2, 1500 } }, options = { descending = true }, adjust = add_oddities },
+    { name = "a row of several waves", reaches = "network, 12-byte items", op = "sort",
+      dtype = "float64", arguments = { data { 2, 2500 } }, options = { descending = true },
+      adjust = add_oddities },
     { name = "medians of short rows", reaches = "network, NaN wins", op = "median",
       dtype = "float16", arguments = { data { 9, 33 } }, adjust = add_oddities },
     { name = "long rows", reaches = "sort_keys, counts, no scanned counts", op = "sort",
@@ -67,6 +68,8 @@ return function(scale)
 
     { name = "a search", reaches = "search", op = "searchsorted", dtype = "float32",
       arguments = { data { 3, 100 }, data { 3, 700 } } },
+    { name = "a search of many values", reaches = "search, a tree", op = "searchsorted",
+      dtype = "int32", arguments = { data { 3, 1001 }, data { 3, 3001 * scale } } },
     { name = "a search of bytes", reaches = "search", op = "searchsorted", dtype = "int8",
       arguments = { data { 5 }, data { 40 } }, options = { right = true } },
 
