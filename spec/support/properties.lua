@@ -4,6 +4,7 @@ local array = require "hop.array"
 local busted = require "busted"
 local check = require "hop.check"
 local draw = require "spec.support.draw"
+local explanation = require("spec.compile.support").explanation
 local hop = require "hop"
 local host = require "spec.support.host"
 local merged = require("hop.values").merged
@@ -48,15 +49,33 @@ local function agrees_with_reference(record, sample, settings)
   assert(check.sample(record, sample, settings))
 end
 
+---The flips give fusion something to move the op into.
+local function flipped_twice(f)
+  return function(...)
+    return f(...):flip():clone():flip()
+  end
+end
+
+local function skeletons_of(f, inputs)
+  local names = {}
+  for name in explanation(f, table.unpack(inputs)):gmatch "\n// (hop_[%w_]+)" do
+    names[#names + 1] = name
+  end
+  return table.concat(names, " ")
+end
+
 local function is_the_same_compiled(record, sample, settings)
   local inputs, options = check.arguments(record, sample, settings)
   local f = forward_of(record, options)
-  -- The flips give fusion something to move the op into.
-  local compiled = hop.compile(function(...)
-    return f(...):flip():clone():flip()
-  end)
+  local fused = flipped_twice(f)
+  -- Another GPU kernel adds in another order, so an op that is not exact answers to its reference.
+  if record.ulps and skeletons_of(f, inputs) ~= skeletons_of(fused, inputs) then
+    local as_fused = merged(record, { forward = hop.compile(flipped_twice(record.forward)) })
+    settings.out = nil
+    return agrees_with_reference(as_fused, sample, settings)
+  end
   local exactly = { rtol = 0, atol = 0, equal_nan = true }
-  hop.assert_close(compiled(table.unpack(inputs)), f(table.unpack(inputs)), exactly)
+  hop.assert_close(hop.compile(fused)(table.unpack(inputs)), f(table.unpack(inputs)), exactly)
 end
 
 local function dot(a, b)
