@@ -55,12 +55,41 @@ DEV double reciprocal_root(double a) { return 1 / sqrt(a); }
 // The power 0.5 is the square root of this, which makes it positive at -0 and -infinity.
 template <class T> DEV T radicand(T a) { return isinf(a) ? fabs(a) : a + 0; }
 
+// A vendor's log2 and pow of a double may miss a result that a double holds exactly, such as
+// log2(8) or 3^5, and its `floor` would then be off by one.
+DEV float careful_log2(float a) { return ::log2(a); }
+DEV double careful_log2(double a) {
+  bool is_power_of_two = bit_cast<u64>(a) << 12 == 0;
+  return is_power_of_two ? rint(::log2(a)) : ::log2(a);
+}
+
+// Takes roots and multiplies, and gives up with the vendor's estimate once a step has to round.
+DEV float careful_pow(float a, float b) { return ::pow(a, b); }
+DEV double careful_pow(double a, double b) {
+  double estimate = ::pow(a, b), count = fabs(b), power = 1;
+  if (count >= 2048 || 1024 * count != floor(1024 * count)) return estimate;
+  for (; count != floor(count); count *= 2) {
+    double root = ::sqrt(a);
+    if (fma(root, root, -a) != 0) return estimate;
+    a = root;
+  }
+  for (int bit = 1024; bit; bit /= 2) {
+    double square = power * power, factor = (int)count & bit ? a : 1;
+    if (fma(power, power, -square) != 0) return estimate;
+    power = square * factor;
+    if (fma(square, factor, -power) != 0) return estimate;
+  }
+  if (b < 0) power = 1 / power;
+  // This also catches a count past the loop's bits, and rounding among the subnormal numbers.
+  return fabs(power - estimate) < 0x1p-50 * fabs(estimate) ? power : estimate;
+}
+
 struct Math {
   template <class T> static DEV T exp(T a) { return ::exp(a); }
   template <class T> static DEV T exp2(T a) { return ::exp2(a); }
   template <class T> static DEV T expm1(T a) { return ::expm1(a); }
   template <class T> static DEV T log(T a) { return ::log(a); }
-  template <class T> static DEV T log2(T a) { return ::log2(a); }
+  template <class T> static DEV T log2(T a) { return careful_log2(a); }
   template <class T> static DEV T log1p(T a) { return ::log1p(a); }
   template <class T> static DEV T sqrt(T a) { return ::sqrt(a); }
   template <class T> static DEV T sinh(T a) { return ::sinh(a); }
@@ -72,7 +101,7 @@ struct Math {
   template <class T> static DEV T erfc(T a) { return ::erfc(a); }
   template <class T> static DEV T divide(T a, T b) { return a / b; }
   template <class T> static DEV T power(T a, T b) {
-    return b == T(0.5) ? sqrt(radicand(a)) : ::pow(a, b);
+    return b == T(0.5) ? sqrt(radicand(a)) : careful_pow(a, b);
   }
   static DEV i64 power(i64 a, i64 b) { return integer_power(a, b); }
 };

@@ -187,6 +187,14 @@ describe("special values", function()
     end
   end)
 
+  it("have exact powers where float64 holds them, and near ones elsewhere", function()
+    local bases = of("float64", { 3, -5, 10, 9, 2, 81, 0.5, 1, 1.1, 3, 7 })
+    local exponents = of("float64", { 33, 7, 22, 1.5, -1074, 0.75, -1023, 5000, 30, 40, 1.5 })
+    local powers = bases ^ exponents
+    expect.values({ 5559060566555523, -78125, 1e22, 27, 2 ^ -1074, 27, 2 ^ 1023, 1 }, powers[":8"])
+    hop.assert_close(powers["8:"], { 1.1 ^ 30, 3 ^ 40, 7 ^ 1.5 }, { rtol = 2 ^ -51, atol = 0 })
+  end)
+
   it("have powers that overflow at no step on the way", function()
     expect.values({ 2 ^ -140, 2 ^ 126 }, hop.tensor({ -2 ^ 70, 2 ^ -63 }) ^ -2)
     expect.values({ 2 ^ -141, 2 ^ 126 }, hop.tensor({ 2 ^ 94, 2 ^ -84 }) ^ -1.5)
