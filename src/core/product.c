@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/plan.h"
 #include "core/view.h"
 
 static hop_matrix_steps steps_of(const hop_tensor *matrices) {
@@ -38,11 +39,16 @@ hop_status hop_run_product(const hop_product *product, hop_opaque work) {
 
 hop_status hop_spread_bias(hop_product *product) {
   if (!product->bias) return HOP_OK;
-  hop_tensor y = *product->y, rows = *product->bias;
-  hop_broadcast_view(&rows, &y.shape);
+  const hop_tensor *y = product->y;
+  hop_tensor rows = *product->bias;
+  hop_broadcast_view(&rows, &y->shape);
   product->bias = NULL;
   product->adds = true;
-  return hop_copy(y.storage->queue->context, &y, &rows);
+  hop_plan plan;
+  hop_plan_begin(&plan, "linear", HOP_MAP, &y->shape);
+  plan.output = hop_add_operand(&plan, y, plan.rank);
+  hop_add_read(&plan, hop_add_operand(&plan, &rows, plan.rank));
+  return hop_run(y->storage->queue, &plan, 1);
 }
 
 hop_status hop_may_use_blas(const hop_queue *queue, bool *may) {
