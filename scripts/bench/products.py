@@ -133,14 +133,17 @@ def pytorch_call(case: Case, device: str) -> tuple[Call, list[torch.Tensor]]:
         made = pattern(shape, seed, device).to(getattr(torch, case.dtype))
         return made.contiguous(memory_format=torch.channels_last) if case.channels_last else made
 
-    inputs = [tensor(s, i + 1).requires_grad_(case.backward) for i, s in enumerate(case.shapes)]
+    inputs = [tensor(shape, i + 1) for i, shape in enumerate(case.shapes)]
     name = f"conv{len(case.shapes[0]) - 2}d" if case.op == "conv" else case.op
     op = getattr(torch if name == "matmul" else functional, name)
     if not case.backward:
         return lambda: (op(*inputs, **case.options),), inputs
-    y = op(*inputs, **case.options)
-    dy = tensor(y.shape, 7)
-    return lambda: tuple(torch.autograd.grad(y, inputs, dy, retain_graph=True)), inputs
+    # What autograd would call, which spares its imports and its time on the host.
+    dy = tensor(op(*inputs, **case.options).shape, 7)
+    axes, options = dy.dim() - 2, case.options
+    windows = [[value] * axes for value in (options["stride"], options["padding"], 1)]
+    rest = None, *windows, False, [0] * axes, options["groups"], [True, True, False]
+    return lambda: torch.ops.aten.convolution_backward(dy, *inputs, *rest)[:2], inputs
 
 
 def pytorch_digests(case: Case, device: str) -> Figures:
