@@ -168,11 +168,11 @@ describe("conv of large images", function()
 
   if not host.quick then
     it("adds up the weight's gradient image by image, if that copies less", function()
-      local x, dy = integers({ 128, 33, 256 }, "bfloat16"), integers({ 128, 63, 256 }, "bfloat16")
+      local x, dy = integers({ 128, 40, 256 }, "bfloat16"), integers({ 128, 57, 256 }, "bfloat16")
       local expected =
-        dy:transpose(0, 1):reshape({ 63, -1 }):linear(x:transpose(0, 1):reshape({ 33, -1 }))
+        dy:transpose(0, 1):reshape({ 57, -1 }):linear(x:transpose(0, 1):reshape({ 40, -1 }))
       for _, f in ipairs({ hop.conv_weight_backward, hop.compile(hop.conv_weight_backward) }) do
-        assert(hop.equal(expected:unsqueeze(-1), f(dy, x, { 63, 33, 1 })))
+        assert(hop.equal(expected:unsqueeze(-1), f(dy, x, { 57, 40, 1 })))
       end
     end)
   end

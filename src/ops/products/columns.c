@@ -35,27 +35,15 @@ static int64_t size_from(const hop_tensor *tensor, int first) {
 
 /* ---- Tensors as matrices ---- */
 
-/* The step between lines of that length. */
-static int64_t pitch_for(const hop_queue *queue, hop_dtype dtype, int64_t length) {
-  int64_t unit = queue->device != HOP_CPU && hop_dtype_size(dtype) == 2 && length > ALIGNMENT
-                     ? ALIGNMENT / 2
-                     : 1;
-  return hop_divide_up(length, unit) * unit;
-}
-
 static hop_status create_matrices(hop_queue *queue, const hop_shape *shape, hop_dtype dtype,
                                   bool by_columns, hop_tensor **result) {
-  hop_tensor turned = {.shape = *shape, .strides = {4, 3, 1, 2}};
-  int64_t *length = &turned.shape.length[by_columns ? 2 : 3];
-  *length = pitch_for(queue, dtype, *length);
-  HOP_TRY(hop_tensor_create(queue, &turned.shape, dtype, by_columns ? &turned : NULL, result));
-  (*result)->shape = *shape;
-  return HOP_OK;
+  const hop_tensor turned = {.shape = *shape, .strides = {4, 3, 1, 2}};
+  return hop_tensor_create(queue, shape, dtype, by_columns ? &turned : NULL, result);
 }
 
 /* The tensor's axes, in this order, are merged into `shape`. */
 static hop_status take_as_matrices(const hop_tensor *tensor, const int *order, hop_shape shape,
-                                   hop_dtype dtype, bool by_columns, bool must_copy, matrices *m) {
+                                   hop_dtype dtype, bool by_columns, matrices *m) {
   m->given = *tensor;
   for (int axis = 0; axis < HOP_CONVOLUTION_RANK; axis++) {
     m->given.shape.length[axis] = tensor->shape.length[order[axis]];
@@ -63,7 +51,7 @@ static hop_status take_as_matrices(const hop_tensor *tensor, const int *order, h
   }
   m->view = m->given;
   m->copy = NULL;
-  if (!must_copy && hop_reshape_view(&m->view, &shape)) return HOP_OK;
+  if (dtype == tensor->dtype && hop_reshape_view(&m->view, &shape)) return HOP_OK;
   HOP_TRY(create_matrices(tensor->storage->queue, &shape, dtype, by_columns, &m->copy));
   m->view = m->copy_too = *m->copy;
   hop_reshape_view(&m->copy_too, &m->given.shape);
@@ -91,7 +79,7 @@ static hop_status take_images(const job *j, const hop_tensor *images, matrices *
   static const int joined[] = {HOP_GROUP, HOP_CHANNEL, HOP_IMAGE, HOP_DEPTH, HOP_HEIGHT, HOP_WIDTH};
   return take_as_matrices(images, j->joins_images ? joined : apart,
                           shape_for(j, images, images->shape.length[HOP_CHANNEL]), images->dtype,
-                          j->has_channels_last, false, m);
+                          j->has_channels_last, m);
 }
 
 /* The terms of a sum are in the order in which x has them. */
@@ -106,10 +94,7 @@ static hop_status take_weights(job *j, const hop_tensor *weight, hop_dtype dtype
   hop_shape shape = {
       4,
       {1, lengths[HOP_WEIGHT_GROUP], lengths[HOP_WEIGHT_FILTER], size_from(weight, HOP_CHANNEL)}};
-  int64_t terms = shape.length[3];
-  bool must_copy =
-      dtype != weight->dtype || pitch_for(weight->storage->queue, dtype, terms) != terms;
-  return take_as_matrices(weight, term_order(j), shape, dtype, false, must_copy, &j->weights);
+  return take_as_matrices(weight, term_order(j), shape, dtype, false, &j->weights);
 }
 
 /* ---- Columns ---- */
@@ -294,10 +279,12 @@ hop_status hop_convolve_by_columns(const char *label, const hop_convolution *c) 
 static bool pays_to_keep_images_apart(const hop_convolution *c) {
   enum { ENOUGH_SUMS = 1 << 18 };
   int64_t images = c->y.shape.length[HOP_IMAGE], sums = hop_tensor_numel(&c->weight);
+  bool is_aligned =
+      size_from(&c->weight, HOP_CHANNEL) * hop_dtype_size(c->x.dtype) % ALIGNMENT == 0;
   int64_t copied =
       size_from(&c->y, HOP_GROUP) + (is_pointwise(c) ? size_from(&c->x, HOP_GROUP) : 0);
-  return !pays_to_join_images(&c->y) && 4 * sums <= copied && images > 1 && piece_count(c) == 1 &&
-         images * sums >= ENOUGH_SUMS;
+  return is_aligned && !pays_to_join_images(&c->y) && 4 * sums <= copied && images > 1 &&
+         piece_count(c) == 1 && images * sums >= ENOUGH_SUMS;
 }
 
 hop_status hop_correlate_by_columns(const char *label, const hop_convolution *c) {
