@@ -107,9 +107,11 @@ static void put_pieces(hop_recipe *recipe, const hop_layout *layout, const hop_p
 
 static bool is_read_in_words(const hop_layout *layout, const hop_node *read) {
   const hop_piece *top = read->top;
-  return layout->is_misaligned && !layout->straddles && layout->lanes > 4 && top &&
+  bool may_drift = layout->anchor && layout->plan->skeleton == HOP_REDUCE;
+  return (layout->is_misaligned || may_drift) && !layout->straddles && layout->lanes > 4 && top &&
          top->source.tensor && !top->bounds && hop_dtype_size(read->dtype) == 2 &&
-         top->source.offset->step[layout->plan->rank - 1] == 1;
+         top->source.offset->step[layout->plan->rank - 1] == 1 &&
+         hop_access_group(layout, top->source, top) == 1;
 }
 
 static void put_read(hop_recipe *recipe, const hop_layout *layout, int node) {

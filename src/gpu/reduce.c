@@ -207,11 +207,19 @@ static int64_t matrix_bytes(const hop_plan *plan, int stack) {
 }
 
 static bool is_large_product(const hop_gpu_queue *gpu, const hop_plan *plan, int stack) {
+  if (!is_plain_product(plan)) return false;
+  for (const hop_piece *piece = plan->pieces; piece < plan->pieces + plan->piece_count; piece++)
+    if (piece->bounds || piece->indices.tensor) return false;
   hop_operand matrix = plan->pieces[0].source;
-  return is_plain_product(plan) && hop_fold_of(plan, NULL).type == HOP_FLOAT32 &&
+  return plan->reducer == HOP_SUM && hop_fold_of(plan, NULL).type == HOP_FLOAT32 &&
          hop_dtype_size(matrix.tensor->dtype) > 1 && plan->rank == 2 + (stack > 1) &&
-         matrix.offset->step[plan->rank - 1] == 1 && !plan->pieces[0].bounds &&
-         !plan->pieces[0].indices.tensor && matrix_bytes(plan, stack) >= 64 * hop_gpu_capacity(gpu);
+         matrix.offset->step[plan->rank - 1] == 1 &&
+         matrix_bytes(plan, stack) >= 64 * hop_gpu_capacity(gpu);
+}
+
+/* Whether the last cache may hold it from call to call. */
+static bool is_cached(const hop_gpu_queue *gpu, const hop_plan *plan, int stack) {
+  return matrix_bytes(plan, stack) < 160 * hop_gpu_capacity(gpu);
 }
 
 /* The parts that give a device about so many blocks, and never more than fit at once. */
@@ -229,17 +237,17 @@ static reduction across_a_matrix(const hop_gpu_queue *gpu, const hop_plan *plan,
   int width = (int)hop_dtype_size(matrix.tensor->dtype);
   int aligned =
       hop_choose_lanes(plan, matrix, stack > 1 ? HOP_MAX_LANES / 2 : HOP_WIDEST_ACCESS / width);
-  bool is_cached = matrix_bytes(plan, stack) < 160 * hop_gpu_capacity(gpu);
-  bool is_misaligned = aligned * width == 2 && stack == 1 && !is_cached;
+  bool is_brief = is_cached(gpu, plan, stack);
+  bool is_misaligned = aligned * width == 2 && stack == 1 && !is_brief;
   int lanes = is_misaligned ? HOP_MAX_LANES : (int)hop_max(aligned, HOP_WIDEST_ACCESS / 2 / width);
   reduction r = across(gpu, plan, lanes, stack);
   r.is_misaligned = is_misaligned;
   r.most_sites = lanes > 2 * aligned ? DEPTH : 0;
 
-  int blocks_each = stack > 1 ? 4 : is_cached ? 2 : 3;
+  int blocks_each = stack > 1 ? 4 : is_brief ? 2 : 3;
   int threads = lanes == aligned && r.site_bytes == HOP_WIDEST_ACCESS ? 16 : 32; /* side by side */
   int fewest = lanes == aligned ? SHORTEST_BURST / r.site_bytes : 16;
-  int64_t letters = (int64_t)most_letters(plan, &r) * (is_cached ? 1 : 2);
+  int64_t letters = (int64_t)most_letters(plan, &r) * (is_brief ? 1 : 2);
   while (threads < HOP_THREADS &&
          hop_divide_up(r.columns, threads) > 4 * (int64_t)gpu->properties.multiprocessors)
     threads *= 2;
@@ -249,6 +257,36 @@ static reduction across_a_matrix(const hop_gpu_queue *gpu, const hop_plan *plan,
                       hop_divide_up(r.length, (int64_t)r.team * DEPTH));
     if (r.parts <= r.team * letters || threads <= fewest) return r;
   }
+}
+
+/* Whether its rows start anywhere, and are long enough for the next rule. */
+static bool has_long_odd_rows(const hop_plan *plan) {
+  hop_operand matrix = plan->pieces[0].source, vector = plan->pieces[1].source;
+  int64_t width = (int64_t)hop_dtype_size(matrix.tensor->dtype);
+  return vector.tensor->dtype == matrix.tensor->dtype &&
+         hop_choose_lanes(plan, matrix, HOP_MAX_LANES) * width < HOP_WIDEST_ACCESS / 2 &&
+         plan->axes[HOP_REDUCED].size >= (width == 2 ? 2048 : 256);
+}
+
+/* The first cache limits these. So rows of 16-bit floats are skewed, which leaves only the vector
+ * misaligned, and wider ones take two lanes. Teams are the largest with which all run at once. */
+static reduction along_odd_rows(const hop_gpu_queue *gpu, const hop_plan *plan) {
+  enum { LONG_ROW = 1536 }; /* sites, which four waves stream from memory best */
+  int width = (int)hop_dtype_size(plan->pieces[0].source.tensor->dtype);
+  reduction r = {.lanes = width == 2 ? HOP_MAX_LANES : 2,
+                 .columns = plan->axes[HOP_KEPT].size,
+                 .depth = DEPTH,
+                 .stack = 1,
+                 .is_skewed = width == 2,
+                 .most_sites = width == 2 ? DEPTH : 6};
+  r.site_bytes = r.lanes * width;
+  r.length = hop_divide_up(plan->axes[HOP_REDUCED].size, r.lanes);
+  bool streams = !r.is_skewed && !is_cached(gpu, plan, 1) && r.length >= LONG_ROW;
+  int64_t blocks = 4 * (int64_t)gpu->properties.multiprocessors;
+  r.team = streams ? HOP_THREADS / 2 : gpu->properties.wave_size;
+  while (r.team < HOP_THREADS && r.columns * 2 * r.team <= blocks * HOP_THREADS) r.team *= 2;
+  r.parts = parts_for(gpu, hop_divide_up(r.columns, HOP_THREADS / r.team), 4);
+  return r;
 }
 
 /* ---- The launch ---- */
@@ -305,9 +343,11 @@ hop_status hop_gpu_reduce(hop_gpu_queue *gpu, hop_plan *plan) {
   reduction r = choose_reduction(gpu, plan);
   int stack = stack_height(gpu, plan, &r);
   bool is_across = plan->role[plan->rank - 1] == HOP_KEPT;
-  if (is_across && plan->length[plan->rank - 1] >= HOP_THREADS &&
-      is_large_product(gpu, plan, stack))
+  bool is_large = is_large_product(gpu, plan, stack);
+  if (is_large && is_across && plan->length[plan->rank - 1] >= HOP_THREADS)
     r = across_a_matrix(gpu, plan, stack);
+  else if (is_large && !is_across && stack == 1 && has_long_odd_rows(plan))
+    r = along_odd_rows(gpu, plan);
   else if (stack > 1)
     r = is_across ? across(gpu, plan, (int)hop_min(r.lanes, HOP_MAX_LANES / 2), stack)
                   : along(gpu, plan, r.lanes, stack);

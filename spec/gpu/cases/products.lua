@@ -38,6 +38,9 @@ return function(scale)
     { name = "a vector times a large matrix of odd rows", reaches = "reduce, words, ragged, split",
       op = "matmul", dtype = "float16",
       arguments = { small { 1301 * scale }, small { 1301 * scale, 259 } } },
+    { name = "a large matrix of odd rows times a vector", reaches = "reduce, skewed rows, no split",
+      op = "linear", dtype = "bfloat16", wide_loads = true,
+      arguments = { small { 2051 }, small { 67 * scale, 2051 } } },
 
     { name = "a depthwise filter", reaches = "convolution, one block of taps, no channels last",
       op = "conv", dtype = "bfloat16", options = { padding = 1, groups = 3 },
