@@ -71,7 +71,7 @@ local function on_ops(word)
   for i, op_name in ipairs(op_calls.names[word] or { word }) do
     calls[i] = op_calls.of(op_name)[1]
   end
-  local square = hop.ones({ 64, 64 }, { device = "cpu" })
+  local square = hop.ones({ 64, 64 }, { dtype = "float64", device = "cpu" })
   square:matmul(square) -- OpenBLAS crashes if memory runs out while it loads
   return function()
     local texts = {}
