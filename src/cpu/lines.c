@@ -2,9 +2,9 @@
 
 enum { SHORTEST_LINE = 4 };
 
-/* `use` is a statement about values[i] and table[row]. The second loop takes over at the first
- * index that is negative or bad. */
-#define LINE_LOOP(name, Index, Value, Element, use)                                                \
+/* The last argument is a statement about values[i] and table[row]. The second loop takes over at
+ * the first index that is negative or bad. */
+#define LINE_LOOP(name, Index, Value, Element, ...)                                                \
   static bool name(const hop_plan *plan, const hop_lines *given) {                                 \
     const hop_lines l = *given;                                                                    \
     for (int64_t line = 0; line < l.count; line++) {                                               \
@@ -13,14 +13,14 @@ enum { SHORTEST_LINE = 4 };
       __typeof__(Element) *table = (Element *)l.table + line * l.table_line;                       \
       int64_t i = 0;                                                                               \
       for (uint64_t row; i < l.length && (row = (uint64_t)indices[i]) < (uint64_t)l.limit; i++)    \
-        use;                                                                                       \
+        __VA_ARGS__;                                                                               \
       for (; i < l.length; i++) {                                                                  \
         const int64_t index = (int64_t)indices[i], row = index + (index < 0 ? l.limit : 0);        \
         if ((uint64_t)row >= (uint64_t)l.limit) {                                                  \
           hop_cpu_record_bad_index(hop_cpu_of(plan), plan->op, index, l.limit);                    \
           return false;                                                                            \
         }                                                                                          \
-        use;                                                                                       \
+        __VA_ARGS__;                                                                               \
       }                                                                                            \
     }                                                                                              \
     return true;                                                                                   \

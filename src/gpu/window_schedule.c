@@ -226,7 +226,7 @@ static int sure_sources(const hop_window_schedule *s, int i) {
   const hop_window *w = &s->window;
   const hop_window_axis *axis = &w->axes[i];
   const hop_walk *shared = &s->walks[i];
-  const int period = period_of(s, axis);
+  const int period = shared->period;
   const int64_t before =
       hop_divide_up(hop_result_length(w, axis), period) - shared->results / period;
   const int64_t left = hop_source_length(w, axis) - before * advance_of(w, &axis->taps, period);
@@ -290,9 +290,8 @@ void hop_schedule_window(hop_window_schedule *s, const hop_gpu_queue *gpu) {
   for (int i = 0; i < w->rank; i++) {
     hop_walk *walk = &s->walks[i];
     s->places *= walk->threads = threads_along(s, i);
-    if (!walk->is_shared) continue;
-    walk->period = period_of(s, &w->axes[i]);
-    walk->sure = sure_sources(s, i);
+    walk->period = walk->is_shared ? period_of(s, &w->axes[i]) : 0;
+    if (walk->period) walk->sure = sure_sources(s, i);
   }
   s->planes_at_once = choose_planes_at_once(s);
   s->has_rounds = has_rounds(s);
