@@ -271,7 +271,6 @@ static bool has_long_odd_rows(const hop_plan *plan) {
 /* The first cache limits these. So rows of 16-bit floats are skewed, which leaves only the vector
  * misaligned, and wider ones take two lanes. Teams are the largest with which all run at once. */
 static reduction along_odd_rows(const hop_gpu_queue *gpu, const hop_plan *plan) {
-  enum { LONG_ROW = 1536 }; /* sites, which four waves stream from memory best */
   int width = (int)hop_dtype_size(plan->pieces[0].source.tensor->dtype);
   reduction r = {.lanes = width == 2 ? HOP_MAX_LANES : 2,
                  .columns = plan->axes[HOP_KEPT].size,
@@ -281,9 +280,11 @@ static reduction along_odd_rows(const hop_gpu_queue *gpu, const hop_plan *plan) 
                  .most_sites = width == 2 ? DEPTH : 6};
   r.site_bytes = r.lanes * width;
   r.length = hop_divide_up(plan->axes[HOP_REDUCED].size, r.lanes);
-  bool streams = !r.is_skewed && !is_cached(gpu, plan, 1) && r.length >= LONG_ROW;
+  /* From memory, a row with two rounds for a wider team takes that, and so ends sooner. */
+  int wider = r.is_skewed ? HOP_THREADS / 4 : HOP_THREADS / 2;
+  bool streams = !is_cached(gpu, plan, 1) && r.length >= 2 * (int64_t)wider * r.most_sites;
   int64_t blocks = 4 * (int64_t)gpu->properties.multiprocessors;
-  r.team = streams ? HOP_THREADS / 2 : gpu->properties.wave_size;
+  r.team = streams ? wider : gpu->properties.wave_size;
   while (r.team < HOP_THREADS && r.columns * 2 * r.team <= blocks * HOP_THREADS) r.team *= 2;
   r.parts = parts_for(gpu, hop_divide_up(r.columns, HOP_THREADS / r.team), 4);
   return r;
