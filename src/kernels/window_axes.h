@@ -56,9 +56,12 @@ struct OwnTaps : A {
   static constexpr int RESULTS = RESULT_COUNT, LOADS = RESULTS * TAPS, GROUP = 1;
   static constexpr int TEAM = SHARERS, TURN = TAPS * TEAM;
   static constexpr bool LOOPS = HAS_MORE, SHARES = false;
+  // The compiler would work a cubic's weights out again for each row of taps, and each round.
+  static constexpr bool KEEPS_WEIGHTS = A::KIND == TAPS_CUBIC && !LOOPS && TEAM == 1;
 
   Offset first, most_taps;
   Places places[RESULTS];
+  Weight weights[KEEPS_WEIGHTS ? LOADS : 1];
 
   DEV void locate(const Args &args, Offset thread) {
     first = thread * RESULTS;
@@ -68,6 +71,9 @@ struct OwnTaps : A {
                                 : elements_of_window(A::taps(args), first + r);
       most_taps = higher_place(most_taps, places[r].count);
     }
+    if constexpr (KEEPS_WEIGHTS)
+      UNROLLED (load, LOADS)
+        weights[load] = find_weight(args, source(args, 0, load).place, load / TAPS);
   }
 
   static DEV bool feeds(int source, int result) { return source / TAPS == result; }
@@ -94,7 +100,14 @@ struct OwnTaps : A {
     return found;
   }
 
-  DEV Weight weight(const Args &args, Offset place, int, int result) const {
+  DEV Weight weight(const Args &args, Offset place, int load, int result) const {
+    if constexpr (KEEPS_WEIGHTS)
+      return weights[load];
+    else
+      return find_weight(args, place, result);
+  }
+
+  DEV Weight find_weight(const Args &args, Offset place, int result) const {
     const Taps taps = A::taps(args);
     const Offset own = first + result;
     return tap_weight(taps, P::TRANSPOSED ? place : own, P::TRANSPOSED ? own : place,
