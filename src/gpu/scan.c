@@ -159,10 +159,12 @@ static tiling tile(const hop_gpu_queue *gpu, const hop_plan *plan, const demand 
   return t;
 }
 
-/* Each tile pays for a look back, which a larger one repays. */
+/* Each tile pays for a look back, which a larger one repays if there are blocks to spare. */
 static tiling choose_tiling(const hop_gpu_queue *gpu, const hop_plan *plan, const demand *d) {
   tiling t = tile(gpu, plan, d, 16);
-  return t.course == CHAINED && (is_along(plan) || t.is_narrow) ? tile(gpu, plan, d, 32) : t;
+  bool is_plenty = t.strips * t.turns * t.threads >= hop_gpu_capacity(gpu);
+  bool grows = t.course == CHAINED && is_plenty && (is_along(plan) || t.is_narrow);
+  return grows ? tile(gpu, plan, d, 32) : t;
 }
 
 bool hop_gpu_can_scan(const hop_gpu_queue *gpu, const hop_plan *plan) {

@@ -13,6 +13,7 @@ enum {
   FEW_CHANNELS = 4,
   THREADS = 128, /* A thread has many loads under way, so few threads fill the memory's queues. */
   MOST_STAGING_THREADS = 256,
+  MOST_LOADS_OF_A_STAGED_RESULT = 4,
 };
 
 /* Takes out the longest axis with no taps. The innermost is left to neighbouring threads, unless it
@@ -261,6 +262,14 @@ static bool wants_staging(const hop_window_schedule *s, const hop_gpu_queue *gpu
          results * planes >= 4 * hop_gpu_capacity(gpu);
 }
 
+/* Staging repays its barriers only where a thread's results share a few sources. */
+static bool is_bound_by_stores(const hop_window_schedule *s) {
+  int loads = 1, results = 1;
+  for (int i = 0; i < s->window.rank; i++)
+    loads *= s->walks[i].loads, results *= s->walks[i].results;
+  return s->walks[s->window.rank - 1].is_shared && loads <= MOST_LOADS_OF_A_STAGED_RESULT * results;
+}
+
 /* A block's results lie side by side if it takes whole bands. A band is all of the threads inside
  * the outermost axis along which each has several results. */
 static bool takes_bands(hop_window_schedule *s) {
@@ -281,8 +290,7 @@ void hop_schedule_window(hop_window_schedule *s, const hop_gpu_queue *gpu) {
   choose_planes(s);
   s->is_staged = wants_staging(s, gpu);
   choose_walks(s);
-  /* Staging repays its barriers only where a thread's results share their sources. */
-  if (s->is_staged && !(s->walks[w->rank - 1].is_shared && takes_bands(s))) {
+  if (s->is_staged && !(is_bound_by_stores(s) && takes_bands(s))) {
     s->is_staged = false;
     choose_walks(s);
   }
