@@ -1,5 +1,7 @@
 #include "cpu/folding.h"
 
+#include <math.h>
+
 static hop_ranking ranking_of(hop_dtype dtype, hop_reducer reducer) {
   int64_t largest = INT64_MAX >> (64 - 8 * hop_dtype_size(dtype)), flip = -(reducer == HOP_MINIMUM);
   if (!hop_dtypes[dtype].is_signed) flip ^= largest + 1;
@@ -44,6 +46,10 @@ void hop_end_folding(const hop_folding *folding, const hop_fold *fold, int64_t c
     double *totals = fold->totals;
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) totals[i] /= (double)terms;
+  }
+  for (int64_t i = 0; hop_widens_exponent(folding->reducer, folding->dtype) && i < count; i++) {
+    double *total = (double *)fold->totals + i;
+    if (fold->tallies[i]) *total = scalbln(*total, fold->tallies[i]);
   }
   if (hop_ranks(folding->reducer)) folding->loops->unrank[folding->total_width](fold, count);
 }

@@ -21,6 +21,11 @@ static inline bool hop_ranks(hop_reducer reducer) {
   return reducer == HOP_MAXIMUM || reducer == HOP_MINIMUM;
 }
 
+/* Whether each total needs a tally, to hold a wider exponent than a double's. */
+static inline bool hop_widens_exponent(hop_reducer reducer, hop_dtype type) {
+  return reducer == HOP_PRODUCT && hop_is_float(type);
+}
+
 /* What to ask of a formula whose values have that type. */
 static inline hop_dtype hop_dtype_to_fold(hop_reducer reducer, hop_dtype type) {
   return reducer == HOP_PRODUCT || (!hop_ranks(reducer) && type == HOP_INT64) ? type

@@ -40,10 +40,11 @@ static void choose_folders(reduction *job) {
   const hop_dtype type = hop_result_node(plan)->type;
   const hop_loops *loops = hop_cpu_of(plan)->loops;
   hop_folding *folding = &job->folding;
-  job->has_tallies = plan->ties.tensor || plan->position;
-  hop_dtype wanted = job->has_tallies ? type : hop_dtype_to_fold(plan->reducer, type);
+  const bool counts_or_locates = plan->ties.tensor || plan->position;
+  job->has_tallies = counts_or_locates || hop_widens_exponent(plan->reducer, type);
+  hop_dtype wanted = counts_or_locates ? type : hop_dtype_to_fold(plan->reducer, type);
   hop_choose_folding(folding, loops, plan->reducer, hop_cpu_compile(&job->formula, plan, wanted));
-  if (job->has_tallies) folding->folder = folding->joiner = loops->tally[folding->total_width];
+  if (counts_or_locates) folding->folder = folding->joiner = loops->tally[folding->total_width];
 }
 
 /* Adds a role's axes, of which a flat box has only the last. */
@@ -226,7 +227,7 @@ static void store(const reduction *job, const hop_fold *fold, hop_box *box,
   hop_end_folding(&job->folding, fold, count, plan->axes[HOP_REDUCED].size);
   hop_cpu_store(plan, plan->output, box, steps, count, fold->totals, job->folding.total_dtype,
                 workspace);
-  if (job->has_tallies)
+  if (plan->ties.tensor)
     hop_cpu_store(plan, plan->ties, box, steps, count, fold->tallies, HOP_INT64, workspace);
 }
 

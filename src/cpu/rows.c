@@ -114,6 +114,10 @@ static bool is_a_map(const hop_plan *plan) {
 }
 
 bool hop_cpu_can_keep_rows(const hop_plan *plan) {
+  for (const hop_node *node = plan->nodes; node < plan->nodes + plan->node_count; node++)
+    if (node->operation == HOP_FOLD &&
+        hop_widens_exponent((hop_reducer)node->number.integer, node->type))
+      return false; /* only the reduction skeleton has tallies */
   job j;
   return is_a_map(plan) || prepare(&j, plan);
 }

@@ -29,6 +29,22 @@ describe("prod", function()
     expect.values(0, hop.tensor({ 2 ^ 100, 2 ^ 100, 1, 1, 0 }):prod())
   end)
 
+  it("returns from partial products that float64 cannot hold", function()
+    local function doubled(x)
+      return x:prod({ axes = 0 }) * 2
+    end
+    for dtype, far in pairs({ float32 = 2 ^ 126, float64 = 2 ^ 1022 }) do
+      local turns = of(dtype, { far, 1 / far }):tile({ 50001 })
+      local halves = turns:reshape({ -1, 2 }):transpose(0, 1):flatten()
+      for _, x in ipairs({ turns, halves }) do
+        expect.values(1, x:prod())
+        expect.values({ 2, 2, 2 }, doubled(x:unsqueeze(1):tile({ 1, 3 })))
+      end
+      expect.values(2, hop.compile(doubled)(turns[":100"]))
+      expect.values({ math.huge, 0 }, halves:reshape({ 2, -1 }):prod({ axes = 1 }))
+    end
+  end)
+
   it("fuses with what reads it", function()
     local shares = hop.compile(function(x)
       return x:prod({ axes = 1, keepdims = true }) / x
