@@ -7,6 +7,7 @@
 enum { X, INDICES, VALUES, PUT_AXIS };
 enum { AXIS, REDUCE };
 enum { SUM, AMAX, AMIN };
+enum { FEW_PICKS = 4 }; /* a row, with which one map is still bound by memory */
 static const char *const reductions[] = {[SUM] = "sum", [AMAX] = "amax", [AMIN] = "amin", NULL};
 static const hop_reducer reducers[] = {[SUM] = HOP_SUM, [AMAX] = HOP_MAXIMUM, [AMIN] = HOP_MINIMUM};
 
@@ -41,12 +42,15 @@ static hop_status read_scatter(const hop_call *call, scatter *s) {
   return need_broadcast(call, VALUES, &s->picks);
 }
 
+static const hop_tensor *count_along_axis(hop_builder *builder, const scatter *s, int64_t length) {
+  hop_shape line = {.rank = s->picks.rank};
+  for (int axis = 0; axis < line.rank; axis++) line.length[axis] = axis == s->axis ? length : 1;
+  return OP(arange, &line);
+}
+
 /* The place of each pick along the axis. */
 static const hop_tensor *places_of(hop_builder *builder, const scatter *s) {
-  hop_shape line = s->picks;
-  for (int axis = 0; axis < line.rank; axis++)
-    if (axis != s->axis) line.length[axis] = 1;
-  return OP(arange, &line);
+  return count_along_axis(builder, s, s->picks.length[s->axis]);
 }
 
 /* For each element of x, the place of the last pick that names it. It is negative if none does. */
@@ -55,6 +59,17 @@ static const hop_tensor *find_winners(hop_builder *builder, const scatter *s) {
   shape.length[s->axis] = s->rows;
   return OP(fold_picks, OP(expand, places_of(builder, s), &s->indices->shape), s->indices, &shape,
             hop_row_dtype(s->picks.length[s->axis]), s->axis, HOP_MAXIMUM);
+}
+
+/* Each element compares its own row with every index, which takes one pass in all. */
+static const hop_tensor *put_few(hop_builder *builder, const scatter *s, const hop_tensor *x,
+                                 const hop_tensor *values) {
+  const hop_tensor *rows = count_along_axis(builder, s, s->rows);
+  for (int64_t k = 0; k < s->picks.length[s->axis]; k++) {
+    const hop_tensor *row = OP(check_index, OP(slice, s->indices, s->axis, k, k + 1, 1), s->rows);
+    x = OP(where, OP(eq, rows, row), OP(slice, values, s->axis, k, k + 1, 1), x);
+  }
+  return x;
 }
 
 static hop_status plan_put(hop_call *call) {
@@ -96,6 +111,8 @@ static hop_status compose(hop_builder *builder, const hop_call *call) {
     const hop_tensor *indices = OP(expand, CAST(s.indices, HOP_INT64), &s.picks);
     return hop_give(builder, 0, OP(put_picks, x, indices, values, s.axis));
   }
+  if (s.picks.length[s.axis] <= FEW_PICKS)
+    return hop_give(builder, 0, put_few(builder, &s, x, values));
   const hop_tensor *winners = find_winners(builder, &s);
   const hop_tensor *put = OP(take_along_axis, values, OP(maximum, winners, 0), WITH(axis, s.axis));
   return hop_give(builder, 0, OP(where, OP(lt, winners, 0), x, put));

@@ -83,6 +83,7 @@ return {
   samples = {
     { x = { 3, 5 }, indices = { 3, 4, bound = 5 }, values = { 3, 4 } },
     { x = { 4, 3, 2 }, indices = { 1, 5, 2, bound = 3 }, values = { 5, 1 }, axis = 1 },
+    { x = { 9, 33 }, indices = { 9, 1, bound = 33 }, values = {} },
     { x = { 70, 33 }, indices = { 70, 41, bound = 33 }, values = { 70, 41 }, reduce = "sum" },
     { x = { 5, 3 }, indices = { 9, 1, bound = 5 }, values = { 9, 3 }, axis = 0, reduce = "sum" },
     {
