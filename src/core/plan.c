@@ -145,6 +145,18 @@ bool hop_moves_along(const hop_plan *plan, const hop_form *form, hop_role role) 
   return false;
 }
 
+bool hop_reads_along(const hop_plan *plan, const hop_node *node, hop_role role) {
+  if (node->operation == HOP_COUNTER) return hop_moves_along(plan, node->form, role);
+  for (const hop_piece *piece = node->operation == HOP_READ ? node->top : NULL; piece;
+       piece = piece->below) {
+    if (piece->source.tensor && hop_moves_along(plan, piece->source.offset, role)) return true;
+    if (piece->indices.tensor && hop_moves_along(plan, piece->indices.offset, role)) return true;
+    for (const hop_form *bound = piece->bounds; bound; bound = bound->next_bound)
+      if (hop_moves_along(plan, bound, role)) return true;
+  }
+  return false;
+}
+
 bool hop_is_copy(const hop_plan *plan) {
   return plan->skeleton == HOP_MAP && plan->node_count == 1 &&
          plan->nodes[0].operation == HOP_READ && plan->nodes[0].dtype == plan->output.tensor->dtype;

@@ -97,6 +97,11 @@ typedef struct hop_node {
   hop_form *form;
 } hop_node;
 
+/* Gives a, b or c for a `place` of 0, 1 or 2. */
+static inline int hop_argument_of(const hop_node *node, int place) {
+  return place == 0 ? node->a : place == 1 ? node->b : node->c;
+}
+
 /* Stores a node's value, converted to the destination's dtype. If the offset is constant along the
  * reduced axes, the store happens once for each row, and the value must be constant along them
  * too. */
@@ -187,6 +192,8 @@ static inline const hop_node *hop_result_node(const hop_plan *plan) {
 bool hop_is_copy(const hop_plan *plan);
 /* Whether the form varies along any axis of that role. */
 bool hop_moves_along(const hop_plan *plan, const hop_form *form, hop_role role);
+/* Whether the node is a read or a counter that does. */
+bool hop_reads_along(const hop_plan *plan, const hop_node *node, hop_role role);
 /* Gives the least and the greatest value of a form over the space. */
 void hop_form_range(const hop_plan *plan, const hop_form *form, int64_t *low, int64_t *high);
 

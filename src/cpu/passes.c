@@ -24,10 +24,6 @@ typedef struct planner {
   hop_cpu_compiler compiler;
 } planner;
 
-static int operand_of(const hop_node *node, int i) {
-  return i == 0 ? node->a : i == 1 ? node->b : node->c;
-}
-
 /* Gives the number of folds. */
 static int study_nodes(planner *p) {
   const hop_plan *plan = p->plan;
@@ -36,8 +32,8 @@ static int study_nodes(planner *p) {
     const hop_node *node = &plan->nodes[n];
     node_facts facts = {hop_axes_of_leaf(plan, node), 0, NEVER, NEVER, false};
     for (int i = 0; i < hop_arity(node->operation); i++) {
-      facts.axes |= p->nodes[operand_of(node, i)].axes;
-      facts.level = (int)hop_max(facts.level, p->nodes[operand_of(node, i)].level);
+      facts.axes |= p->nodes[hop_argument_of(node, i)].axes;
+      facts.level = (int)hop_max(facts.level, p->nodes[hop_argument_of(node, i)].level);
     }
     if (node->operation == HOP_FOLD) {
       facts.axes = p->all_axes & hop_axes_with(plan, HOP_KEPT);
@@ -79,7 +75,7 @@ static int cost_to_repeat(const planner *p, int n, int enough) {
                                                             : OF_A_GATHERED_READ;
   int cost = hop_operations[node->operation].cost;
   for (int i = 0; i < hop_arity(node->operation) && cost < enough; i++)
-    cost += cost_to_repeat(p, operand_of(node, i), enough - cost);
+    cost += cost_to_repeat(p, hop_argument_of(node, i), enough - cost);
   return cost;
 }
 
@@ -106,7 +102,7 @@ static void need(planner *p, int n, int pass) {
     facts->first_pass = pass;
   else if (pass < p->passes->count && try_to_keep(p, n))
     return;
-  for (int i = 0; i < hop_arity(node->operation); i++) need(p, operand_of(node, i), pass);
+  for (int i = 0; i < hop_arity(node->operation); i++) need(p, hop_argument_of(node, i), pass);
 }
 
 static bool folds_in(const planner *p, int n, int pass) {

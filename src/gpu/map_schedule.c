@@ -202,11 +202,18 @@ static bool rereads_from_memory(const hop_gpu_queue *gpu, const hop_plan *plan, 
          points_inside(plan, r->shared_axis) * width >= 16 * hop_gpu_capacity(gpu);
 }
 
-/* Roughly the instructions that the formula takes for each point. */
+/* Roughly the instructions that the formula takes for each point. All points of a thread share a
+ * function of scalars, such as an optimiser's bias correction. */
 static int arithmetic(const hop_plan *plan) {
   int work = 0;
-  for (const hop_node *node = plan->nodes; node < plan->nodes + plan->node_count; node++) {
+  bool varies[HOP_MAX_NODES];
+  for (int n = 0; n < plan->node_count; n++) {
+    const hop_node *node = &plan->nodes[n];
+    varies[n] = hop_reads_along(plan, node, HOP_KEPT);
+    for (int i = 0; i < hop_arity(node->operation); i++)
+      varies[n] |= varies[hop_argument_of(node, i)];
     hop_operation_kind kind = hop_operations[node->operation].kind;
+    if (kind == HOP_KIND_FUNCTION && !varies[n]) continue;
     work += node->operation == HOP_POWER && !node->is_coarse ? 4 * HEAVY
             : kind == HOP_KIND_FUNCTION                      ? FUNCTION
                                                              : kind != HOP_KIND_SPECIAL;

@@ -4,22 +4,6 @@
 
 enum { WORTH_KEEPING = 16 }; /* instructions: what memory leaves time for, spread over the passes */
 
-static int operand(const hop_node *node, int place) {
-  return place == 0 ? node->a : place == 1 ? node->b : node->c;
-}
-
-static bool reads_along(const hop_plan *plan, const hop_node *node, hop_role role) {
-  if (node->operation == HOP_COUNTER) return hop_moves_along(plan, node->form, role);
-  for (const hop_piece *piece = node->operation == HOP_READ ? node->top : NULL; piece;
-       piece = piece->below) {
-    if (piece->source.tensor && hop_moves_along(plan, piece->source.offset, role)) return true;
-    if (piece->indices.tensor && hop_moves_along(plan, piece->indices.offset, role)) return true;
-    for (const hop_form *bound = piece->bounds; bound; bound = bound->next_bound)
-      if (hop_moves_along(plan, bound, role)) return true;
-  }
-  return false;
-}
-
 /* Whether several points read each element, as they do a norm's weight. */
 static bool is_shared(const hop_plan *plan, const hop_node *node) {
   if (node->operation != HOP_READ || !node->top || node->top->below) return false;
@@ -50,7 +34,7 @@ void hop_mark_pass(const hop_row_passes *passes, int pass, bool *used) {
     const hop_row_node *about = &passes->nodes[n];
     used[n] &= about->varies;
     if (!used[n] || (about->is_kept && about->first_pass < pass)) continue;
-    for (int i = 0; i < hop_arity(node->operation); i++) used[operand(node, i)] = true;
+    for (int i = 0; i < hop_arity(node->operation); i++) used[hop_argument_of(node, i)] = true;
   }
 }
 
@@ -94,12 +78,12 @@ void hop_cut_into_passes(hop_row_passes *passes, const hop_plan *plan, int choic
   int cost[HOP_MAX_NODES] = {0}; /* of a node and all that leads up to it at a point */
   for (int n = 0; n < plan->node_count; n++) {
     const hop_node *node = &plan->nodes[n];
-    hop_row_node about = {.varies = reads_along(plan, node, HOP_REDUCED)};
+    hop_row_node about = {.varies = hop_reads_along(plan, node, HOP_REDUCED)};
     cost[n] = own_cost(node);
     for (int i = 0; i < hop_arity(node->operation); i++) {
-      about.round = (int)hop_max(about.round, passes->nodes[operand(node, i)].round);
-      about.varies |= passes->nodes[operand(node, i)].varies;
-      cost[n] = (int)hop_min(cost[n] + cost[operand(node, i)], WORTH_KEEPING);
+      about.round = (int)hop_max(about.round, passes->nodes[hop_argument_of(node, i)].round);
+      about.varies |= passes->nodes[hop_argument_of(node, i)].varies;
+      cost[n] = (int)hop_min(cost[n] + cost[hop_argument_of(node, i)], WORTH_KEEPING);
     }
     if (node->operation == HOP_FOLD) about = (hop_row_node){.round = about.round + 1, .leader = n};
     if (node->operation == HOP_FOLD && choices & HOP_PAIR_FOLDS) find_leader(passes, n, &about);
