@@ -45,8 +45,7 @@ hop_status hop_spread_bias(hop_product *product) {
   product->bias = NULL;
   product->adds = true;
   hop_plan plan;
-  hop_plan_begin(&plan, "linear", HOP_MAP, &y->shape);
-  plan.output = hop_add_operand(&plan, y, plan.rank);
+  hop_plan_map(&plan, "linear", y);
   hop_add_read(&plan, hop_add_operand(&plan, &rows, plan.rank));
   return hop_run(y->storage->queue, &plan, 1);
 }

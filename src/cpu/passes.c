@@ -125,8 +125,7 @@ static const hop_row_fold *emit_fold(planner *p, int pass, int node, hop_reducer
   fold->destination = destination;
   /* A chain that widens 16-bit terms for other uses has them ready for a sum too. */
   const hop_dtype type = p->plan->nodes[node].type;
-  fold->value = hop_emit_whole(&p->compiler, node,
-                               hop_ranks(reducer) ? hop_dtype_to_fold(reducer, type) : type);
+  fold->value = hop_emit_whole(&p->compiler, node, hop_ranks(reducer) ? HOP_ANY_DTYPE : type);
   hop_choose_folding(&fold->folding, p->passes->formula.loops, reducer,
                      p->compiler.code[fold->value].dtype);
   if (is_coarse && (reducer == HOP_SUM || reducer == HOP_MEAN) && type == HOP_FLOAT32)

@@ -11,8 +11,7 @@
 #include "ops/conversion.h"
 
 static double number(hop_frame *frame, int index, const char *name) {
-  hop_scalar scalar = hop_lua_scalar(frame, index, name);
-  return scalar.is_real ? scalar.value.real : (double)scalar.value.integer;
+  return hop_scalar_real(hop_lua_scalar(frame, index, name));
 }
 
 static hop_status now(hop_frame *frame) {

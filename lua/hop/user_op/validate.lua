@@ -72,9 +72,8 @@ local function validate_fields(record)
   if record.compose and record.forward then
     refuse("%s has both a forward and a compose; give one", record.name)
   elseif record.compose and record.needs and not record.backward then
-    local listed = " " .. table.concat(record.needs, " ") .. " "
     for _, input in ipairs(record.inputs) do
-      if not listed:find(" " .. tostring(input) .. " ", 1, true) then
+      if not array.contains(record.needs, input) then
         refuse("%s has needs but no backward; one that is derived needs every input", record.name)
       end
     end

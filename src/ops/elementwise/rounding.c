@@ -6,6 +6,7 @@ static hop_status differentiate_to_zero(hop_builder *builder, const hop_backward
   (void)builder, (void)backward;
   return HOP_OK;
 }
+#define ZERO_GRADIENT .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}
 
 /* An integer is its own result. */
 static void round_floats(hop_formula *formula) {
@@ -15,22 +16,18 @@ static void round_floats(hop_formula *formula) {
 }
 
 const hop_op hop_op_floor = {
-    HOP_UNARY("floor", HOP_GIVES_COMMON, HOP_FLOOR, .formula = round_floats),
-    .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}};
+    HOP_UNARY("floor", HOP_GIVES_COMMON, HOP_FLOOR, .formula = round_floats), ZERO_GRADIENT};
 const hop_op hop_op_ceil = {HOP_UNARY("ceil", HOP_GIVES_COMMON, HOP_CEIL, .formula = round_floats),
-                            .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}};
+                            ZERO_GRADIENT};
 const hop_op hop_op_round = {
-    HOP_UNARY("round", HOP_GIVES_COMMON, HOP_ROUND, .formula = round_floats),
-    .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}};
+    HOP_UNARY("round", HOP_GIVES_COMMON, HOP_ROUND, .formula = round_floats), ZERO_GRADIENT};
 const hop_op hop_op_trunc = {
-    HOP_UNARY("trunc", HOP_GIVES_COMMON, HOP_TRUNC, .formula = round_floats),
-    .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}};
-const hop_op hop_op_sign = {HOP_UNARY("sign", HOP_GIVES_COMMON, HOP_SIGN),
-                            .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}};
+    HOP_UNARY("trunc", HOP_GIVES_COMMON, HOP_TRUNC, .formula = round_floats), ZERO_GRADIENT};
+const hop_op hop_op_sign = {HOP_UNARY("sign", HOP_GIVES_COMMON, HOP_SIGN), ZERO_GRADIENT};
 
 const hop_op hop_op_floor_divide = {
     HOP_BINARY("floor_divide", HOP_GIVES_COMMON, HOP_FLOOR_DIVIDE, .refuses = HOP_BOOL_CATEGORY),
-    .gradient = {differentiate_to_zero, .direct = HOP_EVERY_INPUT}};
+    ZERO_GRADIENT};
 
 HOP_BINARY_RULE(differentiate_remainder, dy, OP(neg, OP(mul, dy, OP(floor_divide, a, b))))
 const hop_op hop_op_remainder = {

@@ -25,6 +25,12 @@ void hop_give_saved(hop_builder *builder, hop_split_value value, const hop_shape
   hop_give(builder, 2, OP(reshape, value.rest, shape));
 }
 
+const hop_tensor *hop_first_along(hop_builder *builder, const hop_tensor *x,
+                                  const hop_shape *axes) {
+  for (int i = 0; i < axes->rank; i++) x = OP(slice, x, axes->length[i], 0, 1, 1);
+  return x;
+}
+
 const hop_tensor *hop_subtract_saved(hop_builder *builder, const hop_backward *backward,
                                      const hop_shape *kept) {
   const hop_tensor *near = OP(sub, backward->x[0], OP(reshape, backward->y[1], kept));
@@ -55,8 +61,7 @@ hop_split_value hop_log_sum_of(hop_builder *builder, const hop_exponentials *e) 
 hop_centred hop_centre(hop_builder *builder, const hop_tensor *x, const hop_shape *axes,
                        hop_dtype dtype) {
   if (!hop_tensor_numel(x)) return (hop_centred){x, {ALONG(mean, x, axes), ALONG(sum, x, axes)}};
-  const hop_tensor *first = OP(stop_gradient, x);
-  for (int i = 0; i < axes->rank; i++) first = OP(slice, first, axes->length[i], 0, 1, 1);
+  const hop_tensor *first = hop_first_along(builder, OP(stop_gradient, x), axes);
   const hop_tensor *moved = OP(sub, x, first), *mean = ALONG_FOR(dtype, mean, moved, axes);
   const hop_tensor *rounded = OP(add, first, mean);
   return (hop_centred){OP(sub, moved, mean), {rounded, OP(add, OP(sub, first, rounded), mean)}};

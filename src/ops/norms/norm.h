@@ -57,4 +57,7 @@ typedef struct hop_centred {
 hop_centred hop_centre(hop_builder *builder, const hop_tensor *x, const hop_shape *axes,
                        hop_dtype dtype);
 
+/* The first element of each slice along `axes`, which broadcasts against x. */
+const hop_tensor *hop_first_along(hop_builder *builder, const hop_tensor *x, const hop_shape *axes);
+
 #endif

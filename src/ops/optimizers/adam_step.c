@@ -17,10 +17,6 @@ static int bias_correction(hop_update *u, int minus_step, int option) {
   return hop_add_unary(u->plan, HOP_NEGATE, hop_add_unary(u->plan, HOP_EXPM1, exponent));
 }
 
-static int whole_constant(hop_update *u, int64_t value) {
-  return hop_add_constant(u->plan, HOP_INT64, (hop_number){.integer = value});
-}
-
 static int is_valid_step(hop_update *u) {
   return hop_add_binary(u->plan, HOP_AT_MOST, hop_update_constant(u, 1), hop_old_value(u, STEP));
 }
@@ -29,7 +25,8 @@ static int is_valid_step(hop_update *u) {
  * for a good one. */
 static int check_step(hop_update *u) {
   u->plan->op = "adam_step: step must be at least 1";
-  int index = hop_add_where(u->plan, is_valid_step(u), whole_constant(u, 0), whole_constant(u, 1));
+  int index = hop_add_where(u->plan, is_valid_step(u), hop_add_int64(u->plan, 0),
+                            hop_add_int64(u->plan, 1));
   return hop_add_node(
       u->plan,
       (hop_node){.operation = HOP_INDEX, .type = HOP_INT64, .a = index, .number.integer = 1});

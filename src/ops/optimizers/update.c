@@ -13,8 +13,7 @@ hop_status hop_need_scalar(const hop_call *call, const char *name, const hop_arg
   if (argument->tensor) return hop_need_shape(call, name, argument->tensor, &(hop_shape){0});
   if (argument->integer)
     return hop_refuse(call->context, "%s must be a number or a tensor, got a boolean", name);
-  hop_scalar number = argument->number;
-  double value = hop_scalar_real(number);
+  double value = hop_scalar_real(argument->number);
   if (value >= least && isfinite(value)) return HOP_OK;
   return hop_refuse(call->context, "%s must be finite and at least %g, got %.14g", name, least,
                     value);
@@ -69,8 +68,7 @@ int hop_update_constant(hop_update *update, double value) {
 int hop_negated_scalar(hop_update *update, const hop_argument *argument) {
   if (argument->tensor)
     return hop_add_unary(update->plan, HOP_NEGATE, add_read(update, argument->tensor));
-  hop_scalar number = argument->number;
-  return hop_update_constant(update, -(hop_scalar_real(number)));
+  return hop_update_constant(update, -hop_scalar_real(argument->number));
 }
 
 /* ---- Plans ---- */

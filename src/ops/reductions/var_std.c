@@ -25,9 +25,8 @@ static bool squares_in_float64(const hop_call *call, bool takes_root) {
  * most, for which float64 has digits to spare. */
 static const hop_tensor *variance_in_float64(hop_builder *builder, const hop_call *call,
                                              const hop_reduction *r, hop_split_value *mean) {
-  const hop_tensor *x = call->inputs[0].tensor, *first = x;
-  for (int i = 0; i < r->axes.rank; i++) first = OP(slice, first, r->axes.length[i], 0, 1, 1);
-  first = CAST(first, HOP_FLOAT64);
+  const hop_tensor *x = call->inputs[0].tensor;
+  const hop_tensor *first = CAST(hop_first_along(builder, x, &r->axes), HOP_FLOAT64);
   const hop_tensor *moved = OP(sub, CAST(x, HOP_FLOAT64), first);
   const hop_tensor *sum = ALONG(sum, moved, &r->axes), *shift = OP(div, sum, r->slice_size);
   const hop_tensor *squares = ALONG(sum, OP(mul, moved, moved), &r->axes);
